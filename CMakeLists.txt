@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(sluice VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SLUICE_TESTS "Build the tests" ON)
+option(SLUICE_WERROR "Treat compiler warnings as errors" OFF)
+set(SLUICE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+
+include(cmake/build_settings.cmake)
+
+# The program and its plugins, without the tests.
+add_custom_target(sluice_product)
+
+add_subdirectory(plugin-api)
+add_subdirectory(core)
+add_subdirectory(plugins)
+if(SLUICE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,54 @@
+# Compiler settings and output folders shared by every target.
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+# The build folder has the installed layout, so the program finds its plugins the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(SLUICE_PLUGIN_SUBDIR lib/sluice)
+set(SLUICE_PLUGIN_DIR "${PROJECT_BINARY_DIR}/${SLUICE_PLUGIN_SUBDIR}")
+
+# Designated initialisers leave members out on purpose.
+add_compile_options(-Wall -Wextra -Wshadow=local -Wno-missing-field-initializers)
+if(SLUICE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(SLUICE_SANITIZE)
+  add_compile_options(-fsanitize=${SLUICE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  add_link_options(-fsanitize=${SLUICE_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+
+# Parsing the standard library is most of the cost of a small file, so it is precompiled once.
+set(SLUICE_STANDARD_HEADERS
+    <algorithm> <atomic> <chrono> <condition_variable> <filesystem> <format> <fstream> <functional> <map> <memory>
+    <mutex> <optional> <ranges> <set> <span> <string> <thread> <unordered_map> <variant> <vector>)
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/precompiled.cpp" CONTENT "")
+add_library(sluice_precompiled OBJECT "${PROJECT_BINARY_DIR}/precompiled.cpp")
+target_precompile_headers(sluice_precompiled PRIVATE ${SLUICE_STANDARD_HEADERS})
+
+# Gives a target of this repository its include root and the precompiled standard library.
+function(sluice_internal_target target)
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_precompile_headers(${target} REUSE_FROM sluice_precompiled)
+endfunction()
+
+# sluice_library(NAME SOURCES file... [PUBLIC target...] [PRIVATE target...])
+function(sluice_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  add_library(${name} STATIC ${arg_SOURCES})
+  target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  sluice_internal_target(${name})
+endfunction()

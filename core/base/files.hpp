@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sluice {
+
+/// A text file as UTF-8 with LF line ends, however it was saved: with a byte order mark, as UTF-16, or with CRLF.
+/// Throws ConfigError, calling the file `shown_as`, if it is unreadable, in another encoding, or over `max_bytes`.
+std::string read_text_file(const std::filesystem::path& path, const std::string& shown_as, std::size_t max_bytes);
+
+/// Writes beside the file and renames, so that a kill or a full disk leaves the old content. Creates the folder.
+/// Throws Error.
+void replace_file(const std::filesystem::path& path, std::string_view content);
+
+std::optional<std::string> environment_variable(const std::string& name);
+
+}  // namespace sluice

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include <sluice/adapter.h>
+#include <sluice/sdk/session.hpp>
+
+namespace sluice {
+
+/// The host's side of the ABI: a Session that forwards to an adapter's C functions.
+std::unique_ptr<Session> open_plugin_session(const SluiceAdapter& api, const Options& options);
+
+}  // namespace sluice

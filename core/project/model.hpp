@@ -1,0 +1,91 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/sdk/types.hpp>
+
+#include "core/base/config_error.hpp"
+#include "core/project/sql_template.hpp"
+#include "core/time/calendar.hpp"
+
+namespace sluice {
+
+enum class Materialization { view, table, incremental };
+enum class Strategy { none, microbatch };
+enum class Mode { serial, insert_only, concurrent, staged, delete_first };
+
+/// As users type them: "insert-only".
+std::string_view to_string(Mode mode);
+std::string_view to_string(Materialization materialization);
+std::string_view to_string(Strategy strategy);
+/// Throws std::invalid_argument, listing the modes.
+Mode parse_mode(std::string_view text);
+
+/// The column that places a table's rows in time.
+struct EventTime {
+  std::string column;
+  std::string format;  ///< For text and integer columns, such as "%Y%m%d".
+  Location where;
+};
+
+/// What a source and a model have in common: a table that models can read.
+struct Node {
+  std::string name;   ///< "daily" for a model; "raw.events" for a source.
+  Relation relation;  ///< An empty schema means the connection's.
+  std::optional<EventTime> event_time;
+  Location where;
+};
+
+struct Source : Node {
+  std::string connection;  ///< Empty means the target.
+};
+
+/// A table that a model reads. Each appears once in Model::inputs, however often the SQL names it.
+struct Input {
+  enum class Kind { model, source };
+
+  Kind kind = Kind::model;
+  std::size_t index = 0;  ///< Into Project::models or Project::sources.
+  bool whole = false;     ///< Named only with `.render()` or in hooks, so never filtered.
+  Span before;            ///< From `reads`.
+  Span after;
+};
+
+/// How a microbatch model is cut up in time.
+struct Batching {
+  Span size;
+  Instant begin;
+  std::optional<Instant> end;
+  std::chrono::weekday week_start = std::chrono::Monday;
+  int lookback = 1;
+  int batches_per_query = 1;
+};
+
+struct Model : Node {
+  SqlTemplate sql;
+  std::vector<Input> inputs;
+  bool reads_itself = false;
+  /// A digest of what decides its rows: its SQL without comments or config, its variables, `event_time` and `reads`.
+  std::string definition;
+
+  Materialization materialized = Materialization::view;
+  Strategy strategy = Strategy::none;
+  std::optional<Batching> batching;  ///< Set, with `event_time`, for microbatch models.
+  std::optional<Mode> mode;
+  std::optional<bool> concurrent_batches;
+  std::optional<bool> full_refresh;  ///< As in dbt: overrides the flag either way.
+  bool hybrid = false;
+  std::vector<std::string> unique_key;
+  std::vector<std::string> cluster_by;
+  std::vector<std::string> tags;
+  std::vector<SqlTemplate> pre_hooks;
+  std::vector<SqlTemplate> post_hooks;
+  Options adapter_options;  ///< Keys that only an adapter understands, such as snowflake_warehouse.
+};
+
+}  // namespace sluice

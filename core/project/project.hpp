@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/sdk/types.hpp>
+
+#include "core/project/model.hpp"
+
+namespace sluice {
+
+/// `[connections.NAME.capabilities]`: each replaces what the adapter declares or describes.
+struct CapabilityOverrides {
+  std::optional<bool> microbatch_concurrency;
+  std::optional<Lock> delete_lock;
+  std::optional<Lock> insert_lock;
+  std::optional<bool> hybrid_tables;
+  std::optional<bool> partition_pushdown;
+  std::optional<int> max_sessions;
+  std::optional<int> max_lock_waiters;
+  std::optional<bool> shared_spool;
+  std::optional<bool> stale_reads;
+  std::optional<std::int64_t> spool_rows;
+  std::optional<std::int64_t> spool_bytes;
+
+  [[nodiscard]] Capabilities apply_to(Capabilities declared) const;
+};
+
+/// A connection, with `${ENV}` filled in.
+struct ConnectionConfig {
+  std::string name;
+  std::string adapter;
+  std::string schema;  ///< Where models go, unless they say otherwise.
+  int threads = 4;
+  int retries = 4;           ///< Further attempts after a transient or lock error.
+  int retry_delay_ms = 200;  ///< Before the first; it doubles each time.
+  int lease_seconds = 300;   ///< How long a silent run on another host keeps its models.
+  CapabilityOverrides capabilities;
+  Options options;  ///< The remaining keys, which are the adapter's.
+  Location where;
+  std::map<std::string, Location> key_locations;
+};
+
+/// A connection as written. Its `${ENV}` values are read only when it is used.
+struct ConnectionEntry {
+  std::string name;
+  Options keys;  ///< Nested tables are dotted: capabilities.delete_lock.
+  Location where;
+  std::map<std::string, Location> key_locations;
+};
+
+struct Project {
+  std::filesystem::path directory;
+  std::string name;
+  std::string default_target;
+  Zone zone;
+  std::vector<std::filesystem::path> plugin_dirs;  ///< Absolute.
+  std::vector<ConnectionEntry> connections;
+  std::vector<Source> sources;
+  /// The enabled models, each after those it reads.
+  std::vector<Model> models;
+
+  [[nodiscard]] const Node& node(const Input& input) const;
+  /// For a microbatch model.
+  [[nodiscard]] Calendar calendar(const Model& model) const;
+};
+
+using Variables = std::map<std::string, std::string>;
+
+/// Reads sluice.toml and models/, and checks all that can be checked without a warehouse. Throws ConfigError.
+Project load_project(const std::filesystem::path& directory, const Variables& overrides = {});
+
+/// The value of --vars: a JSON object, dbt's `{key: value}` or `key=value`. Throws ConfigError.
+Variables parse_variables(std::string_view text);
+
+/// Fills in the environment and remembers the secrets. An empty name means the project's target. Throws ConfigError.
+ConnectionConfig resolve_connection(const Project& project, std::string_view name);
+
+}  // namespace sluice

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "core/project/project.hpp"
+
+namespace sluice {
+
+/// Indexes into Project::models, in order. Selecting nothing means everything. A selector that matches no model is a
+/// ConfigError.
+std::vector<std::size_t> select_models(const Project& project, const std::vector<std::string>& select,
+                                       const std::vector<std::string>& exclude);
+
+}  // namespace sluice

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <vector>
+
+namespace sluice {
+
+using Instant = std::chrono::sys_seconds;
+
+/// Half-open: [start, end).
+struct Interval {
+  Instant start;
+  Instant end;
+
+  [[nodiscard]] bool empty() const { return end <= start; }
+  [[nodiscard]] bool overlaps(const Interval& other) const {
+    return std::max(start, other.start) < std::min(end, other.end);
+  }
+  auto operator<=>(const Interval&) const = default;
+};
+
+/// Years 1 to 9999, which is as far as warehouses' dates go.
+inline constexpr Interval all_time{std::chrono::sys_days{std::chrono::year{1} / 1 / 1},
+                                   std::chrono::sys_days{std::chrono::year{10000} / 1 / 1}};
+
+/// A set of instants. Each operation takes logarithmic time, plus the intervals that it touches.
+class IntervalSet {
+ public:
+  void add(const Interval& interval);
+  void remove(const Interval& interval);
+
+  [[nodiscard]] bool empty() const { return ends_by_start_.empty(); }
+  /// True of an empty interval.
+  [[nodiscard]] bool covers(const Interval& interval) const;
+  [[nodiscard]] bool overlaps(const Interval& interval) const;
+  /// In order, none empty, and no two touching.
+  [[nodiscard]] std::vector<Interval> intervals() const;
+
+  bool operator==(const IntervalSet&) const = default;
+
+ private:
+  std::map<Instant, Instant> ends_by_start_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,21 @@
+sluice_library(
+  sluice_sdk
+  SOURCES src/connection.cpp
+          src/dialect.cpp
+          src/export.cpp
+          src/fence.cpp
+          src/ledger_table.cpp
+          src/link.cpp
+          src/marshal.cpp
+          src/options.cpp
+          src/publish.cpp
+          src/sql_session.cpp
+          src/stream.cpp
+          src/text.cpp
+          src/types.cpp
+  PUBLIC Threads::Threads)
+add_library(sluice::sdk ALIAS sluice_sdk)
+target_include_directories(sluice_sdk PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+target_compile_features(sluice_sdk PUBLIC cxx_std_23)
+
+include(cmake/add_adapter.cmake)

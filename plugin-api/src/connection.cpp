@@ -1,0 +1,32 @@
+#include <sluice/sdk/connection.hpp>
+
+namespace sluice {
+
+std::string_view to_string(Step step) {
+  switch (step) {
+    case Step::read: return "read";
+    case Step::define: return "define";
+    case Step::stage: return "stage";
+    case Step::lease: return "lease";
+    case Step::remove: return "remove";
+    case Step::evaluate: return "evaluate";
+    case Step::insert: return "insert";
+    case Step::record: return "record";
+    case Step::fence: return "fence";
+    case Step::user: break;
+  }
+  return "user";
+}
+
+std::unique_ptr<RowStream> Connection::query(const std::string& /*query*/) {
+  throw Error{ErrorKind::fatal, "this adapter cannot send rows to another connection"};
+}
+
+// NOLINTBEGIN(performance-unnecessary-value-param): overrides take the stream over
+std::int64_t Connection::load(const Relation& /*relation*/, const std::string& /*table_sql*/,
+                              const std::vector<Column>& /*columns*/, std::unique_ptr<RowStream> /*rows*/) {
+  throw Error{ErrorKind::fatal, "this adapter cannot receive rows from another connection"};
+}
+// NOLINTEND(performance-unnecessary-value-param)
+
+}  // namespace sluice

@@ -1,0 +1,114 @@
+#include "plugin-api/src/publish.hpp"
+
+#include <sluice/sdk/text.hpp>
+
+#include "plugin-api/src/fence.hpp"
+#include "plugin-api/src/ledger_table.hpp"
+
+namespace sluice {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+std::chrono::microseconds since(Clock::time_point start) {
+  return std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - start);
+}
+
+/// Runs `change`, which returns the rows it inserted, in a recorded and fenced transaction. Returns false if an earlier
+/// attempt turns out to have committed already.
+bool commit_once(Connection& connection, const Dialect& dialect, const Commit& commit,
+                 const std::function<std::int64_t()>& change) {
+  Fence fence{connection, dialect, commit.lease.fence};
+  if (commit.repeated && fence.has_passed(commit)) return false;
+  try {
+    in_transaction(connection, [&] {
+      const std::int64_t rows = change();
+      LedgerTable{connection, dialect, commit.ledger}.record(commit, rows);
+      // Last, so that where UPDATE locks the whole fence table, writers hold that lock only to commit.
+      if (!fence.pass(commit)) throw lease_lost();
+    });
+    return true;
+  } catch (const Error& error) {
+    // The earlier attempt may have landed while this one ran, and be the very reason that it failed.
+    if (commit.repeated && error.kind != ErrorKind::cancelled && fence.has_passed(commit)) return false;
+    throw;
+  }
+}
+
+void remove_slices(Connection& connection, const Dialect& dialect, const Publish& publish) {
+  if (publish.remove.empty()) return;
+  const std::string any_slice =
+      join(publish.remove, " OR ", [&](const Slice& slice) { return formatted("({})", dialect.predicate(slice)); });
+  connection.execute(formatted("DELETE FROM {} WHERE {}", dialect.relation(publish.target), any_slice), Step::remove);
+}
+
+std::int64_t insert_rows(Connection& connection, const Dialect& dialect, const Publish& publish) {
+  if (!publish.query.empty()) {
+    return connection.execute(dialect.insert_query(publish.target, publish.columns, publish.query), Step::evaluate);
+  }
+  if (publish.stages.empty()) return 0;
+  const std::string staged = join(publish.stages, " UNION ALL ", [&](const Relation& stage) {
+    return dialect.select({.relation = stage, .columns = publish.columns});
+  });
+  const std::int64_t rows =
+      connection.execute(dialect.insert_query(publish.target, publish.columns, staged), Step::insert);
+  if (rows != publish.staged_rows) {
+    // Transient, so that the next attempt is on a new connection, which sees every earlier commit.
+    throw Error{ErrorKind::transient, formatted("{} rows were staged but {} arrived, so the publish was rolled back",
+                                                publish.staged_rows, rows)};
+  }
+  return rows;
+}
+
+}  // namespace
+
+void in_transaction(Connection& connection, const std::function<void()>& work) {
+  try {
+    connection.begin();
+    work();
+    connection.commit();
+  } catch (...) {
+    // Some warehouses undo only the failed statement, and a later commit would keep a DELETE without its INSERT.
+    connection.rollback();
+    throw;
+  }
+}
+
+Published publish_rows(Connection& connection, const Dialect& dialect, const Publish& publish) {
+  Published published;
+  const bool committed_now = commit_once(connection, dialect, publish.commit, [&] {
+    auto start = Clock::now();
+    remove_slices(connection, dialect, publish);
+    published.remove_time = since(start);
+    start = Clock::now();
+    published.rows = insert_rows(connection, dialect, publish);
+    published.insert_time = since(start);
+    return published.rows;
+  });
+  if (!committed_now) {
+    published.rows = LedgerTable{connection, dialect, publish.commit.ledger}.rows_recorded(publish.commit);
+  }
+  return published;
+}
+
+void replace_table(Connection& connection, const Dialect& dialect, const Replace& replace) {
+  const Table old = dialect.describe_table(connection, replace.target);
+  Swap swap;
+  if (dialect.describe_table(connection, replace.build.relation).exists()) {
+    swap = dialect.swap(connection, replace.target, old, replace.build);
+  } else if (!old.exists()) {
+    // With the target in place, a missing build means that an earlier attempt renamed it, and only the record is left.
+    throw Error{ErrorKind::not_found,
+                formatted("the rebuilt table {} is gone; run with --full-refresh", to_string(replace.build.relation))};
+  }
+  if (!swap.alone.empty()) {
+    commit_once(connection, dialect, replace.intent, [] { return 0; });
+    for (const std::string& sql : swap.alone) connection.execute(sql, Step::define);
+  }
+  commit_once(connection, dialect, replace.commit, [&] {
+    for (const std::string& sql : swap.in_transaction) connection.execute(sql, Step::define);
+    return 0;
+  });
+}
+
+}  // namespace sluice

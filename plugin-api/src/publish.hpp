@@ -1,0 +1,17 @@
+#pragma once
+
+// The publish protocol. Every change to a target commits through here, together with its ledger entries and its fence.
+
+#include <functional>
+
+#include <sluice/sdk/dialect.hpp>
+
+namespace sluice {
+
+/// Commits what `work` does, or rolls it back and rethrows.
+void in_transaction(Connection& connection, const std::function<void()>& work);
+
+Published publish_rows(Connection& connection, const Dialect& dialect, const Publish& publish);
+void replace_table(Connection& connection, const Dialect& dialect, const Replace& replace);
+
+}  // namespace sluice

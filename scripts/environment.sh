@@ -1,0 +1,36 @@
+# Sourced by ./dev: creates the conda-forge environment when it is missing or out of date, and enters it.
+
+create_environment() {
+  local prefix=$1 tool
+  tool=$(command -v micromamba || command -v mamba || command -v conda || true)
+  if [[ -z $tool ]]; then
+    cat >&2 <<'TEXT'
+dev: Sluice takes its compiler and libraries from conda-forge, and found no micromamba, mamba or conda on PATH.
+     micromamba is a single file and needs no root: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html
+     Install one of the three, then run this command again.
+TEXT
+    exit 1
+  fi
+
+  local packages log verb=create
+  mapfile -t packages < <(sed -n '/^dependencies:/,$s/^  - //p' environment.yml)
+  [[ -d $prefix/conda-meta ]] && verb=install
+  echo "dev: setting up the build environment in $prefix" >&2
+  if ! log=$("$tool" "$verb" --yes --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}" 2>&1); then
+    printf '%s\ndev: %s could not set up the environment; its output is above.\n' "$log" "$tool" >&2
+    exit 1
+  fi
+  cp environment.yml "$prefix/.sluice-environment.yml"
+}
+
+enter_environment() {
+  local prefix=${SLUICE_ENV:-$PWD/.env}
+  cmp -s environment.yml "$prefix/.sluice-environment.yml" || create_environment "$prefix"
+
+  export SLUICE_ENV=$prefix PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix
+  export CC=$prefix/bin/x86_64-conda-linux-gnu-gcc CXX=$prefix/bin/x86_64-conda-linux-gnu-g++
+  export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache
+  # These let ccache work with precompiled headers, and across checkouts.
+  export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+  export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+}

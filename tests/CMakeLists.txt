@@ -1,0 +1,40 @@
+find_package(Catch2 3 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
+find_path(RAPIDCHECK_INCLUDE_DIR rapidcheck.h REQUIRED)
+
+# Tests spend their time in databases, so optimising them would only slow the build.
+add_compile_options(-O0)
+
+add_library(sluice_test_precompiled OBJECT "${PROJECT_BINARY_DIR}/precompiled.cpp")
+target_link_libraries(sluice_test_precompiled PRIVATE Catch2::Catch2)
+target_precompile_headers(
+  sluice_test_precompiled PRIVATE ${SLUICE_STANDARD_HEADERS} <catch2/catch_test_macros.hpp>
+  <catch2/generators/catch_generators.hpp> <catch2/matchers/catch_matchers_string.hpp> <nlohmann/json.hpp>)
+
+function(sluice_test_target target)
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_include_directories(${target} SYSTEM PRIVATE "${RAPIDCHECK_INCLUDE_DIR}")
+  target_precompile_headers(${target} REUSE_FROM sluice_test_precompiled)
+endfunction()
+
+# sluice_test(NAME SOURCES file... LIBRARIES target...) builds build/tests/bin/NAME_tests, which ctest knows as NAME.
+function(sluice_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name}_tests ${arg_SOURCES})
+  target_link_libraries(${name}_tests PRIVATE ${arg_LIBRARIES} sluice_test_files Catch2::Catch2WithMain)
+  set_target_properties(${name}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+  sluice_test_target(${name}_tests)
+  add_test(NAME ${name} COMMAND ${name}_tests)
+  # Catch2 exits with 4 when it skipped every test.
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 4)
+endfunction()
+
+add_subdirectory(support)
+add_subdirectory(time)
+add_subdirectory(project)
+add_subdirectory(mock)
+add_subdirectory(host)
+add_subdirectory(plan)
+add_subdirectory(run)
+add_subdirectory(cli)
