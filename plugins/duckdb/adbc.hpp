@@ -1,0 +1,47 @@
+#pragma once
+
+// DuckDB's ADBC driver as C++ objects that throw Error.
+
+#include <memory>
+#include <string>
+
+#include <sluice/sdk/error.hpp>
+#include <sluice/sdk/stream.hpp>
+#include <sluice/sdk/types.hpp>
+
+struct AdbcConnection;
+struct AdbcDatabase;
+
+namespace sluice::duck {
+
+/// One DuckDB instance.
+class Instance {
+ public:
+  /// `settings` are DuckDB's own, with the file as `path`.
+  explicit Instance(const Options& settings);
+
+ private:
+  friend class Client;
+  std::shared_ptr<AdbcDatabase> handle_;
+};
+
+/// One connection to an instance, which must outlive it.
+class Client {
+ public:
+  explicit Client(const Instance& instance);
+
+  /// Rows are produced as they are read. The stream must go before the client runs anything else.
+  std::unique_ptr<RowStream> run(const std::string& sql);
+  /// Runs to the end. Returns the rows changed, or -1 for a statement that has no count.
+  std::int64_t execute(const std::string& sql);
+  /// For a query whose columns are all VARCHAR.
+  Rows fetch_text(const std::string& query);
+  /// Appends to a table, whose names are exact. Returns the rows read from the stream.
+  std::int64_t ingest(const Relation& table, Owned<ArrowArrayStream> rows);
+  void interrupt() noexcept;
+
+ private:
+  std::shared_ptr<AdbcConnection> handle_;
+};
+
+}  // namespace sluice::duck

@@ -1,0 +1,138 @@
+#include "plugins/duckdb/connection.hpp"
+
+#include <atomic>
+
+#include <sluice/sdk/text.hpp>
+
+#include "plugins/duckdb/database.hpp"
+#include "plugins/duckdb/dialect.hpp"
+
+namespace sluice::duck {
+namespace {
+
+/// In brackets, a query cannot end its statement and start another.
+std::string bracketed(std::string_view query) {
+  return formatted("(\n{}\n)", query.substr(0, query.find_last_not_of("; \t\r\n") + 1));
+}
+
+/// Ends a stream when its connection is cancelled: DuckDB does not look for an interrupt while it loads.
+class Interruptible final : public RowStream {
+ public:
+  Interruptible(std::unique_ptr<RowStream> rows, const std::atomic<bool>& cancelled)
+      : rows_{std::move(rows)}, cancelled_{cancelled} {}
+
+  Owned<ArrowSchema> schema() override { return rows_->schema(); }
+  Owned<ArrowArray> next() override {
+    if (cancelled_) throw Error{ErrorKind::cancelled, "cancelled"};
+    return rows_->next();
+  }
+
+ private:
+  std::unique_ptr<RowStream> rows_;
+  const std::atomic<bool>& cancelled_;
+};
+
+class DuckConnection final : public Connection {
+ public:
+  explicit DuckConnection(const Options& options)
+      : database_{open_database(options)}, dialect_{options}, client_{database_->instance} {
+    const std::string project_dir = options.text("project_dir");
+    // DuckDB splits this setting at commas, and has no way to escape one.
+    if (!project_dir.empty() && !project_dir.contains(',')) {
+      client_.execute("SET file_search_path = " + dialect_.text_literal(project_dir));
+    }
+  }
+
+  std::int64_t execute(const std::string& sql, Step /*step*/) override { return client_.execute(sql); }
+
+  // COLUMNS(*) casts each column without naming it. The detour through text lets the blob branch bind for any type.
+  Rows fetch(const std::string& query) override {
+    return client_.fetch_text(
+        "SELECT CASE WHEN typeof(COLUMNS(*)) = 'BLOB' THEN lower(hex(COLUMNS(*)::VARCHAR::BLOB)) "
+        "ELSE COLUMNS(*)::VARCHAR END FROM " +
+        bracketed(query));
+  }
+
+  std::vector<Column> describe(const std::string& query) override {
+    std::vector<Column> columns;
+    for (const Row& row : client_.fetch_text("DESCRIBE " + bracketed(query))) {
+      columns.push_back(to_column(row.at(0).value_or(""), row.at(1).value_or("")));
+    }
+    return columns;
+  }
+
+  void cancel() noexcept override {
+    cancelled_ = true;
+    client_.interrupt();
+  }
+
+  void rollback() override {
+    try {
+      client_.execute("ROLLBACK");
+    } catch (const Error& error) {
+      // A failed commit has rolled back already.
+      if (!std::string_view{error.what()}.contains("no transaction is active")) throw;
+    }
+  }
+
+  std::unique_ptr<RowStream> query(const std::string& query) override { return client_.run(query); }
+
+  // The driver takes a failed source for a finished one, and says nothing if its last flush fails. So the load has a
+  // transaction of its own, which commits only if the source ended well and the table grew by every row.
+  std::int64_t load(const Relation& relation, const std::string& table_sql, const std::vector<Column>& /*columns*/,
+                    std::unique_ptr<RowStream> rows) override {
+    cancelled_ = false;
+    begin();
+    try {
+      const std::int64_t before = count_rows(table_sql);
+      const std::int64_t sent = ingest(relation, std::move(rows));
+      if (!has_row_count(table_sql, before + sent)) {
+        throw Error{ErrorKind::fatal,
+                    formatted("DuckDB refused the rows for {}; check them against its constraints", table_sql)};
+      }
+      commit();
+      return sent;
+    } catch (...) {
+      rollback();
+      throw;
+    }
+  }
+
+ private:
+  std::int64_t count_rows(const std::string& table_sql) {
+    return to_integer(client_.fetch_text("SELECT count(*)::VARCHAR FROM " + table_sql).at(0).at(0));
+  }
+
+  bool has_row_count(const std::string& table_sql, std::int64_t expected) {
+    try {
+      return count_rows(table_sql) == expected;
+    } catch (const Error& error) {
+      if (!std::string_view{error.what()}.contains("transaction is aborted")) throw;
+      return false;
+    }
+  }
+
+  std::int64_t ingest(const Relation& relation, std::unique_ptr<RowStream> rows) {
+    // The driver does not survive a stream that cannot give its schema.
+    rows->schema();
+    std::optional<Error> source_error;
+    auto stream = export_stream(std::make_unique<Interruptible>(std::move(rows), cancelled_),
+                                [&](const Error& error) { source_error = error; });
+    const Relation exact{relation.catalog.empty() ? database_->catalog : dialect_.exact(relation.catalog),
+                         dialect_.exact(relation.schema), dialect_.exact(relation.name)};
+    const std::int64_t sent = client_.ingest(exact, std::move(stream));
+    if (source_error) throw Error{*source_error};
+    return sent;
+  }
+
+  std::shared_ptr<const Database> database_;
+  DuckDialect dialect_;
+  Client client_;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> connect(const Options& options) { return std::make_unique<DuckConnection>(options); }
+
+}  // namespace sluice::duck

@@ -1,0 +1,22 @@
+#include <sluice/sdk/adapter.hpp>
+
+#include "plugins/duckdb/connection.hpp"
+#include "plugins/duckdb/dialect.hpp"
+
+namespace {
+
+sluice::Adapter describe() {
+  return {
+      .name = "duckdb",
+      .summary = "Embedded DuckDB, in a file or in memory",
+      .capabilities = sluice::duck::capabilities,
+      .options = {"path", "settings."},
+      .connect = sluice::duck::connect,
+      .dialect = [](const sluice::Options& options) { return std::make_unique<sluice::duck::DuckDialect>(options); }};
+}
+
+}  // namespace
+
+extern "C" const SluiceAdapter* sluice_adapter_entry(int32_t /*host_abi_version*/) {
+  return sluice::export_adapter(describe);
+}
