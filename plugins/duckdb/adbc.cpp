@@ -72,6 +72,17 @@ std::unique_ptr<RowStream> start(AdbcConnection* connection, const std::string& 
   return std::make_unique<Result>(std::move(statement), std::move(rows));
 }
 
+std::int64_t send_rows(AdbcConnection* connection, Owned<ArrowArrayStream> rows, const std::vector<Option>& options) {
+  const auto statement = new_statement(connection);
+  for (const auto& [key, value] : options) {
+    if (!value.empty()) call(AdbcStatementSetOption, statement.get(), key.c_str(), value.c_str());
+  }
+  call(AdbcStatementBindStream, statement.get(), rows.get());
+  std::int64_t count = 0;
+  call(AdbcStatementExecuteQuery, statement.get(), nullptr, &count);
+  return count;
+}
+
 // The two readers below stand in for an Arrow library, which takes longer to load than DuckDB takes to start.
 
 template <class Offset>
@@ -151,18 +162,17 @@ Rows Client::fetch_text(const std::string& query) {
 }
 
 std::int64_t Client::ingest(const Relation& table, Owned<ArrowArrayStream> rows) {
-  const auto statement = new_statement(handle_.get());
-  const auto set = [&](const char* key, const std::string& value) {
-    if (!value.empty()) call(AdbcStatementSetOption, statement.get(), key, value.c_str());
-  };
-  set(ADBC_INGEST_OPTION_TARGET_CATALOG, table.catalog);
-  set(ADBC_INGEST_OPTION_TARGET_DB_SCHEMA, table.schema);
-  set(ADBC_INGEST_OPTION_TARGET_TABLE, table.name);
-  set(ADBC_INGEST_OPTION_MODE, ADBC_INGEST_OPTION_MODE_APPEND);
-  call(AdbcStatementBindStream, statement.get(), rows.get());
-  std::int64_t count = 0;
-  call(AdbcStatementExecuteQuery, statement.get(), nullptr, &count);
-  return count;
+  return send_rows(handle_.get(), std::move(rows),
+                   {{ADBC_INGEST_OPTION_TARGET_CATALOG, table.catalog},
+                    {ADBC_INGEST_OPTION_TARGET_DB_SCHEMA, table.schema},
+                    {ADBC_INGEST_OPTION_TARGET_TABLE, table.name},
+                    {ADBC_INGEST_OPTION_MODE, ADBC_INGEST_OPTION_MODE_APPEND}});
+}
+
+std::int64_t Client::ingest_temporary(const std::string& name, Owned<ArrowArrayStream> rows) {
+  return send_rows(
+      handle_.get(), std::move(rows),
+      {{ADBC_INGEST_OPTION_TARGET_TABLE, name}, {ADBC_INGEST_OPTION_TEMPORARY, ADBC_OPTION_VALUE_ENABLED}});
 }
 
 void Client::interrupt() noexcept { AdbcConnectionCancel(handle_.get(), nullptr); }

@@ -36,8 +36,10 @@ class Client {
   std::int64_t execute(const std::string& sql);
   /// For a query whose columns are all VARCHAR.
   Rows fetch_text(const std::string& query);
-  /// Appends to a table, whose names are exact. Returns the rows read from the stream.
+  /// Appends to a table that has the stream's very types. Its names are exact. Returns the rows read from the stream.
   std::int64_t ingest(const Relation& table, Owned<ArrowArrayStream> rows);
+  /// The same, into a new temporary table.
+  std::int64_t ingest_temporary(const std::string& name, Owned<ArrowArrayStream> rows);
   void interrupt() noexcept;
 
  private:

@@ -1,5 +1,6 @@
 #include "plugins/duckdb/connection.hpp"
 
+#include <algorithm>
 #include <atomic>
 
 #include <sluice/sdk/text.hpp>
@@ -13,6 +14,15 @@ namespace {
 /// In brackets, a query cannot end its statement and start another.
 std::string bracketed(std::string_view query) {
   return formatted("(\n{}\n)", query.substr(0, query.find_last_not_of("; \t\r\n") + 1));
+}
+
+/// An Arrow format, without the differences that lead to the same DuckDB type.
+std::string plain_format(const ArrowSchema& column) {
+  const std::string_view format = column.format;
+  if (format == "U" || format == "Z") return to_lower(format);
+  if (format.starts_with("tsu:") && format != "tsu:") return "tsu:UTC";
+  if (format.starts_with("d:") && std::ranges::count(format, ',') == 1) return formatted("{},128", format);
+  return std::string{format};
 }
 
 /// Ends a stream when its connection is cancelled: DuckDB does not look for an interrupt while it loads.
@@ -77,21 +87,21 @@ class DuckConnection final : public Connection {
 
   std::unique_ptr<RowStream> query(const std::string& query) override { return client_.run(query); }
 
-  // The driver takes a failed source for a finished one, and says nothing if its last flush fails. So the load has a
-  // transaction of its own, which commits only if the source ended well and the table grew by every row.
-  std::int64_t load(const Relation& relation, const std::string& table_sql, const std::vector<Column>& /*columns*/,
+  // The driver takes a failed source for a finished one, so the load commits only once the source has ended well.
+  std::int64_t load(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
                     std::unique_ptr<RowStream> rows) override {
+    const bool same_types = has_types_of(rows->schema(), table_sql, columns);
     cancelled_ = false;
+    std::optional<Error> source_error;
+    auto stream = export_stream(std::make_unique<Interruptible>(std::move(rows), cancelled_),
+                                [&](const Error& error) { source_error = error; });
     begin();
     try {
-      const std::int64_t before = count_rows(table_sql);
-      const std::int64_t sent = ingest(relation, std::move(rows));
-      if (!has_row_count(table_sql, before + sent)) {
-        throw Error{ErrorKind::fatal,
-                    formatted("DuckDB refused the rows for {}; check them against its constraints", table_sql)};
-      }
+      const std::int64_t loaded =
+          same_types ? append(relation, table_sql, std::move(stream)) : append_with_casts(table_sql, std::move(stream));
+      if (source_error) throw Error{*source_error};
       commit();
-      return sent;
+      return loaded;
     } catch (...) {
       rollback();
       throw;
@@ -99,6 +109,41 @@ class DuckConnection final : public Connection {
   }
 
  private:
+  bool has_types_of(const Owned<ArrowSchema>& given, const std::string& table_sql, const std::vector<Column>& columns) {
+    if (given->n_children != std::ssize(columns)) {
+      throw Error{ErrorKind::fatal, formatted("{} has {} columns, and the rows for it have {}", table_sql,
+                                              columns.size(), given->n_children)};
+    }
+    const auto wanted = client_.run(formatted("FROM {} LIMIT 0", table_sql))->schema();
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      // These come back from Arrow as another type.
+      if (columns[i].kind == TypeKind::other || columns[i].type.contains("HUGEINT")) return false;
+      const ArrowSchema& column = *given->children[i];
+      if (column.dictionary != nullptr || plain_format(column) != plain_format(*wanted->children[i])) return false;
+    }
+    return true;
+  }
+
+  // The driver says nothing if its last flush fails, so the rows are counted.
+  std::int64_t append(const Relation& relation, const std::string& table_sql, Owned<ArrowArrayStream> rows) {
+    const std::int64_t before = count_rows(table_sql);
+    const std::int64_t sent =
+        client_.ingest({relation.catalog.empty() ? database_->catalog : dialect_.exact(relation.catalog),
+                        dialect_.exact(relation.schema), dialect_.exact(relation.name)},
+                       std::move(rows));
+    if (has_row_count(table_sql, before + sent)) return sent;
+    throw Error{ErrorKind::fatal,
+                formatted("DuckDB refused the rows for {}; check them against its constraints", table_sql)};
+  }
+
+  // The driver never casts. A temporary table spills to disk as it must.
+  std::int64_t append_with_casts(const std::string& table_sql, Owned<ArrowArrayStream> rows) {
+    client_.ingest_temporary("sluice_load", std::move(rows));
+    const std::int64_t loaded = client_.execute(formatted("INSERT INTO {} FROM temp.main.sluice_load", table_sql));
+    client_.execute("DROP TABLE temp.main.sluice_load");
+    return loaded;
+  }
+
   std::int64_t count_rows(const std::string& table_sql) {
     return to_integer(client_.fetch_text("SELECT count(*)::VARCHAR FROM " + table_sql).at(0).at(0));
   }
@@ -110,19 +155,6 @@ class DuckConnection final : public Connection {
       if (!std::string_view{error.what()}.contains("transaction is aborted")) throw;
       return false;
     }
-  }
-
-  std::int64_t ingest(const Relation& relation, std::unique_ptr<RowStream> rows) {
-    // The driver does not survive a stream that cannot give its schema.
-    rows->schema();
-    std::optional<Error> source_error;
-    auto stream = export_stream(std::make_unique<Interruptible>(std::move(rows), cancelled_),
-                                [&](const Error& error) { source_error = error; });
-    const Relation exact{relation.catalog.empty() ? database_->catalog : dialect_.exact(relation.catalog),
-                         dialect_.exact(relation.schema), dialect_.exact(relation.name)};
-    const std::int64_t sent = client_.ingest(exact, std::move(stream));
-    if (source_error) throw Error{*source_error};
-    return sent;
   }
 
   std::shared_ptr<const Database> database_;

@@ -13,6 +13,8 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view in_memory = ":memory:";
 
+Option no_downloads() { return {"autoinstall_known_extensions", "false"}; }
+
 Options settings_of(const Options& options) {
   Options settings = options.table("settings");
   for (const Option& setting : settings.entries) {
@@ -23,7 +25,7 @@ Options settings_of(const Options& options) {
       }
     }
   }
-  settings.set("autoinstall_known_extensions", "false");
+  settings.entries.push_back(no_downloads());
   return settings;
 }
 
@@ -43,9 +45,11 @@ Error explain_failed_open(const Error& error, const std::string& location, const
                                        "close that program or wait for it to end\n{}",
                                        location, message)};
   }
-  const bool about_settings = message.contains("not recognized") || message.contains("option");
+  // The driver does not say which setting it refused, so each is tried alone.
   for (const Option& setting : options.table("settings").entries) {
-    if (about_settings && message.contains(setting.key)) {
+    try {
+      const Instance trial{Options{.entries = {setting, no_downloads()}}};
+    } catch (const Error&) {
       return Error::bad_option("settings." + setting.key, "is not a DuckDB setting, or has a value that it refuses");
     }
   }
