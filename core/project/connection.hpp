@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/project/project.hpp"
+#include "core/project/setting.hpp"
+
+namespace sluice {
+
+/// Keeps a `[connections.NAME]` table as written, for resolve_connection.
+ConnectionEntry read_connection_entry(const Setting& table);
+
+/// Throws ConfigError, at `where`, if there is none of this name.
+const ConnectionEntry& find_connection(const Project& project, std::string_view name, const Location& where);
+
+}  // namespace sluice

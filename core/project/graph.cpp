@@ -1,0 +1,234 @@
+#include "core/project/graph.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <span>
+#include <unordered_map>
+#include <utility>
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/base/digest.hpp"
+#include "core/time/spelling.hpp"
+
+namespace sluice {
+namespace {
+
+using NameIndex = std::unordered_map<std::string, std::size_t>;
+
+std::string suggest(std::string_view typed, const NameIndex& index, std::string_view otherwise) {
+  std::vector<std::string> names;
+  names.reserve(index.size());
+  for (const auto& entry : index) names.push_back(entry.first);
+  std::ranges::sort(names);
+  const std::string near = did_you_mean(typed, names);
+  return near.empty() ? std::string{otherwise} : near;
+}
+
+/// Gives drafts their inputs, which for now are indexes into the drafts.
+class Linker {
+ public:
+  Linker(const std::vector<ModelDraft>& drafts, const std::vector<Source>& sources)
+      : drafts_{drafts}, sources_{sources} {
+    for (std::size_t index = 0; index < sources.size(); ++index) {
+      if (sources_by_name_.emplace(sources[index].name, index).second) continue;
+      throw ConfigError{sources[index].where, formatted("two sources are named `{}`; rename one", sources[index].name)};
+    }
+    for (std::size_t index = 0; index < drafts.size(); ++index) {
+      const Model& model = drafts[index].model;
+      const auto [first, added] = models_by_name_.emplace(model.name, index);
+      if (added) continue;
+      throw ConfigError{model.where, formatted("{} is also a model named `{}`; rename one of the files",
+                                               drafts[first->second].model.where.file, model.name)};
+    }
+  }
+
+  void link(ModelDraft& draft) const {
+    for (const Reference& reference : draft.references) {
+      draft.model.inputs.push_back({.kind = reference.kind, .index = look_up(reference), .whole = reference.whole});
+    }
+    if (!draft.reads.empty()) apply_reads(draft);
+    if (draft.model.batching) check_formats(draft);
+    draft.model.definition = definition(draft);
+  }
+
+ private:
+  using InputsByName = std::multimap<std::string, Input*>;
+
+  [[nodiscard]] const Node& node(const Input& input) const {
+    if (input.kind == Input::Kind::source) return sources_[input.index];
+    return drafts_[input.index].model;
+  }
+
+  [[nodiscard]] std::size_t look_up(const Reference& reference) const {
+    const std::string& name = reference.name;
+    const bool source = reference.kind == Input::Kind::source;
+    const NameIndex& index = source ? sources_by_name_ : models_by_name_;
+    const auto found = index.find(name);
+    if (found == index.end()) {
+      const std::string advice =
+          source ? formatted("; add [sources.{}] to sluice.toml", name) : formatted("; add models/{}.sql", name);
+      throw ConfigError{reference.where, formatted("there is no {} `{}`{}", source ? "source" : "model", name,
+                                                   suggest(name, index, advice))};
+    }
+    if (!source && !drafts_[found->second].enabled) {
+      throw ConfigError{reference.where,
+                        formatted("model `{}` is disabled; enable it, or disable this model too", name)};
+    }
+    return found->second;
+  }
+
+  void apply_reads(ModelDraft& draft) const {
+    InputsByName by_name;
+    InputsByName by_table;
+    for (Input& input : draft.model.inputs) {
+      const std::string& name = node(input).name;
+      by_name.emplace(name, &input);
+      if (input.kind == Input::Kind::source) by_table.emplace(name.substr(name.find('.') + 1), &input);
+    }
+    for (const WiderRead& read : draft.reads) {
+      Input& input = named_input(read, by_name.contains(read.input) ? by_name : by_table, draft.model);
+      const auto refuse = [&](std::string_view problem) {
+        throw ConfigError{read.where, formatted("`reads` names `{}`{}", node(input).name, problem)};
+      };
+      if (!node(input).event_time) refuse(", which has no `event_time` and so is read whole; give it one");
+      if (input.whole) refuse(", which is read whole; remove the entry, or the .render()");
+      if (input.before.count != 0 || input.after.count != 0) refuse(" twice; remove one");
+      input.before = read.before;
+      input.after = read.after;
+    }
+  }
+
+  [[nodiscard]] Input& named_input(const WiderRead& read, const InputsByName& inputs, const Model& model) const {
+    const std::size_t matches = inputs.count(read.input);
+    if (matches == 1) return *inputs.find(read.input)->second;
+    std::vector<std::string> names;
+    names.reserve(model.inputs.size());
+    for (const Input& input : model.inputs) names.push_back(node(input).name);
+    std::string advice = matches == 0 ? did_you_mean(read.input, names) : "";
+    if (advice.empty()) advice = names.empty() ? "; it has none" : "; use one of " + join(names, ", ");
+    throw ConfigError{read.where, formatted("`reads` names `{}`, which is {} of the model's inputs{}", read.input,
+                                            matches == 0 ? "none" : "more than one", advice)};
+  }
+
+  void check_formats(const ModelDraft& draft) const {
+    for (std::size_t index = 0; index < draft.model.inputs.size(); ++index) {
+      const Input& input = draft.model.inputs[index];
+      const std::optional<EventTime>& event_time = node(input).event_time;
+      if (input.whole || !event_time) continue;
+      for (const Span span : {draft.model.batching->size, input.before, input.after}) {
+        if (span.count == 0 || can_show(*event_time, span.unit)) continue;
+        throw ConfigError{
+            draft.references[index].where,
+            formatted("the event_time_format of `{}`, {}, is too coarse to read by {}; use a larger unit, "
+                      "or read it whole with .render()",
+                      node(input).name, event_time->format, to_string(span))};
+      }
+    }
+  }
+
+  [[nodiscard]] std::string definition(const ModelDraft& draft) const {
+    std::set<std::string> facts;
+    if (const auto& time = draft.model.event_time)
+      facts.insert(formatted("event_time {} {}", time->column, time->format));
+    for (const Input& input : draft.model.inputs) {
+      if (input.before.count != 0) facts.insert(formatted("before {} {}", node(input).name, to_string(input.before)));
+      if (input.after.count != 0) facts.insert(formatted("after {} {}", node(input).name, to_string(input.after)));
+    }
+    return digest(draft.essence + join(facts, "", [](const std::string& fact) { return "\n" + fact; }));
+  }
+
+  std::span<const ModelDraft> drafts_;
+  std::span<const Source> sources_;
+  NameIndex models_by_name_;
+  NameIndex sources_by_name_;
+};
+
+/// A model on the path of the search, and how many of its inputs have been followed.
+struct Step {
+  std::size_t draft = 0;
+  std::size_t followed = 0;
+};
+
+[[noreturn]] void refuse_cycle(const std::vector<ModelDraft>& drafts, std::span<const Step> path, std::size_t again) {
+  const std::span<const Step> cycle{std::ranges::find(path, again, &Step::draft), path.end()};
+  const std::string names = join(cycle, " -> ", [&](const Step& step) { return drafts[step.draft].model.name; });
+  throw ConfigError{drafts[again].references[cycle.front().followed - 1].where,
+                    formatted("these models read each other in a cycle: {} -> {}; remove one of the refs", names,
+                              drafts[again].model.name)};
+}
+
+/// The enabled drafts, each after its inputs. The search keeps its own stack, so a chain may be of any length.
+std::vector<std::size_t> dependency_order(const std::vector<ModelDraft>& drafts) {
+  enum class State { unseen, on_path, placed };
+  std::vector<State> states(drafts.size(), State::unseen);
+  std::vector<std::size_t> order;
+  std::vector<Step> path;
+  const auto visit = [&](std::size_t draft) {
+    if (states[draft] == State::on_path) refuse_cycle(drafts, path, draft);
+    if (states[draft] == State::placed) return;
+    states[draft] = State::on_path;
+    path.push_back({draft});
+  };
+  for (std::size_t root = 0; root < drafts.size(); ++root) {
+    if (drafts[root].enabled) visit(root);
+    while (!path.empty()) {
+      Step& step = path.back();
+      const std::vector<Input>& inputs = drafts[step.draft].model.inputs;
+      if (step.followed == inputs.size()) {
+        states[step.draft] = State::placed;
+        order.push_back(step.draft);
+        path.pop_back();
+      } else if (const Input& input = inputs[step.followed++]; input.kind == Input::Kind::model) {
+        visit(input.index);
+      }
+    }
+  }
+  return order;
+}
+
+}  // namespace
+
+std::vector<Model> link_models(std::vector<ModelDraft> drafts, const std::vector<Source>& sources) {
+  const Linker linker{drafts, sources};
+  for (ModelDraft& draft : drafts) linker.link(draft);
+
+  std::vector<Model> models;
+  models.reserve(drafts.size());
+  std::vector<std::size_t> positions(drafts.size());
+  for (const std::size_t draft : dependency_order(drafts)) {
+    positions[draft] = models.size();
+    for (Input& input : models.emplace_back(std::move(drafts[draft].model)).inputs) {
+      if (input.kind == Input::Kind::model) input.index = positions[input.index];
+    }
+  }
+  return models;
+}
+
+void check_relations(const Project& project, std::string_view connection, std::string_view schema) {
+  // Warehouses fold the letter case of plain names.
+  const auto identity = [&](const Relation& relation) {
+    return std::pair{to_lower(relation.schema.empty() ? schema : relation.schema), to_lower(relation.name)};
+  };
+  std::map<std::pair<std::string, std::string>, const Model*> writers;
+  for (const Model& model : project.models) {
+    const auto [first, added] = writers.emplace(identity(model.relation), &model);
+    if (!added) {
+      throw ConfigError{model.where, formatted("{} also writes {}; give one of them another `alias` or `schema`",
+                                               first->second->where.file, to_string(model.relation))};
+    }
+    for (const Input& input : model.inputs) {
+      if (input.kind != Input::Kind::source) continue;
+      const Source& source = project.sources[input.index];
+      const bool beside =
+          source.relation.catalog.empty() && (source.connection.empty() || source.connection == connection);
+      if (!beside || identity(source.relation) != first->first) continue;
+      throw ConfigError{model.where, formatted("the model would overwrite its own source `{}`; give it another `alias` "
+                                               "or `schema`",
+                                               source.name)};
+    }
+  }
+}
+
+}  // namespace sluice

@@ -1,0 +1,226 @@
+#include "core/project/model_draft.hpp"
+
+#include <array>
+#include <utility>
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/time/spelling.hpp"
+
+namespace sluice {
+namespace {
+
+/// Passed on for an adapter to understand.
+constexpr std::array<std::string_view, 2> adapter_keys{"snowflake_warehouse", "primary_index"};
+
+const std::vector<std::string_view>& model_keys() {
+  static const std::vector<std::string_view> keys = [] {
+    std::vector<std::string_view> all{"materialized", "incremental_strategy",
+                                      "event_time",   "event_time_format",
+                                      "batch_size",   "begin",
+                                      "end",          "week_start",
+                                      "lookback",     "batches_per_query",
+                                      "mode",         "concurrent_batches",
+                                      "full_refresh", "reads",
+                                      "hybrid",       "unique_key",
+                                      "cluster_by",   "tags",
+                                      "schema",       "alias",
+                                      "enabled",      "pre_hook",
+                                      "post_hook"};
+    all.insert(all.end(), adapter_keys.begin(), adapter_keys.end());
+    return all;
+  }();
+  return keys;
+}
+
+Materialization parse_materialization(std::string_view text) {
+  return parse_choice(text, {Materialization::view, Materialization::table, Materialization::incremental});
+}
+
+Strategy parse_strategy(std::string_view text) { return parse_choice(text, {Strategy::microbatch}); }
+
+Relation read_relation(const SettingsReader& keys, const Model& model) {
+  const auto refuse_reserved = [](const std::string& name, const Location& where) {
+    if (!to_lower(name).starts_with("sluice_")) return;
+    throw ConfigError{where,
+                      formatted("`{}` starts with sluice_, which is kept for Sluice's own tables; rename it", name)};
+  };
+  refuse_reserved(model.name, model.where);
+  if (const Setting* alias = keys.find("alias")) refuse_reserved(alias->text(), alias->where);
+  return {.schema = keys.text("schema"), .name = keys.text("alias", model.name)};
+}
+
+/// The keys that only tune a batched run. They are checked on every model, and do no harm where there are no batches.
+Batching read_batch_tuning(const SettingsReader& keys, const ModelDefaults& defaults) {
+  constexpr int most_batches = 100'000;
+  Batching batching;
+  batching.week_start = keys.parsed("week_start", parse_weekday).value_or(defaults.week_start);
+  batching.lookback = keys.integer("lookback", 0, most_batches).value_or(batching.lookback);
+  batching.batches_per_query = keys.integer("batches_per_query", 1, most_batches).value_or(batching.batches_per_query);
+  return batching;
+}
+
+/// Ignoring one of these would leave the author believing that the model is batched, or holds fewer rows.
+void refuse_batch_keys(const SettingsReader& keys, Materialization materialized) {
+  for (const std::string_view key : {"incremental_strategy", "batch_size", "begin", "end", "reads"}) {
+    if (const Setting* setting = keys.find(key)) {
+      setting->refuse(formatted(R"(does nothing in a {}; remove it, or set materialized = "incremental")",
+                                to_string(materialized)));
+    }
+  }
+}
+
+void read_batches(const SettingsReader& keys, const Zone& zone, const EventTime& event_time, Batching& batching) {
+  const auto instant = [&](std::string_view text) { return parse_instant(text, zone); };
+  batching.size = keys.required("batch_size", "day").parsed(parse_span);
+  batching.begin = keys.required("begin", "2024-01-01").parsed(instant);
+  batching.end = keys.parsed("end", instant);
+  if (batching.end && *batching.end <= batching.begin) {
+    keys.find("end")->refuse("must be after `begin`; it is the first moment that is left out");
+  }
+  if (!can_show(event_time, batching.size.unit)) {
+    keys.find("event_time_format")
+        ->refuse(formatted("is too coarse for batches of {}; use larger batches or a finer column",
+                           to_string(batching.size)));
+  }
+}
+
+WiderRead read_wider(const Setting& entry) {
+  WiderRead read{.input = entry.key, .where = entry.where};
+  if (entry.kind != Setting::Kind::table) {
+    read.before = entry.parsed(parse_span);
+    return read;
+  }
+  // In TOML an unquoted raw.events is a table within a table.
+  const bool dotted = entry.items.size() == 1 && did_you_mean(entry.items[0].key, {"before", "after"}).empty();
+  if (dotted) {
+    read = read_wider(entry.items[0]);
+    read.input = entry.key + "." + read.input;
+    return read;
+  }
+  const SettingsReader sides{entry, formatted("`reads` for `{}`", entry.key), {"before", "after"}};
+  if (entry.items.empty()) entry.refuse(R"(needs `before` or `after`, as in { before = "6 days" })");
+  read.before = sides.parsed("before", parse_span).value_or(Span{});
+  read.after = sides.parsed("after", parse_span).value_or(Span{});
+  return read;
+}
+
+void read_materialization(const SettingsReader& keys, const ModelDefaults& defaults, Model& model) {
+  model.materialized = keys.parsed("materialized", parse_materialization).value_or(Materialization::view);
+  model.event_time = read_event_time(keys);
+  Batching batching = read_batch_tuning(keys, defaults);
+  const std::optional<Mode> mode = keys.parsed("mode", parse_mode);
+  model.concurrent_batches = keys.flag("concurrent_batches");
+  model.full_refresh = keys.flag("full_refresh");
+  if (model.materialized != Materialization::incremental) {
+    refuse_batch_keys(keys, model.materialized);
+    return;
+  }
+  model.strategy = keys.required("incremental_strategy", "microbatch").parsed(parse_strategy);
+  model.mode = mode;
+  std::ignore = keys.required("event_time", "created_at");
+  read_batches(keys, defaults.zone, *model.event_time, batching);
+  model.batching = batching;
+}
+
+void read_table_design(const SettingsReader& keys, Model& model) {
+  model.hybrid = keys.flag("hybrid").value_or(false);
+  if (model.hybrid && model.materialized == Materialization::view) {
+    keys.find("hybrid")->refuse(R"(does nothing in a view; remove it, or set materialized = "table")");
+  }
+  model.unique_key = keys.texts("unique_key");
+  model.cluster_by = keys.texts("cluster_by");
+  for (const std::string_view key : adapter_keys) {
+    for (std::string& value : keys.texts(key))
+      model.adapter_options.entries.push_back({std::string{key}, std::move(value)});
+  }
+}
+
+std::vector<SqlTemplate> compile_hooks(const Setting* hooks, const TemplateScope& scope, References& references) {
+  std::vector<SqlTemplate> compiled;
+  if (hooks == nullptr) return compiled;
+  for (const Setting* hook : hooks->one_or_many()) {
+    if (hook->kind != Setting::Kind::text) hook->refuse("must be SQL in quotes, or a list of that");
+    SqlTemplate sql = compile_template(parse_template(hook->value, hook->where), scope, references).sql;
+    if (!sql.parts.empty()) compiled.push_back(std::move(sql));
+  }
+  return compiled;
+}
+
+}  // namespace
+
+ModelDraft draft_model(const std::string& name, const Setting& settings, const ParsedTemplate& sql,
+                       const ModelDefaults& defaults, const Evaluator& evaluator) {
+  const SettingsReader keys{settings, formatted("model `{}`", name), model_keys()};
+  ModelDraft draft;
+  Model& model = draft.model;
+  model.name = name;
+  model.where = sql.where;
+  draft.enabled = keys.flag("enabled").value_or(true);
+  if (!draft.enabled) return draft;
+
+  model.relation = read_relation(keys, model);
+  model.tags = keys.texts("tags");
+  read_materialization(keys, defaults, model);
+  read_table_design(keys, model);
+  for (const Setting& entry : keys.table("reads").entries()) draft.reads.push_back(read_wider(entry));
+
+  References references;
+  CompiledTemplate compiled = compile_template(
+      sql, {&evaluator, name, model.batching ? TemplateRole::microbatch_model : TemplateRole::model}, references);
+  model.sql = std::move(compiled.sql);
+  model.reads_itself = compiled.reads_itself;
+  draft.essence = std::move(compiled.essence);
+  const TemplateScope hook_scope{&evaluator, name, TemplateRole::hook};
+  model.pre_hooks = compile_hooks(keys.find("pre_hook"), hook_scope, references);
+  model.post_hooks = compile_hooks(keys.find("post_hook"), hook_scope, references);
+  draft.references = references.all();
+  return draft;
+}
+
+std::optional<EventTime> read_event_time(const SettingsReader& keys) {
+  const Setting* column = keys.find("event_time");
+  if (keys.parsed("event_time_format", check_time_format) && column == nullptr) {
+    keys.find("event_time_format")->refuse("needs `event_time`, to name the column that it describes");
+  }
+  if (column == nullptr) return std::nullopt;
+  return EventTime{column->text(), keys.text("event_time_format"), column->where};
+}
+
+bool can_show(const EventTime& event_time, Unit unit) {
+  return event_time.format.empty() || check_time_format(event_time.format) <= unit;
+}
+
+std::string_view to_string(Mode mode) {
+  switch (mode) {
+    case Mode::serial: return "serial";
+    case Mode::insert_only: return "insert-only";
+    case Mode::concurrent: return "concurrent";
+    case Mode::staged: return "staged";
+    case Mode::delete_first: break;
+  }
+  return "delete-first";
+}
+
+std::string_view to_string(Materialization materialization) {
+  switch (materialization) {
+    case Materialization::view: return "view";
+    case Materialization::table: return "table";
+    case Materialization::incremental: break;
+  }
+  return "incremental";
+}
+
+std::string_view to_string(Strategy strategy) {
+  switch (strategy) {
+    case Strategy::none: return "none";
+    case Strategy::microbatch: break;
+  }
+  return "microbatch";
+}
+
+Mode parse_mode(std::string_view text) {
+  return parse_choice(text, {Mode::serial, Mode::insert_only, Mode::concurrent, Mode::staged, Mode::delete_first});
+}
+
+}  // namespace sluice

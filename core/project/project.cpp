@@ -1,0 +1,183 @@
+#include "core/project/project.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/base/files.hpp"
+#include "core/project/connection.hpp"
+#include "core/project/environment.hpp"
+#include "core/project/graph.hpp"
+#include "core/project/toml_file.hpp"
+#include "core/time/spelling.hpp"
+
+namespace sluice {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* project_file = "sluice.toml";
+constexpr std::size_t max_model_bytes = std::size_t{4} << 20U;
+constexpr std::size_t max_models = 100'000;
+constexpr int max_folder_depth = 32;
+
+struct ModelFile {
+  std::string path;  ///< Relative to the project.
+  std::string name;
+};
+
+Setting read_project_file(const fs::path& directory) {
+  std::error_code problem;
+  if (!fs::exists(directory / project_file, problem) && !problem) {
+    throw ConfigError{formatted("there is no {} in {}; go to the project's folder, or pass --project-dir", project_file,
+                                directory.string())};
+  }
+  Setting file = read_toml_file(directory / project_file, project_file);
+  for (Setting& section : file.items) {
+    if (section.key != "connections") expand_environment(section);
+  }
+  return file;
+}
+
+/// Reads [project], once the connections are known.
+ModelDefaults read_project_section(const Setting& table, Project& project) {
+  const SettingsReader keys{table, "[project]", {"name", "target", "timezone", "week_start", "plugin_dirs"}};
+  project.name = keys.text("name", project.directory.filename().string());
+  if (const Setting* target = keys.find("target")) {
+    project.default_target = find_connection(project, target->text(), target->where).name;
+  } else if (project.connections.size() == 1) {
+    project.default_target = project.connections.front().name;
+  }
+  project.zone = keys.parsed("timezone", Zone::named).value_or(Zone{});
+  for (const std::string& folder : keys.texts("plugin_dirs")) {
+    project.plugin_dirs.push_back((project.directory / folder).lexically_normal());
+  }
+  return {project.zone, keys.parsed("week_start", parse_weekday).value_or(std::chrono::Monday)};
+}
+
+Source read_source(const std::string& group, const Setting& table, const Project& project) {
+  if (table.kind != Setting::Kind::table) {
+    table.refuse(formatted("belongs under a table's name, as in [sources.{}.events]", group));
+  }
+  Source source;
+  source.name = formatted("{}.{}", group, table.key);
+  const SettingsReader keys{table,
+                            formatted("[sources.{}]", source.name),
+                            {"event_time", "event_time_format", "connection", "schema", "identifier", "database"}};
+  source.relation = {keys.text("database"), keys.text("schema", group), keys.text("identifier", table.key)};
+  source.event_time = read_event_time(keys);
+  source.where = table.where;
+  if (const Setting* connection = keys.find("connection")) {
+    source.connection = find_connection(project, connection->text(), connection->where).name;
+  }
+  return source;
+}
+
+void find_model_files(const fs::path& directory, const std::string& folder, int depth, std::vector<ModelFile>& files) {
+  if (depth > max_folder_depth) {
+    throw ConfigError{{folder}, formatted("is over {} folders deep; look for a link that loops", max_folder_depth)};
+  }
+  std::error_code problem;
+  for (fs::directory_iterator entry{directory / folder, problem}; !problem && entry != fs::directory_iterator{};
+       entry.increment(problem)) {
+    const std::string name = entry->path().filename().string();
+    // Editors and archivers leave hidden files such as .#orders.sql and ._orders.sql.
+    if (name.starts_with('.')) continue;
+    constexpr std::string_view extension = ".sql";
+    if (std::error_code ignored; entry->is_directory(ignored)) {
+      find_model_files(directory, formatted("{}/{}", folder, name), depth + 1, files);
+    } else if (to_lower(name).ends_with(extension)) {
+      files.push_back({formatted("{}/{}", folder, name), name.substr(0, name.size() - extension.size())});
+    }
+    if (files.size() > max_models) throw ConfigError{{"models"}, formatted("holds over {} models", max_models)};
+  }
+  if (problem) throw ConfigError{{folder}, "cannot be read: " + problem.message()};
+}
+
+std::vector<ModelFile> model_files(const fs::path& directory) {
+  std::vector<ModelFile> files;
+  if (std::error_code problem; fs::exists(directory / "models", problem) || problem) {
+    find_model_files(directory, "models", 0, files);
+  }
+  std::ranges::sort(files, {}, &ModelFile::path);
+  return files;
+}
+
+/// Each model's [models.NAME] table, or null.
+std::unordered_map<std::string, const Setting*> model_sections(const Setting& models,
+                                                               const std::vector<ModelFile>& files) {
+  std::unordered_map<std::string, const Setting*> sections;
+  for (const ModelFile& file : files) sections.emplace(file.name, nullptr);
+  for (const Setting& section : models.entries()) {
+    if (section.kind != Setting::Kind::table) section.refuse("belongs under a model's name, as in [models.orders]");
+    if (const auto found = sections.find(section.key); found != sections.end()) {
+      found->second = &section;
+      continue;
+    }
+    std::vector<std::string> names;
+    names.reserve(files.size());
+    for (const ModelFile& file : files) names.push_back(file.name);
+    throw ConfigError{section.where, formatted("[models.{0}] has no file {0}.sql under models/{1}", section.key,
+                                               did_you_mean(section.key, names))};
+  }
+  return sections;
+}
+
+std::vector<ModelDraft> read_models(const fs::path& directory, const Setting& models, const ModelDefaults& defaults,
+                                    const Evaluator& evaluator) {
+  const std::vector<ModelFile> files = model_files(directory);
+  const auto sections = model_sections(models, files);
+  std::vector<ModelDraft> drafts;
+  drafts.reserve(files.size());
+  for (const ModelFile& file : files) {
+    const ParsedTemplate sql =
+        parse_template(read_text_file(directory / file.path, file.path, max_model_bytes), {file.path, 1});
+    const Setting* section = sections.at(file.name);
+    Setting settings = section != nullptr ? *section : Setting{.kind = Setting::Kind::table, .where = sql.where};
+    for (Setting& argument : config_arguments(sql, evaluator)) {
+      // A missing key is reported beside the one that made it necessary.
+      if (argument.key == "materialized") settings.where = argument.where;
+      settings.items.push_back(std::move(argument));
+    }
+    drafts.push_back(draft_model(file.name, settings, sql, defaults, evaluator));
+  }
+  return drafts;
+}
+
+}  // namespace
+
+const Node& Project::node(const Input& input) const {
+  if (input.kind == Input::Kind::source) return sources.at(input.index);
+  return models.at(input.index);
+}
+
+Calendar Project::calendar(const Model& model) const {
+  const Batching& batching = model.batching.value();
+  return {zone, batching.size, batching.begin, batching.week_start};
+}
+
+Project load_project(const fs::path& directory, const Variables& overrides) {
+  Project project;
+  std::error_code problem;
+  project.directory = fs::weakly_canonical(fs::absolute(directory.empty() ? "." : directory, problem), problem);
+  if (problem) throw ConfigError{{directory.string()}, "cannot be read: " + problem.message()};
+
+  const Setting file = read_project_file(project.directory);
+  const SettingsReader sections{file, project_file, {"project", "vars", "connections", "sources", "models"}};
+  for (const Setting& table : sections.table("connections").entries()) {
+    project.connections.push_back(read_connection_entry(table));
+  }
+  const ModelDefaults defaults = read_project_section(sections.table("project"), project);
+  for (const Setting& group : sections.table("sources").entries()) {
+    for (const Setting& table : group.entries()) project.sources.push_back(read_source(group.key, table, project));
+  }
+  const Evaluator evaluator{sections.table("vars"), overrides};
+  project.models =
+      link_models(read_models(project.directory, sections.table("models"), defaults, evaluator), project.sources);
+  check_relations(project, "", "");
+  return project;
+}
+
+}  // namespace sluice

@@ -1,0 +1,94 @@
+#include "core/project/toml_file.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+#define TOML_ENABLE_FORMATTERS 0
+#include <toml++/toml.h>
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/base/files.hpp"
+
+namespace sluice {
+namespace {
+
+constexpr std::size_t max_file_bytes = std::size_t{16} << 20U;
+
+/// toml++ limits the nesting of values but not of dotted keys, which it follows by recursion.
+void refuse_endless_keys(std::string_view text, const std::string& file) {
+  constexpr int max_dots = 2'000;
+  int line = 1;
+  int dots = 0;
+  for (const char character : text) {
+    if (character == '\n') {
+      ++line;
+      dots = 0;
+    } else if (character == '.' && ++dots > max_dots) {
+      throw ConfigError{{file, line}, formatted("this line has over {} dots; break it up", max_dots)};
+    }
+  }
+}
+
+/// The parser's own description can quote the file, and so a password. Only its gist is passed on.
+std::string_view advice_for(std::string_view description) {
+  if (description.contains("cannot redefine")) return "this key or table is already defined";
+  if (description.contains("escape sequence")) return "double each backslash, or put the text in single quotes";
+  if (description.contains("nested value depth")) return "the values are nested too deeply";
+  if (description.contains("parsing date") || description.contains("parsing time")) {
+    return "write a date as 2024-01-31, and a time as 2024-01-31 09:30:00";
+  }
+  return R"(write key = "text", with straight quotes, and close every quote and bracket)";
+}
+
+template <class Time>
+std::string time_text(const Time& time) {
+  std::ostringstream text;
+  text << time;
+  return replace_all(text.str(), "T", " ");
+}
+
+std::string scalar_text(const toml::node& node) {
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* flag = node.as_boolean()) return flag->get() ? "true" : "false";
+  if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
+  if (const auto* date = node.as_date()) return time_text(date->get());
+  if (const auto* time = node.as_time()) return time_text(time->get());
+  if (const auto* moment = node.as_date_time()) return time_text(moment->get());
+  const std::string real = formatted("{}", node.value_or(0.0));
+  return parse_integer(real) ? real + ".0" : real;
+}
+
+Setting convert(const toml::node& node, std::string_view key, const std::string& file, int depth) {
+  Setting setting{.key = std::string{key}, .where = {file, static_cast<int>(node.source().begin.line)}};
+  if (depth > max_nesting) setting.refuse(formatted("is nested over {} deep", max_nesting));
+  if (const auto* table = node.as_table()) {
+    setting.kind = Setting::Kind::table;
+    for (const auto& [name, entry] : *table) setting.items.push_back(convert(entry, name.str(), file, depth + 1));
+    std::ranges::stable_sort(setting.items, {}, [](const Setting& entry) { return entry.where.line; });
+  } else if (const auto* list = node.as_array()) {
+    setting.kind = Setting::Kind::list;
+    for (const toml::node& item : *list) setting.items.push_back(convert(item, key, file, depth + 1));
+  } else {
+    setting.kind = node.is_number() ? Setting::Kind::number : Setting::Kind::text;
+    if (node.is_boolean()) setting.kind = Setting::Kind::boolean;
+    setting.value = scalar_text(node);
+  }
+  return setting;
+}
+
+}  // namespace
+
+Setting read_toml_file(const std::filesystem::path& path, const std::string& shown_as) {
+  const std::string text = read_text_file(path, shown_as, max_file_bytes);
+  refuse_endless_keys(text, shown_as);
+  try {
+    return convert(toml::parse(text), shown_as, shown_as, 0);
+  } catch (const toml::parse_error& error) {
+    const toml::source_position position = error.source().begin;
+    throw ConfigError{{shown_as, static_cast<int>(position.line)},
+                      formatted("invalid TOML at column {}; {}", position.column, advice_for(error.description()))};
+  }
+}
+
+}  // namespace sluice

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/project/jinja.hpp"
+#include "core/project/project.hpp"
+#include "core/project/setting.hpp"
+
+namespace sluice {
+
+/// Gives values to literals, var() and env_var().
+class Evaluator {
+ public:
+  /// `declared` is the [vars] table.
+  Evaluator(const Setting& declared, const Variables& overrides);
+
+  /// The value, placed at the expression and named `key`. Throws ConfigError.
+  [[nodiscard]] Setting evaluate(const Expression& expression, const std::string& key, const std::string& file) const;
+
+ private:
+  [[nodiscard]] Setting look_up(const Expression& call, const std::string& key, const std::string& file) const;
+
+  std::map<std::string, Setting> variables_;
+};
+
+/// A value as dbt prints it, which is as Python does: True, None, ['a', 1].
+std::string printed(const Setting& value);
+
+}  // namespace sluice
