@@ -1,0 +1,240 @@
+#include "plugins/duckdb-mock/connection.hpp"
+
+#include <csignal>
+#include <cstdio>
+#include <filesystem>
+
+#include <sluice/sdk/text.hpp>
+
+#include "plugins/duckdb-mock/transaction.hpp"
+#include "plugins/duckdb/connection.hpp"
+
+namespace sluice::mock {
+namespace {
+
+void sleep_for(std::chrono::milliseconds duration, const std::stop_token& stop) {
+  if (duration.count() > 0) {
+    std::mutex private_mutex;
+    std::unique_lock lock{private_mutex};
+    std::condition_variable_any{}.wait_for(lock, stop, duration, [] { return false; });
+  }
+  if (stop.stop_requested()) throw cancelled();
+}
+
+std::string json_text(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') quoted += '\\';
+    quoted += static_cast<unsigned char>(c) < ' ' ? formatted("\\u{:04x}", static_cast<int>(c)) : std::string(1, c);
+  }
+  return quoted + '"';
+}
+
+/// The `statement_log` file. Each line is one unbuffered append, so sessions do not mix theirs, and a kill loses none.
+class LogFile {
+ public:
+  explicit LogFile(const Options& options) {
+    const std::string name = options.text("statement_log");
+    if (name.empty()) return;
+    const std::filesystem::path path = std::filesystem::path{options.text("project_dir")} / name;
+    std::error_code reported_below;
+    std::filesystem::create_directories(path.parent_path(), reported_below);
+    file_.reset(std::fopen(path.c_str(), "ae"));
+    if (!file_) throw Error::bad_option("statement_log", formatted("cannot be written: {}", path.string()));
+    std::setvbuf(file_.get(), nullptr, _IONBF, 0);
+  }
+
+  void append(const Call& call) {
+    if (!file_) return;
+    const auto now = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
+    const std::string line = formatted(R"({{"time_us":{},"session":{},"step":"{}","node":{},"batch":{},"sql":{}}})"
+                                       "\n",
+                                       now.time_since_epoch().count(), call.session, call.point, json_text(call.node),
+                                       json_text(call.batch), json_text(call.sql));
+    std::fwrite(line.data(), 1, line.size(), file_.get());
+  }
+
+ private:
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
+};
+
+/// The text after MOCK, if this is a control statement.
+std::optional<std::string_view> control_command(std::string_view sql) {
+  constexpr std::string_view prefix = "mock ";
+  sql = trim(sql);
+  if (sql.ends_with(';')) sql.remove_suffix(1);
+  if (!equals_ignoring_case(sql.substr(0, prefix.size()), prefix)) return std::nullopt;
+  return trim(sql.substr(prefix.size()));
+}
+
+std::string_view point_of(const std::vector<Statement>& statements, Step step) {
+  const Verb verb = statements.size() == 1 ? statements.front().verb : Verb::read;
+  if (verb == Verb::begin) return "begin";
+  if (verb == Verb::commit) return "commit";
+  return verb == Verb::rollback ? "rollback" : to_string(step);
+}
+
+Statement as_query(const std::string& sql) {
+  std::vector<Statement> statements = parse_statements(sql);
+  return {.sql = sql, .reads = statements.empty() ? std::vector<std::string>{} : std::move(statements.front().reads)};
+}
+
+Error connection_lost() { return {ErrorKind::transient, "injected fault: the connection was lost"}; }
+
+class MockConnection final : public Connection {
+ public:
+  explicit MockConnection(const Options& options)
+      : emulation_{options},
+        warehouse_{Warehouse::join(options)},
+        log_{options},
+        session_{warehouse_->new_session()},
+        engine_{duck::connect(options)},
+        transaction_{std::make_unique<Transaction>(session_, *warehouse_, emulation_, engine_)} {
+    round_trip("connect", "", [] {});
+  }
+
+  std::int64_t execute(const std::string& sql, Step step) override {
+    if (const auto command = control_command(sql)) {
+      warehouse_->control(*command, start_call());
+      return -1;
+    }
+    std::vector<Statement> statements = parse_statements(sql);
+    std::int64_t rows = -1;
+    round_trip(point_of(statements, step), sql, [&] {
+      if (acts(Action::short_stage)) statements.back().sql += " OFFSET 1";
+      for (const Statement& statement : statements) rows = run(statement, step);
+    });
+    return rows;
+  }
+
+  Rows fetch(const std::string& query) override {
+    if (const auto command = control_command(query)) return warehouse_->control(*command, start_call());
+    Rows rows;
+    use_engine("read", as_query(query), [&](Connection& engine) { rows = engine.fetch(query); });
+    return rows;
+  }
+
+  std::vector<Column> describe(const std::string& query) override {
+    std::vector<Column> columns;
+    use_engine("read", {.sql = "DESCRIBE " + query}, [&](Connection& engine) { columns = engine.describe(query); });
+    return columns;
+  }
+
+  std::unique_ptr<RowStream> query(const std::string& query) override {
+    std::unique_ptr<RowStream> rows;
+    use_engine("query", as_query(query), [&](Connection& engine) {
+      const auto evaluation = evaluate();
+      rows = engine.query(query);
+    });
+    return rows;
+  }
+
+  std::int64_t load(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
+                    std::unique_ptr<RowStream> rows) override {
+    if (transaction_->is_open()) throw Error{ErrorKind::fatal, "rows cannot be loaded inside a transaction"};
+    const Statement statement{.sql = "INSERT INTO " + table_sql, .verb = Verb::insert, .target = table_key(table_sql)};
+    std::int64_t loaded = 0;
+    use_engine("load", statement, [&](Connection& engine) {
+      transaction_->note_write(statement.target);
+      loaded = engine.load(relation, table_sql, columns, std::move(rows));
+    });
+    return loaded;
+  }
+
+  void cancel() noexcept override {
+    const std::scoped_lock lock{cancel_mutex_};
+    stop_.request_stop();
+    if (engine_) engine_->cancel();
+  }
+
+  Capabilities refine(const Capabilities& /*declared*/) override { return emulation_.capabilities(); }
+  void label(const Label& label) override { label_ = label; }
+
+ private:
+  /// A cancel that was aimed at an earlier call no longer applies.
+  std::stop_token start_call() {
+    const std::scoped_lock lock{cancel_mutex_};
+    if (stop_.stop_requested()) stop_ = {};
+    return stop_.get_token();
+  }
+
+  [[nodiscard]] bool acts(Action action) const { return fault_ && fault_->action == action; }
+
+  void round_trip(std::string_view point, const std::string& sql, const std::function<void()>& work) {
+    const std::stop_token stop = start_call();
+    const Call call{session_, std::string{point}, label_.node_id, label_.batch, sql};
+    log_.append(call);
+    try {
+      sleep_for(emulation_.latency, stop);
+      fault_ = warehouse_->receive(call);
+      if (acts(Action::stall)) warehouse_->stall(fault_->hold, stop);
+      if (acts(Action::kill)) std::raise(SIGKILL);
+      if (acts(Action::error)) throw Error{fault_->kind, formatted("injected fault at {}", point)};
+      if (acts(Action::in_flight)) leave_commit_in_flight();
+      if (acts(Action::disconnect) || acts(Action::in_flight)) throw connection_lost();
+      work();
+      if (acts(Action::stall_after)) warehouse_->stall(fault_->hold, stop);
+      if (acts(Action::kill_after)) std::raise(SIGKILL);
+      if (acts(Action::lose_reply)) throw connection_lost();
+    } catch (const Error& error) {
+      throw emulation_.native(error);
+    }
+  }
+
+  /// The SDK never uses a connection again after a transient error, so this one can give its work away.
+  void leave_commit_in_flight() {
+    const std::scoped_lock lock{cancel_mutex_};
+    engine_.reset();
+    warehouse_->land_later(fault_->hold, [transaction = std::move(transaction_)] {
+      try {
+        transaction->commit();
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it has rolled back, and nobody is left to tell
+      }
+    });
+  }
+
+  void use_engine(std::string_view point, const Statement& statement, const std::function<void(Connection&)>& work) {
+    round_trip(point, statement.sql, [&] {
+      transaction_->run(statement, stop_.get_token(), [&] { work(transaction_->engine_for(statement)); });
+    });
+  }
+
+  std::int64_t run(const Statement& statement, Step step) {
+    std::int64_t rows = -1;
+    switch (statement.verb) {
+      case Verb::begin: transaction_->begin(); break;
+      case Verb::commit: transaction_->commit(); break;
+      case Verb::rollback: transaction_->rollback(); break;
+      default:
+        transaction_->run(statement, stop_.get_token(), [&] {
+          const auto evaluation = step == Step::stage || step == Step::evaluate ? evaluate() : nullptr;
+          rows = transaction_->execute(statement, step);
+        });
+    }
+    return rows;
+  }
+
+  std::shared_ptr<void> evaluate() {
+    auto evaluation = warehouse_->start_evaluation();
+    sleep_for(emulation_.evaluate_time, stop_.get_token());
+    return evaluation;
+  }
+
+  Emulation emulation_;
+  std::shared_ptr<Warehouse> warehouse_;
+  LogFile log_;
+  int session_;
+  Label label_;
+  std::optional<Fault> fault_;  // The one that fired on the call in progress.
+
+  std::mutex cancel_mutex_;  // Guards changes to the next two against cancel.
+  std::stop_source stop_;
+  std::shared_ptr<Connection> engine_;
+  std::unique_ptr<Transaction> transaction_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> connect(const Options& options) { return std::make_unique<MockConnection>(options); }
+
+}  // namespace sluice::mock

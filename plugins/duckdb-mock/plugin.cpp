@@ -1,0 +1,101 @@
+#include <algorithm>
+
+#include <sluice/sdk/adapter.hpp>
+
+#include "plugins/duckdb-mock/connection.hpp"
+#include "plugins/duckdb-mock/emulation.hpp"
+#include "plugins/duckdb-mock/statement.hpp"
+#include "plugins/duckdb-mock/warehouse.hpp"
+#include "plugins/duckdb/dialect.hpp"
+
+namespace sluice::mock {
+namespace {
+
+/// DuckDB's SQL, with the emulated warehouse's kinds of table and its way to replace one.
+class MockDialect final : public duck::DuckDialect {
+ public:
+  MockDialect(const Options& options, Emulation emulation)
+      : DuckDialect{options}, emulation_{std::move(emulation)}, warehouse_{Warehouse::join(options)} {}
+
+  Table describe_table(Connection& connection, const Relation& name) const override {
+    Table table = DuckDialect::describe_table(connection, name);
+    if (table.kind == TableKind::table && is_hybrid(name)) {
+      table.hybrid = true;
+      table.delete_lock = Lock::row;
+      table.insert_lock = Lock::none;
+    }
+    return table;
+  }
+
+  void create_table(Connection& connection, const TableSpec& spec) const override {
+    if (!wants_hybrid(spec)) {
+      DuckDialect::create_table(connection, spec);
+      return;
+    }
+    const std::string shape = spec.columns.empty() ? formatted("AS FROM {} LIMIT 0", derived_table(spec.query))
+                                                   : formatted("({})", column_definitions(spec.columns));
+    connection.execute(formatted("CREATE HYBRID TABLE IF NOT EXISTS {} {}", relation(spec.relation), shape),
+                       Step::define);
+  }
+
+  std::int64_t stage(Connection& connection, const TableSpec& spec) const override {
+    if (!wants_hybrid(spec)) return DuckDialect::stage(connection, spec);
+    return connection.execute(formatted("CREATE HYBRID TABLE {} AS {}", relation(spec.relation), spec.query),
+                              Step::stage);
+  }
+
+  Swap swap(Connection& connection, const Relation& target, const Table& old, const TableSpec& build) const override {
+    if (emulation_.vendor == Vendor::snowflake) return clone_over(target, old, build);
+    Swap drop_and_rename = DuckDialect::swap(connection, target, old, build);
+    if (emulation_.vendor == Vendor::none) return drop_and_rename;
+    if (old.kind == TableKind::table && old.columns == describe_table(connection, build.relation).columns) {
+      return {
+          .in_transaction = {"DELETE FROM " + relation(target),
+                             formatted("INSERT INTO {} SELECT * FROM {}", relation(target), relation(build.relation))}};
+    }
+    // Teradata allows nothing after DDL in a transaction.
+    return {.alone = std::move(drop_and_rename.in_transaction)};
+  }
+
+ private:
+  /// Stands for CREATE OR REPLACE TABLE ... CLONE, which leaves the build in place.
+  [[nodiscard]] Swap clone_over(const Relation& target, const Table& old, const TableSpec& build) const {
+    const bool hybrid = build.hybrid || old.hybrid || is_hybrid(build.relation);
+    Swap swap;
+    if (old.kind == TableKind::view) swap.alone.push_back("DROP VIEW " + relation(target));
+    swap.alone.push_back(formatted("CREATE OR REPLACE {}TABLE {} AS SELECT * FROM {}", hybrid ? "HYBRID " : "",
+                                   relation(target), relation(build.relation)));
+    return swap;
+  }
+
+  [[nodiscard]] bool wants_hybrid(const TableSpec& spec) const {
+    return spec.hybrid && spec.role == Role::target && emulation_.vendor == Vendor::snowflake;
+  }
+
+  [[nodiscard]] bool is_hybrid(const Relation& table) const {
+    const std::string key = table_key(relation(table));
+    return emulation_.vendor == Vendor::snowflake &&
+           (emulation_.lists_as_hybrid(key) || warehouse_->is_marked_hybrid(key));
+  }
+
+  Emulation emulation_;
+  // Holding this keeps the faults and the log while the session reconnects.
+  std::shared_ptr<Warehouse> warehouse_;
+};
+
+Adapter describe() {
+  return {.name = "duckdb-mock",
+          .summary = "DuckDB with the locks, latency and faults of Snowflake or Teradata, emulated",
+          .capabilities = duck::capabilities,
+          .options = {"path", "settings.", "emulate", "latency_ms", "evaluate_ms", "lock_timeout_ms", "hybrid_tables",
+                      "faults", "statement_log"},
+          .connect = connect,
+          .dialect = [](const Options& options) { return std::make_unique<MockDialect>(options, Emulation{options}); }};
+}
+
+}  // namespace
+}  // namespace sluice::mock
+
+extern "C" const SluiceAdapter* sluice_adapter_entry(int32_t /*host_abi_version*/) {
+  return sluice::export_adapter(sluice::mock::describe);
+}

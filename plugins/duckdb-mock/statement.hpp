@@ -1,0 +1,56 @@
+#pragma once
+
+// Reads just enough of a statement to know what a warehouse would lock for it.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sluice::mock {
+
+struct Token {
+  enum class Kind { word, quoted_name, text, symbol };
+
+  Kind kind;
+  std::string value;  ///< Without its quotes.
+  std::size_t begin;
+  std::size_t end;
+  int depth;  ///< How many brackets it is inside.
+
+  /// Whether it is this keyword, in any letter case, or this symbol.
+  [[nodiscard]] bool is(std::string_view spelling) const;
+};
+
+/// Leaves out comments.
+std::vector<Token> tokenize(std::string_view sql);
+
+enum class Verb {
+  read,  ///< A query, or anything else that changes no table.
+  insert,
+  modify,    ///< DELETE, UPDATE, MERGE or TRUNCATE.
+  create,    ///< DDL that leaves what exists alone.
+  redefine,  ///< Any other DDL.
+  begin,
+  commit,
+  rollback,
+};
+
+/// Tables are named `schema.table`, in lower case.
+struct Statement {
+  std::string sql;  ///< As DuckDB takes it.
+  Verb verb = Verb::read;
+  std::string target;
+  std::string target_sql;
+  std::vector<std::string> reads;
+  std::string rows_query;  ///< Lists the rowids that a simple DELETE or UPDATE would change.
+  bool hybrid = false;     ///< It said CREATE HYBRID TABLE.
+
+  [[nodiscard]] bool is_ddl() const { return verb == Verb::create || verb == Verb::redefine; }
+};
+
+std::vector<Statement> parse_statements(std::string_view sql);
+
+/// How a Statement would name the table that `name_sql` spells.
+std::string table_key(std::string_view name_sql);
+
+}  // namespace sluice::mock
