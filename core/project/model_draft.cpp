@@ -1,6 +1,8 @@
 #include "core/project/model_draft.hpp"
 
+#include <algorithm>
 #include <array>
+#include <tuple>
 #include <utility>
 
 #include <sluice/sdk/text.hpp>
@@ -85,24 +87,21 @@ void read_batches(const SettingsReader& keys, const Zone& zone, const EventTime&
   }
 }
 
-WiderRead read_wider(const Setting& entry) {
-  WiderRead read{.input = entry.key, .where = entry.where};
+void read_wider(const Setting& entry, const std::string& input, std::vector<WiderRead>& reads) {
   if (entry.kind != Setting::Kind::table) {
-    read.before = entry.parsed(parse_span);
-    return read;
+    reads.push_back({.input = input, .before = entry.parsed(parse_span), .where = entry.where});
+    return;
   }
-  // In TOML an unquoted raw.events is a table within a table.
-  const bool dotted = entry.items.size() == 1 && did_you_mean(entry.items[0].key, {"before", "after"}).empty();
-  if (dotted) {
-    read = read_wider(entry.items[0]);
-    read.input = entry.key + "." + read.input;
-    return read;
-  }
-  const SettingsReader sides{entry, formatted("`reads` for `{}`", entry.key), {"before", "after"}};
   if (entry.items.empty()) entry.refuse(R"(needs `before` or `after`, as in { before = "6 days" })");
-  read.before = sides.parsed("before", parse_span).value_or(Span{});
-  read.after = sides.parsed("after", parse_span).value_or(Span{});
-  return read;
+  const auto is_like_a_side = [](const Setting& item) { return !did_you_mean(item.key, {"before", "after"}).empty(); };
+  if (std::ranges::none_of(entry.items, is_like_a_side)) {
+    // In TOML an unquoted raw.events is a table within a table.
+    for (const Setting& item : entry.items) read_wider(item, formatted("{}.{}", input, item.key), reads);
+    return;
+  }
+  const SettingsReader sides{entry, formatted("`reads` for `{}`", input), {"before", "after"}};
+  reads.push_back({input, sides.parsed("before", parse_span).value_or(Span{}),
+                   sides.parsed("after", parse_span).value_or(Span{}), entry.where});
 }
 
 void read_materialization(const SettingsReader& keys, const ModelDefaults& defaults, Model& model) {
@@ -163,7 +162,7 @@ ModelDraft draft_model(const std::string& name, const Setting& settings, const P
   model.tags = keys.texts("tags");
   read_materialization(keys, defaults, model);
   read_table_design(keys, model);
-  for (const Setting& entry : keys.table("reads").entries()) draft.reads.push_back(read_wider(entry));
+  for (const Setting& entry : keys.table("reads").entries()) read_wider(entry, entry.key, draft.reads);
 
   References references;
   CompiledTemplate compiled = compile_template(

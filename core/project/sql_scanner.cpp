@@ -56,11 +56,11 @@ std::size_t SqlScanner::open(std::string_view text) {
     inside_ = kind;
     closer_ = closer;
     comment_depth_ = 0;
-    escapes_ = kind == Kind::string && (rules_.backslash_escapes || opener == 2);
+    escapes_ = kind == Kind::escape_string || (kind == Kind::string && rules_.backslash_escapes);
     return opener;
   };
   if (text.starts_with('\'')) return enter(Kind::string, "'", 1);
-  if (text.starts_with("E'") || text.starts_with("e'")) return enter(Kind::string, "'", 2);
+  if (text.starts_with("E'") || text.starts_with("e'")) return enter(Kind::escape_string, "'", 2);
   if (text.starts_with('"')) return enter(Kind::quoted_name, "\"", 1);
   if (text.starts_with("/*")) return enter(Kind::block_comment, "*/", 2);
   if (text.starts_with("--") || (rules_.slash_comments && text.starts_with("//"))) {
@@ -72,7 +72,7 @@ std::size_t SqlScanner::open(std::string_view text) {
 
 /// Gives the length up to the end of the open token, and leaves it; or the whole length, if it does not end here.
 std::size_t SqlScanner::find_end(std::string_view text, std::size_t from) {
-  const bool doubles_closer = inside_ == Kind::string || inside_ == Kind::quoted_name;
+  const bool doubles_closer = closer_ == "'" || closer_ == "\"";
   const bool nests = inside_ == Kind::block_comment && !rules_.flat_comments;
   for (std::size_t at = from; at < text.size(); ++at) {
     const std::string_view here = text.substr(at);

@@ -14,7 +14,17 @@ struct SqlRules {
 };
 
 struct SqlToken {
-  enum class Kind { blank, line_comment, block_comment, word, symbol, string, dollar_string, quoted_name };
+  enum class Kind {
+    blank,
+    line_comment,
+    block_comment,
+    word,
+    symbol,
+    string,
+    escape_string,
+    dollar_string,
+    quoted_name
+  };
 
   Kind kind = Kind::blank;
   std::string_view text;

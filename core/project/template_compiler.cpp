@@ -192,7 +192,7 @@ std::span<const Token> single_statement(const Scan& scan, const std::string& fil
 
 Use use_before(std::span<const Token> following) {
   // Something like {{ ref('sales') }}_2023 is a different table's name.
-  if (!following.empty() && following.front().kind == Kind::word) return Use::whole;
+  if (!following.empty() && following.front().text.starts_with('_')) return Use::whole;
   const auto next = std::ranges::find_if(following, &Token::is_code);
   if (next == following.end()) return Use::unaliased;
   if (next->is_symbol(".")) return Use::qualifier;
@@ -236,13 +236,18 @@ class Assembler {
     auto* input = std::get_if<SqlTemplate::InputRef>(&part);
     if (input == nullptr || input->use == Use::whole) return;
     input->use = token.kind == Kind::word ? use_before(following) : Use::whole;
-    if (input->use == Use::aliased || input->use == Use::unaliased) references_->mark_filtered(input->index);
+    if (input->use != Use::aliased && input->use != Use::unaliased) return;
+    references_->mark_filtered(input->index);
+    // Whitespace control can leave the next word touching the name.
+    if (!following.empty() && following.front().kind == Kind::word) add_text(" ");
   }
 
   /// Whatever the value holds, it must not end the quotes or the comment that it is in.
   void add_enclosed_value(const Token& token) {
     if (token.kind == Kind::string) {
       compiled_.sql.parts.emplace_back(SqlTemplate::QuotedValue{std::string{token.text}});
+    } else if (token.kind == Kind::escape_string) {
+      add_text(replace_all(replace_all(token.text, "\\", "\\\\"), "'", "''"));
     } else if (token.kind == Kind::quoted_name) {
       add_text(replace_all(token.text, "\"", "\"\""));
     } else if (token.kind == Kind::line_comment) {
