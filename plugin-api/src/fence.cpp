@@ -63,10 +63,12 @@ Lease Fence::read() {
 void Fence::take(const Lease& seen, const Lease& wanted) {
   if (seen.epoch == 0) create();
   // Matching our own claim too makes the statement safe to repeat after a lost reply.
+  // The sequence restarts from a value that it never had: DuckDB skips an update that changes nothing, and a stalled
+  // writer, whose snapshot still shows its own lease, would then meet no conflict.
   const std::int64_t moved = connection_.execute(
-      formatted("UPDATE {} SET lease_owner = {}, lease_epoch = {}, renewed_ms = {}, commit_sequence = 0 "
+      formatted("UPDATE {} SET lease_owner = {}, lease_epoch = {}, renewed_ms = {}, commit_sequence = {} "
                 "WHERE lease_epoch = {} OR ({})",
-                table_, dialect_.text_literal(wanted.owner), wanted.epoch, dialect_.now_ms(), seen.epoch,
+                table_, dialect_.text_literal(wanted.owner), wanted.epoch, dialect_.now_ms(), -wanted.epoch, seen.epoch,
                 held_by(wanted)),
       Step::lease);
   if (moved != fence_rows) throw Error{ErrorKind::fenced, "another run took this model first"};

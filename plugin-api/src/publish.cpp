@@ -102,7 +102,14 @@ void replace_table(Connection& connection, const Dialect& dialect, const Replace
                 formatted("the rebuilt table {} is gone; run with --full-refresh", to_string(replace.build.relation))};
   }
   if (!swap.alone.empty()) {
-    commit_once(connection, dialect, replace.intent, [] { return 0; });
+    try {
+      commit_once(connection, dialect, replace.intent, [] { return 0; });
+    } catch (const Error& error) {
+      // An earlier attempt that finished has moved the fence beyond the intent.
+      Fence fence{connection, dialect, replace.commit.lease.fence};
+      if (error.kind == ErrorKind::fenced && replace.commit.repeated && fence.has_passed(replace.commit)) return;
+      throw;
+    }
     for (const std::string& sql : swap.alone) connection.execute(sql, Step::define);
   }
   commit_once(connection, dialect, replace.commit, [&] {
