@@ -102,9 +102,9 @@ void Warehouse::stall(std::chrono::milliseconds hold, const std::stop_token& sto
 void Warehouse::land_later(std::chrono::milliseconds hold, std::move_only_function<void()> commit) {
   const std::scoped_lock lock{mutex_};
   in_flight_.emplace_back(
-      [this, hold, seen = releases_, land = std::move(commit)](const std::stop_token& stop) mutable {
+      [this, hold, seen = landings_, land = std::move(commit)](const std::stop_token& stop) mutable {
         std::unique_lock waiting{mutex_};
-        changed_.wait_for(waiting, stop, hold, [&] { return releases_ != seen; });
+        changed_.wait_for(waiting, stop, hold, [&] { return landings_ != seen; });
         waiting.unlock();
         if (!stop.stop_requested()) land();
       });
@@ -114,12 +114,16 @@ void Warehouse::release() {
   std::vector<std::jthread> landing;
   {
     const std::scoped_lock lock{mutex_};
-    ++releases_;
-    stalled_ = 0;
+    ++landings_;
     landing.swap(in_flight_);
   }
   changed_.notify_all();
   for (std::jthread& commit : landing) commit.join();
+
+  const std::scoped_lock lock{mutex_};
+  ++releases_;
+  stalled_ = 0;
+  changed_.notify_all();
 }
 
 std::shared_ptr<void> Warehouse::start_evaluation() {

@@ -74,6 +74,7 @@ class Warehouse {
   std::vector<Fault> faults_;
   std::deque<Call> log_;
   int faults_fired_ = 0;
+  int landings_ = 0;
   int releases_ = 0;
   int stalled_ = 0;
   int evaluating_ = 0;

@@ -201,7 +201,7 @@ TEST_CASE("a commit that lands during its own retry is applied once") {
   CHECK(error_of([&] { writer->publish(publish); }).kind == ErrorKind::outcome_unknown);
   CHECK(db.days() == untouched);
 
-  if (warehouse == "none") db.run("MOCK FAULT at=record action=stall hold_ms=60000");
+  if (warehouse == "none") db.run("MOCK FAULT at=record action=stall");
   auto retry = in_background([&] { return writer->publish(repeated(publish)); });
   db.run(warehouse == "none" ? "MOCK WAIT STALLED 1" : "MOCK WAIT QUEUED 1");
   db.run("MOCK RELEASE");
@@ -265,6 +265,18 @@ TEST_CASE("a rebuild replaces the rows, and views on the table go on working") {
   CHECK(db.read("FROM t") == "9,1");
   CHECK(db.read("FROM v") == "9");
   CHECK(db.recorded().ends_with("swap:0"));
+}
+
+TEST_CASE("a swap whose last reply is lost is recorded once") {
+  const std::string warehouse = GENERATE("none", "snowflake", "teradata");
+  Model db{warehouse};
+  Replace replace = db.rebuild(db.take_lease("run"));
+  db.run(formatted("MOCK FAULT at=commit action=lose_reply skip={}", warehouse == "snowflake" ? 1 : 0));
+  CHECK(error_of([&] { db.session().replace(replace); }).kind == ErrorKind::outcome_unknown);
+  replace.intent.repeated = replace.commit.repeated = true;
+  db.session().replace(replace);
+  CHECK(db.days() == "9,1,1");
+  CHECK(db.recorded() == (warehouse == "snowflake" ? "intent:0 swap:0" : "swap:0"));
 }
 
 TEST_CASE("a hybrid table is still hybrid after a rebuild") {
