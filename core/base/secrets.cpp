@@ -28,7 +28,9 @@ Registry& registry() {
 }  // namespace
 
 void remember_secret(std::string_view value) {
-  if (trim(value).empty()) return;
+  // Masking every occurrence of two or three letters would hide the text around them, and give them away.
+  constexpr std::size_t shortest = 4;
+  if (trim(value).size() < shortest) return;
   const std::scoped_lock lock{registry().mutex};
   registry().secrets.emplace(value);
   // As it appears inside a SQL string, and inside an ODBC connection string.

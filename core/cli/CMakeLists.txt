@@ -1,0 +1,17 @@
+sluice_library(
+  sluice_cli
+  SOURCES adapters_command.cpp
+          cli.cpp
+          command.cpp
+          load_commands.cpp
+          saved_request.cpp
+          state_commands.cpp
+          workspace.cpp
+  PUBLIC sluice_report
+  PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
+set_property(SOURCE cli.cpp PROPERTY COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
+
+add_executable(sluice main.cpp)
+target_link_libraries(sluice PRIVATE sluice_cli)
+sluice_internal_target(sluice)
+add_dependencies(sluice_product sluice)

@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <ostream>
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/base/json.hpp"
+#include "core/cli/commands.hpp"
+#include "core/cli/workspace.hpp"
+#include "core/host/plugin.hpp"
+#include "core/report/wording.hpp"
+
+namespace sluice {
+namespace {
+
+struct Listed {
+  std::string name;
+  std::optional<Plugin> plugin;
+  std::string error;
+};
+
+/// Calls `visit` with each capability's name and value. A limit of 0 is none.
+template <class Visit>
+void for_each_capability(const Capabilities& capabilities, const Visit& visit) {
+  visit("microbatch_concurrency", capabilities.microbatch_concurrency);
+  visit("delete_lock", to_string(capabilities.delete_lock));
+  visit("insert_lock", to_string(capabilities.insert_lock));
+  visit("hybrid_tables", capabilities.hybrid_tables);
+  visit("partition_pushdown", capabilities.partition_pushdown);
+  visit("max_sessions", capabilities.max_sessions);
+  visit("max_lock_waiters", capabilities.max_lock_waiters);
+  visit("shared_spool", capabilities.shared_spool);
+  visit("stale_reads", capabilities.stale_reads);
+}
+
+std::string as_text(const std::vector<Listed>& adapters) {
+  std::vector<std::vector<std::string>> about;
+  std::vector<std::vector<std::string>> table{{""}};
+  for_each_capability({}, [&](const char* name, auto) { table.push_back({name}); });
+  for (const Listed& adapter : adapters) {
+    about.push_back({adapter.name, adapter.plugin ? adapter.plugin->summary() : adapter.error});
+    if (!adapter.plugin) continue;
+    auto row = table.begin();
+    row->push_back(adapter.name);
+    for_each_capability(adapter.plugin->capabilities(), [&](const char*, auto value) {
+      const std::string text = formatted("{}", value);
+      (++row)->push_back(text == "0" ? "no limit" : text);
+    });
+  }
+  return aligned(about) + '\n' + aligned(table);
+}
+
+void write_adapter(JsonWriter& json, const Listed& adapter) {
+  json.field("name", adapter.name);
+  if (!adapter.plugin) return json.field("error", adapter.error);
+  json.field("summary", adapter.plugin->summary());
+  json.field("file", adapter.plugin->file().string());
+  json.field("abi_version", adapter.plugin->abi_version());
+  json.field("options", adapter.plugin->options());
+  json.key("capabilities").object([&] {
+    for_each_capability(adapter.plugin->capabilities(), [&](const char* name, auto value) { json.field(name, value); });
+  });
+}
+
+std::string as_json(const std::vector<Listed>& adapters) {
+  JsonWriter json;
+  json.object([&] {
+    json.key("adapters").array([&] {
+      for (const Listed& adapter : adapters) json.object([&] { write_adapter(json, adapter); });
+    });
+  });
+  return json.text() + '\n';
+}
+
+Exit adapters(const Invocation& invocation) {
+  const auto directory = project_directory(invocation.arguments);
+  const bool in_project = invocation.arguments.has("project-dir") || std::filesystem::exists(directory / "sluice.toml");
+  const auto search_path =
+      plugin_search_path(in_project ? load_project(directory).plugin_dirs : decltype(Project::plugin_dirs){});
+
+  std::vector<Listed> found;
+  for (const std::string& name : installed_adapters(search_path)) {
+    try {
+      found.push_back({name, Plugin::load(name, search_path)});
+    } catch (const ConfigError& error) {
+      found.push_back({.name = name, .error = error.what()});
+    }
+  }
+  invocation.out << (invocation.wants_json() ? as_json(found) : as_text(found));
+  return std::ranges::all_of(found, [](const Listed& each) { return each.plugin.has_value(); }) ? Exit::done
+                                                                                                : Exit::failed;
+}
+
+}  // namespace
+
+Command adapters_command() {
+  return {"adapters",
+          "List the installed adapters and their capabilities",
+          "These are each adapter's defaults. A connection or a table may refine them.",
+          {flags::project_dir(), flags::format()},
+          adapters};
+}
+
+}  // namespace sluice

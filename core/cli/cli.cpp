@@ -1,0 +1,127 @@
+#include "core/cli/cli.hpp"
+
+#include <algorithm>
+#include <ostream>
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/base/files.hpp"
+#include "core/base/log.hpp"
+#include "core/base/secrets.hpp"
+#include "core/cli/commands.hpp"
+#include "core/report/wording.hpp"
+#include "core/run/results.hpp"
+
+namespace sluice {
+namespace {
+
+const std::vector<std::string> log_levels{"debug", "info", "warn", "error"};  // In the order of log::Level.
+
+std::string overview(const std::vector<Command>& commands) {
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(commands.size());
+  for (const Command& command : commands) rows.push_back({command.name, command.summary});
+  return formatted(
+      "Sluice loads warehouse tables in batches, concurrently and atomically.\n\n"
+      "Usage: sluice COMMAND [FLAG...]\n\nCommands:\n{}\n"
+      "`sluice COMMAND --help` lists a command's flags, and `sluice --version` prints the version.\n"
+      "Exit status: 0 done; 1 some work failed, or another run holds a model; 2 wrong usage or configuration.\n",
+      aligned(rows, "  "));
+}
+
+const Command& find_command(const std::vector<Command>& commands, const std::string& name) {
+  const auto found = std::ranges::find(commands, name, &Command::name);
+  if (found != commands.end()) return *found;
+  if (name.starts_with('-')) throw ConfigError{"the command comes before its flags, as in `sluice run --target prod`"};
+  std::vector<std::string> names;
+  names.reserve(commands.size());
+  for (const Command& command : commands) names.push_back(command.name);
+  const std::string near = did_you_mean(name, names);
+  throw ConfigError{formatted("there is no command `{}`{}", name, near.empty() ? "; see `sluice --help`" : near)};
+}
+
+/// Sends the log to the screen for as long as it lives.
+class Logging {
+ public:
+  Logging(const Arguments& arguments, Screen& screen) {
+    const auto level = std::ranges::find(log_levels, arguments.text("log-level", "info")) - log_levels.begin();
+    log::configure({.level = static_cast<log::Level>(level),
+                    .format = arguments.text("log-format") == "json" ? log::Format::json : log::Format::text,
+                    .colour = screen.is_live() && environment_variable("NO_COLOR").value_or("").empty(),
+                    .write = [&screen](std::string_view line) { screen.print(line); }});
+  }
+  Logging(const Logging&) = delete;
+  Logging& operator=(const Logging&) = delete;
+  ~Logging() { log::configure({}); }
+};
+
+Exit report(const std::exception& error, const std::function<void(const std::string&)>& print) {
+  const Failure failure = Failure::from(error);
+  print(scrub(failure.describe()));
+  return failure.kind == ErrorKind::config ? Exit::usage : Exit::failed;
+}
+
+Exit invoke(const Command& command, const Arguments& arguments, const Console& console) {
+  const bool json_log = arguments.text("log-format") == "json";
+  Screen screen{console.err, json_log ? nullptr : console.columns};
+  const Logging logging{arguments, screen};
+  try {
+    return command.run({arguments, console.out, screen, console.stop});
+  } catch (const std::exception& error) {
+    if (!json_log) throw;
+    return report(error, [](const std::string& message) { log::error({}, message); });
+  }
+}
+
+Exit dispatch(const std::vector<std::string>& words, const Console& console) {
+  const std::vector<Command> commands = all_commands();
+  if (words.empty()) {
+    console.err << overview(commands);
+    return Exit::usage;
+  }
+  const std::string& first = words.front();
+  if (first == "--version") {
+    console.out << formatted("sluice {} (adapter ABI {})\n", SLUICE_VERSION, SLUICE_ABI_VERSION);
+    return Exit::done;
+  }
+  if (first == "help" || first == "--help" || first == "-h") {
+    console.out << (words.size() > 1 ? help_text(find_command(commands, words[1])) : overview(commands));
+    return Exit::done;
+  }
+  const Command& command = find_command(commands, first);
+  const Arguments arguments = parse_arguments(command, {words.begin() + 1, words.end()});
+  if (!arguments.has("help")) return invoke(command, arguments, console);
+  console.out << help_text(command);
+  return Exit::done;
+}
+
+}  // namespace
+
+std::vector<Command> all_commands() {
+  std::vector<Command> commands{
+      plan_command(),      //
+      run_command(),       //
+      retry_command(),     //
+      status_command(),    //
+      unlock_command(),    //
+      adapters_command(),  //
+  };
+  for (Command& command : commands) {
+    command.flags.insert(
+        command.flags.end(),
+        {{.name = "log-level", .value = "LEVEL", .help = "The least that is logged", .choices = log_levels},
+         {.name = "log-format", .value = "FORMAT", .help = "How to log", .choices = {"text", "json"}},
+         {.name = "help", .help = "Show this text", .letter = 'h'}});
+  }
+  return commands;
+}
+
+Exit run_cli(const std::vector<std::string>& words, const Console& console) {
+  try {
+    return dispatch(words, console);
+  } catch (const std::exception& error) {
+    return report(error, [&](const std::string& message) { console.err << "error: " << message << '\n'; });
+  }
+}
+
+}  // namespace sluice

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/cli/command.hpp"
+
+namespace sluice {
+
+Command plan_command();
+Command run_command();
+Command retry_command();
+Command status_command();
+Command unlock_command();
+Command adapters_command();
+
+}  // namespace sluice

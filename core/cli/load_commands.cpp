@@ -1,0 +1,139 @@
+// plan, run and retry.
+
+#include <algorithm>
+#include <ostream>
+#include <set>
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/base/files.hpp"
+#include "core/cli/commands.hpp"
+#include "core/cli/saved_request.hpp"
+#include "core/cli/workspace.hpp"
+#include "core/report/plan_report.hpp"
+#include "core/report/progress.hpp"
+#include "core/report/run_report.hpp"
+#include "core/run/runner.hpp"
+#include "core/run/survey.hpp"
+#include "core/time/spelling.hpp"
+
+namespace sluice {
+namespace {
+
+constexpr auto saved_request_file = "last_request.json";
+
+Flag mode_flag() {
+  return {.name = "mode",
+          .value = "MODE",
+          .help = "Force a mode",
+          .choices = {"serial", "insert-only", "concurrent", "staged", "delete-first"}};
+}
+
+Flag fail_fast_flag() { return {"fail-fast", "", "Cancel everything at the first failure", 'x'}; }
+
+std::vector<Flag> request_flags(Flag extra) {
+  return {flags::project_dir(),
+          flags::target(),
+          flags::select(),
+          flags::exclude(),
+          flags::event_time_start(),
+          flags::event_time_end(),
+          {"full-refresh", "", "Build each table aside, and replace it at the end", 'f'},
+          flags::threads(),
+          mode_flag(),
+          flags::vars(),
+          flags::now(),
+          std::move(extra),
+          flags::format()};
+}
+
+Exit plan(const Invocation& invocation) {
+  const Workspace workspace = Workspace::open(invocation.arguments);
+  const Request request = read_request(invocation.arguments, workspace);
+  Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_only,
+                      invocation.stop.get_token()};
+  Catalog catalog{warehouse};
+  Survey survey{workspace.project, warehouse, catalog, request};
+  const std::vector<ModelPlan> plans = survey.plan(workspace.selected);
+
+  PlanReport report{workspace.project, workspace.connection, request, plans};
+  if (invocation.arguments.has("sql")) {
+    for (const ModelPlan& each : plans) report.queries.push_back(survey.queries(each));
+  }
+  invocation.out << (invocation.wants_json() ? report.json() : report.text());
+  return Exit::done;
+}
+
+Exit carry_out(const Invocation& invocation, const Workspace& workspace, const Request& request, SavedRequest saved) {
+  Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_write,
+                      invocation.stop.get_token()};
+  Catalog catalog{warehouse};
+  const std::vector<ModelPlan> plans = Survey{workspace.project, warehouse, catalog, request}.plan(workspace.selected);
+
+  saved.save(workspace.artifact(saved_request_file));
+  const RunResult result = [&] {
+    Progress progress{invocation.screen};
+    return run_models(workspace.project, request, plans, warehouse, catalog, progress, invocation.stop);
+  }();
+
+  const std::string results = run_results_json(workspace.project, workspace.connection, result);
+  invocation.out << (invocation.wants_json() ? results : run_summary(result)) << std::flush;
+  for (const ModelResult& model : result.models) {
+    if (model.status == Status::success) saved.finished.push_back(model.model->name);
+  }
+  saved.save(workspace.artifact(saved_request_file));
+  replace_file(workspace.artifact("run_results.json"), results);
+  return result.succeeded() ? Exit::done : Exit::failed;
+}
+
+Exit run(const Invocation& invocation) {
+  const Workspace workspace = Workspace::open(invocation.arguments);
+  const Request request = read_request(invocation.arguments, workspace);
+  SavedRequest saved{request.id, invocation.arguments};
+  if (!saved.arguments.has("now")) saved.arguments.add("now", {iso_utc(request.now)});
+  if (!saved.arguments.has("target")) saved.arguments.add("target", {workspace.connection.name});
+  return carry_out(invocation, workspace, request, std::move(saved));
+}
+
+Exit retry(const Invocation& invocation) {
+  const auto file = project_directory(invocation.arguments) / "target" / saved_request_file;
+  const SavedRequest saved = SavedRequest::load(file, invocation.arguments);
+  Workspace workspace = Workspace::open(saved.arguments);
+  const std::set<std::string> finished{saved.finished.begin(), saved.finished.end()};
+  std::erase_if(workspace.selected,
+                [&](std::size_t index) { return finished.contains(workspace.project.models[index].name); });
+
+  Request request = read_request(saved.arguments, workspace);
+  request.id = saved.id;
+  request.resuming = true;
+  if (!workspace.selected.empty()) return carry_out(invocation, workspace, request, saved);
+
+  const RunResult nothing{.request = request, .started_at = std::chrono::system_clock::now()};
+  invocation.out << (invocation.wants_json() ? run_results_json(workspace.project, workspace.connection, nothing)
+                                             : "Nothing to retry: the last run finished.\n");
+  return Exit::done;
+}
+
+}  // namespace
+
+Command plan_command() {
+  return {"plan", "Show what `run` would do, and why", "Writes nothing to the warehouse.",
+          request_flags({"sql", "", "Show each query too"}), plan};
+}
+
+Command run_command() {
+  return {"run", "Load the batches that are due, and build views and tables",
+          "Due are the windows that the ledger lacks, the open one, its lookback, and those whose inputs were\n"
+          "published again. With --event-time-start or --event-time-end, exactly that range is loaded.",
+          request_flags(fail_fast_flag()), run};
+}
+
+Command retry_command() {
+  return {"retry",
+          "Finish the last run, however it ended",
+          "Uses that run's flags and its `now`, and leaves out what the ledger shows it to have done.",
+          {flags::project_dir(), flags::threads(), mode_flag(), flags::vars(), fail_fast_flag(), flags::format()},
+          retry};
+}
+
+}  // namespace sluice

@@ -1,0 +1,50 @@
+#include <csignal>
+#include <cstdlib>
+#include <iostream>
+#include <thread>
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "core/base/files.hpp"
+#include "core/base/log.hpp"
+#include "core/cli/cli.hpp"
+
+namespace {
+
+/// The first Ctrl-C or SIGTERM asks for a clean stop. The second ends the process, which is safe too, but leaves the
+/// tidying to the next run.
+void stop_on_signals(const std::stop_source& stop) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  // Every later thread inherits this mask, so no driver's system call is interrupted.
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::thread{[signals, stop] {
+    int number = 0;
+    sigwait(&signals, &number);
+    sluice::log::warn({}, "stopping: cancelling the running statements; a second signal quits at once");
+    stop.request_stop();
+    sigwait(&signals, &number);
+    std::_Exit(static_cast<int>(sluice::Exit::failed));
+  }}.detach();
+}
+
+std::size_t terminal_columns() {
+  constexpr std::size_t usual = 80;
+  winsize size{};
+  return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : usual;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  // A closed pipe or socket must be an error that the writer sees, not the end of a run.
+  std::signal(SIGPIPE, SIG_IGN);
+  sluice::Console console{std::cout, std::cerr};
+  if (::isatty(STDERR_FILENO) != 0 && sluice::environment_variable("TERM") != "dumb")
+    console.columns = terminal_columns;
+  stop_on_signals(console.stop);
+  return static_cast<int>(sluice::run_cli({argv + 1, argv + argc}, console));
+}

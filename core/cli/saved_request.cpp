@@ -1,0 +1,54 @@
+#include "core/cli/saved_request.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/base/config_error.hpp"
+#include "core/base/files.hpp"
+#include "core/base/secrets.hpp"
+
+namespace sluice {
+namespace {
+
+constexpr int format_version = 1;
+constexpr std::size_t largest_file = std::size_t{16} << 20U;
+
+}  // namespace
+
+void SavedRequest::save(const std::filesystem::path& file) const {
+  nlohmann::ordered_json json{{"format_version", format_version}, {"id", id}};
+  json["flags"] = nlohmann::ordered_json::object();
+  for (const auto& [flag, values] : arguments.all()) {
+    if (flag == "project-dir" || flag == "format" || flag.starts_with("log-")) continue;
+    // Variables that hold a secret are not stored, so `retry` asks for them again.
+    const bool withheld = flag == "vars" && scrub(values.front()) != values.front();
+    json["flags"][flag] = withheld ? nlohmann::ordered_json{} : nlohmann::ordered_json(values);
+  }
+  json["finished"] = finished;
+  replace_file(file, json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
+}
+
+SavedRequest SavedRequest::load(const std::filesystem::path& file, const Arguments& overrides) {
+  const Location where{"target/" + file.filename().string()};
+  if (!std::filesystem::exists(file)) throw ConfigError{"there is no run to retry; start one with `sluice run`"};
+  try {
+    const auto json = nlohmann::ordered_json::parse(read_text_file(file, where.file, largest_file));
+    if (const int version = json.at("format_version"); version > format_version) {
+      throw ConfigError{
+          where, formatted("has format version {}, and this Sluice reads up to version {}; upgrade Sluice", version,
+                           format_version)};
+    }
+    SavedRequest saved{.id = json.at("id"), .arguments = overrides, .finished = json.at("finished")};
+    for (const auto& [flag, values] : json.at("flags").items()) {
+      if (overrides.has(flag)) continue;
+      if (values.is_null()) throw ConfigError{formatted("--{} held a secret and was not stored; give it again", flag)};
+      saved.arguments.add(flag, values);
+    }
+    return saved;
+  } catch (const nlohmann::json::exception&) {
+    throw ConfigError{where, "is damaged; repeat the command with `sluice run`"};
+  }
+}
+
+}  // namespace sluice

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/cli/command.hpp"
+
+namespace sluice {
+
+/// target/last_request.json, written before a run starts so that `retry` can finish it however the run ended. Which
+/// batches are done is not in here: only the ledger knows that for certain.
+struct SavedRequest {
+  std::string id;
+  /// The command line's flags, with --now and --target made explicit.
+  Arguments arguments;
+  /// Models that have succeeded, hooks included.
+  std::vector<std::string> finished;
+
+  void save(const std::filesystem::path& file) const;
+  /// `overrides` are the flags given to `retry`. Throws ConfigError.
+  static SavedRequest load(const std::filesystem::path& file, const Arguments& overrides);
+};
+
+}  // namespace sluice

@@ -1,0 +1,118 @@
+#include "core/plan/columns.hpp"
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/time/spelling.hpp"
+
+namespace sluice {
+namespace {
+
+bool no_longer(std::int64_t source, std::int64_t target) {
+  return target == Column::unlimited || (source != Column::unlimited && source <= target);
+}
+
+/// Digits before the point.
+std::int64_t whole_digits(const Column& number) {
+  if (number.length == Column::unlimited) return Column::unlimited;
+  if (number.kind == TypeKind::decimal) return number.length - number.scale;
+  constexpr double digits_per_bit = 0.30103;
+  return static_cast<std::int64_t>(static_cast<double>(number.length - 1) * digits_per_bit) + 1;
+}
+
+bool fits_decimal(const Column& source, const Column& target) {
+  if (source.kind != TypeKind::integer && source.kind != TypeKind::decimal) return false;
+  if (target.length == Column::unlimited) return true;
+  return no_longer(whole_digits(source), whole_digits(target)) && source.scale <= target.scale;
+}
+
+/// Why the column cannot serve; empty if it can.
+std::string objection(const Column& column, const std::string& format, Unit finest) {
+  switch (column.kind) {
+    case TypeKind::date:
+      if (finest < Unit::day) return "which has no time of day; use whole days, or a timestamp column";
+      [[fallthrough]];
+    case TypeKind::timestamp:
+    case TypeKind::timestamp_tz: return format.empty() ? "" : "which needs no event_time_format; remove it";
+    case TypeKind::text:
+    case TypeKind::integer:
+    case TypeKind::decimal:
+      if (format.empty()) return R"(so say how it is written, as in event_time_format = "%Y%m%d")";
+      if (column.kind != TypeKind::text && !parse_integer(format_time({}, format))) {
+        return "so its event_time_format must give only digits";
+      }
+      return check_time_format(format) <= finest ? "" : "and its event_time_format is too coarse for the batches";
+    default: return "which is not a date, a timestamp, text or an integer; choose another column";
+  }
+}
+
+}  // namespace
+
+TimeColumn::TimeColumn(const Node& node, const std::vector<Column>& columns, Unit finest)
+    : format_{node.event_time->format} {
+  const EventTime& event_time = *node.event_time;
+  const Column* found = find_column(columns, event_time.column);
+  if (found == nullptr) {
+    throw ConfigError{event_time.where, formatted("event_time `{}` is not a column of {}{}", event_time.column,
+                                                  node.name, did_you_mean(event_time.column, column_names(columns)))};
+  }
+  if (const std::string why = objection(*found, format_, finest); !why.empty()) {
+    throw ConfigError{event_time.where,
+                      formatted("event_time `{}` of {} is {}, {}", event_time.column, node.name, found->type, why)};
+  }
+  column_ = *found;
+}
+
+std::string TimeColumn::bound(Instant instant, WallClock time) const {
+  if (!format_.empty()) return format_time(time, format_);
+  if (column_.kind == TypeKind::timestamp_tz) return zoned_text(instant, Zone{});
+  return column_.kind == TypeKind::date ? date_text(time) : timestamp_text(time);
+}
+
+Slice TimeColumn::slice(const Window& window) const {
+  return {{column_, Test::at_least, bound(window.instants.start, window.wall_start)},
+          {column_, Test::before, bound(window.instants.end, window.wall_end)}};
+}
+
+bool fits(const Column& source, const Column& target) {
+  if (!source.type.empty() && source.type == target.type) return true;
+  if (target.kind == TypeKind::decimal) return fits_decimal(source, target);
+  if (source.kind != target.kind) return false;
+  switch (target.kind) {
+    case TypeKind::other: return false;
+    case TypeKind::boolean:
+    case TypeKind::date: return true;
+    case TypeKind::time:
+    case TypeKind::timestamp:
+    case TypeKind::timestamp_tz: return source.scale <= target.scale;
+    default: return no_longer(source.length, target.length);
+  }
+}
+
+SchemaChange compare_columns(const std::vector<Column>& model, const std::vector<Column>& table) {
+  SchemaChange change;
+  for (const Column& column : model) {
+    const Column* stored = find_column(table, column.name);
+    if (stored == nullptr) {
+      change.added.push_back(column);
+    } else if (!fits(column, *stored)) {
+      change.retyped.push_back({column, *stored});
+    }
+  }
+  for (const Column& stored : table) {
+    if (find_column(model, stored.name) == nullptr) change.removed.push_back(stored);
+  }
+  return change;
+}
+
+std::string SchemaChange::describe() const {
+  std::vector<std::string> parts;
+  parts.reserve(added.size() + removed.size() + retyped.size());
+  for (const Column& column : added) parts.push_back(formatted("{} is new", column.name));
+  for (const Column& column : removed) parts.push_back(formatted("{} is gone", column.name));
+  for (const auto& [now, stored] : retyped) {
+    parts.push_back(formatted("{} is now {}, which does not fit in {}", now.name, now.type, stored.type));
+  }
+  return join(parts, ", ");
+}
+
+}  // namespace sluice

@@ -1,0 +1,73 @@
+#pragma once
+
+// What ledger entries mean. docs/state.md describes the stored format.
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/sdk/types.hpp>
+
+#include "core/plan/coverage.hpp"
+
+namespace sluice {
+
+inline constexpr std::int64_t ledger_format_version = 1;
+
+enum class EntryKind {
+  done,       ///< The window was published after it ended.
+  open,       ///< The window was published before it ended.
+  due,        ///< The window's rows are gone, or not to be trusted.
+  building,   ///< A rebuild has begun in the table that `build` names.
+  swapping,   ///< The target may already hold that table's rows.
+  swapped,    ///< It does.
+  abandoned,  ///< The rebuild was given up.
+  whole,      ///< The target was written whole, not in windows.
+};
+
+/// An entry that lacks only what its commit supplies: model, request, epoch and sequence.
+LedgerEntry ledger_entry(EntryKind kind, const Interval& window = all_time, std::string build = "");
+
+/// For each batched parent, the newest lease epoch whose publishes had all happened when a load began to read it.
+class InputEpochs {
+ public:
+  static InputEpochs parse(std::string_view text);
+  [[nodiscard]] std::string text() const;
+
+  void set(std::string_view parent, std::int64_t epoch);
+  [[nodiscard]] std::optional<std::int64_t> find(std::string_view parent) const;
+
+ private:
+  std::map<std::string, std::int64_t> by_digest_;
+};
+
+/// One model's ledger entries, replayed.
+struct History {
+  struct Rebuild {
+    std::string table;
+    std::string request;
+    bool swapping = false;
+    Coverage coverage;
+  };
+
+  Coverage live;
+  std::optional<Rebuild> rebuild;
+  std::optional<LedgerEntry> written_whole;
+  std::int64_t newest_epoch = 0;
+  std::size_t entry_count = 0;
+};
+
+/// Throws Error if a newer Sluice wrote any of the entries.
+History replay(std::vector<LedgerEntry> entries);
+
+/// The history as it will be once an interrupted swap has been finished.
+History after_swap(History history);
+
+/// Fewer entries that replay to the same state, once there are enough to be worth replacing.
+std::optional<std::vector<LedgerEntry>> compaction(const History& history, const std::string& model);
+
+}  // namespace sluice

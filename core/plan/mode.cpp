@@ -1,0 +1,168 @@
+#include "core/plan/mode.hpp"
+
+#include <sluice/sdk/text.hpp>
+
+namespace sluice {
+namespace {
+
+/// Whether a kind of statement on one batch makes the same statement on another wait.
+struct LockVerdict {
+  bool blocks = true;
+  std::string reason;
+};
+
+bool is_hybrid(const ModeFacts& facts, const Capabilities& capabilities) {
+  return facts.table.exists() ? facts.table.hybrid : facts.model.hybrid && capabilities.hybrid_tables;
+}
+
+bool batches_own_their_partitions(const ModeFacts& facts) {
+  const std::string& column = facts.table.day_partition_column;
+  if (column.empty()) return true;
+  const Model& model = facts.model;
+  // Only a one-day predicate is sure to be locked as a partition, and not as the table.
+  return model.batching && model.batching->size == Span{1, Unit::day} && model.batching->batches_per_query == 1 &&
+         equals_ignoring_case(column, model.event_time->column);
+}
+
+LockVerdict judge(std::string_view verb, Lock lock, const ModeFacts& facts) {
+  switch (lock) {
+    case Lock::none: return {false, formatted("{} takes no lock", verb)};
+    case Lock::row: return {false, formatted("{} locks only its own rows", verb)};
+    case Lock::partition:
+      if (batches_own_their_partitions(facts)) return {false, formatted("{} locks only its own partition", verb)};
+      return {true, formatted("{} locks the whole table, as a batch is not one of its partitions", verb)};
+    case Lock::table: return {true, formatted("{} locks the whole table", verb)};
+    case Lock::unknown: break;
+  }
+  return {true, formatted("what {} locks is unknown, so it is taken to lock the whole table", verb)};
+}
+
+class ModeChooser {
+ public:
+  explicit ModeChooser(const ModeFacts& facts)
+      : facts_{facts},
+        capabilities_{facts.overrides.apply_to(facts.declared)},
+        hybrid_{is_hybrid(facts, capabilities_)},
+        deleting_{judge("DELETE",
+                        lock(facts.overrides.delete_lock, facts.table.delete_lock, facts.declared.delete_lock), facts)},
+        inserting_{judge(
+            "INSERT", lock(facts.overrides.insert_lock, facts.table.insert_lock, facts.declared.insert_lock), facts)} {}
+
+  ModeChoice choose() {
+    const auto forced = facts_.request.mode ? facts_.request.mode : facts_.model.mode;
+    if (forced) {
+      accept(*forced);
+    } else {
+      pick();
+    }
+    choice_.delete_waits = deleting_.blocks;
+    choice_.in_order = forced == Mode::serial || !must_be_serial().empty();
+    if (choice_.mode != Mode::serial) count_workers();
+    explain_table_settings();
+    return std::move(choice_);
+  }
+
+ private:
+  [[nodiscard]] Lock lock(std::optional<Lock> overridden, Lock described, Lock declared) const {
+    if (overridden) return *overridden;
+    if (described != Lock::unknown) return described;
+    return hybrid_ ? Lock::row : declared;
+  }
+
+  /// Why batches must not overlap; empty if they may.
+  [[nodiscard]] std::string must_be_serial() const {
+    if (facts_.model.reads_itself) return "the model reads itself, so each batch needs those before it";
+    if (!capabilities_.microbatch_concurrency) return "the adapter does not declare microbatch_concurrency";
+    if (facts_.model.concurrent_batches == false) return "concurrent_batches is false";
+    return "";
+  }
+
+  void settle(Mode mode, std::vector<std::string> reasons) {
+    choice_.mode = mode;
+    choice_.reasons = std::move(reasons);
+  }
+
+  void pick() {
+    if (const std::string reason = must_be_serial(); !reason.empty()) {
+      settle(Mode::serial, {reason});
+    } else if (facts_.queries <= 1) {
+      settle(Mode::serial, {facts_.queries == 1 ? "there is only one query" : "no batch is due"});
+    } else if (facts_.request.threads == 1 || capabilities_.max_sessions == 1) {
+      settle(Mode::serial, {facts_.request.threads == 1 ? "there is only one thread" : "max_sessions is 1"});
+    } else if (facts_.empty_in_range && !inserting_.blocks) {
+      settle(Mode::insert_only, {"the table is empty in the range, so nothing needs deleting", inserting_.reason});
+    } else if (!deleting_.blocks && !inserting_.blocks) {
+      settle(Mode::concurrent, {hybrid_ ? "a hybrid table takes row locks" : deleting_.reason,
+                                "disjoint batches take disjoint locks, so each commits by itself"});
+    } else {
+      settle(Mode::staged, {deleting_.blocks && !facts_.empty_in_range ? deleting_.reason : inserting_.reason,
+                            "batches are evaluated into stage tables, then published in short transactions"});
+    }
+  }
+
+  [[noreturn]] void refuse(Mode mode, std::string_view why) const {
+    throw ConfigError{facts_.request.mode ? Location{} : facts_.model.where,
+                      formatted("{}: mode {} is refused: {}; leave the mode for Sluice to choose", facts_.model.name,
+                                to_string(mode), why)};
+  }
+
+  void accept(Mode mode) {
+    if (const std::string reason = must_be_serial(); mode != Mode::serial && !reason.empty()) refuse(mode, reason);
+    if (mode == Mode::insert_only && !facts_.empty_in_range) {
+      refuse(mode, "the table already has rows in the range, which would be doubled");
+    }
+    settle(mode, {facts_.request.mode ? "chosen by --mode" : "chosen by the model's `mode`"});
+    if (mode == Mode::delete_first) {
+      choice_.warnings.emplace_back("delete-first is not atomic: readers see the range empty until its batches land");
+    }
+    if (const LockVerdict* queue = queue_in(mode)) {
+      choice_.warnings.push_back(queue->reason + ", so batches will queue for it; staged mode avoids that");
+    }
+  }
+
+  /// The lock for which the mode's workers wait while they evaluate, if any.
+  [[nodiscard]] const LockVerdict* queue_in(Mode mode) const {
+    if (mode == Mode::serial || mode == Mode::staged) return nullptr;
+    if (mode == Mode::concurrent && deleting_.blocks) return &deleting_;
+    return inserting_.blocks ? &inserting_ : nullptr;
+  }
+
+  void cap_workers(int limit, std::string_view why) {
+    if (limit <= 0 || limit >= choice_.workers) return;
+    choice_.workers = limit;
+    choice_.reasons.push_back(formatted("at most {} workers: {}", limit, why));
+  }
+
+  void count_workers() {
+    choice_.workers =
+        static_cast<int>(std::clamp<std::size_t>(facts_.queries, 1, static_cast<std::size_t>(facts_.request.threads)));
+    cap_workers(capabilities_.max_sessions, "the connection's max_sessions");
+    if (choice_.mode == Mode::staged) return;
+    // Each worker commits by itself, and even with a hybrid target they all queue for the model's fence table.
+    cap_workers(capabilities_.max_lock_waiters, "no more statements may wait for one lock");
+    cap_workers(SLUICE_WRITER_SLOTS, "the fence has no more slots");
+  }
+
+  void explain_table_settings() {
+    if (!facts_.model.cluster_by.empty() && deleting_.blocks) {
+      choice_.reasons.emplace_back("cluster_by is set, but clustering does not narrow the lock");
+    }
+    if (!facts_.model.hybrid || hybrid_) return;
+    choice_.warnings.emplace_back(capabilities_.hybrid_tables
+                                      ? "hybrid is set, but the table is not hybrid; --full-refresh would make it so"
+                                      : "hybrid is set, but this warehouse has no hybrid tables");
+  }
+
+  const ModeFacts& facts_;
+  Capabilities capabilities_;
+  bool hybrid_;
+  LockVerdict deleting_;
+  LockVerdict inserting_;
+  ModeChoice choice_;
+};
+
+}  // namespace
+
+ModeChoice choose_mode(const ModeFacts& facts) { return ModeChooser{facts}.choose(); }
+
+}  // namespace sluice

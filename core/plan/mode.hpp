@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include <sluice/sdk/types.hpp>
+
+#include "core/plan/request.hpp"
+#include "core/project/project.hpp"
+
+namespace sluice {
+
+/// What decides how a model's batches may overlap.
+struct ModeFacts {
+  const Model& model;
+  const Request& request;
+  const Capabilities& declared;
+  const CapabilityOverrides& overrides;
+  /// The table that the batches go into. Missing if it is yet to be created.
+  const Table& table;
+  std::size_t queries = 0;
+  bool empty_in_range = false;
+};
+
+struct ModeChoice {
+  Mode mode = Mode::serial;
+  int workers = 1;
+  bool in_order = false;      ///< The user or the model needs the batches in time order.
+  bool delete_waits = false;  ///< DELETE locks the table, so its time is mostly waiting.
+  std::vector<std::string> reasons;
+  std::vector<std::string> warnings;
+};
+
+/// Throws ConfigError if the mode that the user forced would break a guarantee.
+ModeChoice choose_mode(const ModeFacts& facts);
+
+}  // namespace sluice

@@ -1,0 +1,142 @@
+#include "core/report/plan_report.hpp"
+
+#include <ranges>
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/base/secrets.hpp"
+#include "core/report/wording.hpp"
+#include "core/time/spelling.hpp"
+
+namespace sluice {
+namespace {
+
+std::string_view action_name(Destination destination) {
+  switch (destination) {
+    case Destination::nowhere: return "none";
+    case Destination::view: return "create_view";
+    case Destination::table: return "load";
+    case Destination::new_table: return "create";
+    case Destination::rebuild: return "rebuild";
+    case Destination::resumed_rebuild: break;
+  }
+  return "resume_rebuild";
+}
+
+std::string_view explain(Why why) {
+  switch (why) {
+    case Why::requested: return "requested";
+    case Why::missing: return "not loaded yet";
+    case Why::open: return "loaded before it had ended";
+    case Why::stale: return "what it reads was published again";
+    case Why::lookback: return "lookback";
+    case Why::follows: break;
+  }
+  return "follows a batch that it reads";
+}
+
+std::string batch_ranges(const ModelPlan& plan, const Zone& zone) {
+  const auto same_run = [](const Batch& left, const Batch& right) {
+    return left.why == right.why && left.window.instants.end == right.window.instants.start;
+  };
+  std::vector<std::vector<std::string>> rows;
+  for (const auto run : plan.batches | std::views::chunk_by(same_run)) {
+    const Interval range{run.front().window.instants.start, run.back().window.instants.end};
+    rows.push_back({range_text(range, zone), counted_batches(run.size()), std::string{explain(run.front().why)}});
+  }
+  return aligned(rows, "  ");
+}
+
+std::string sql_listing(const ModelPlan& plan, const std::vector<std::string>& queries) {
+  std::string text;
+  for (std::size_t i = 0; i < queries.size(); ++i) {
+    text += formatted("\n-- {}{}\n{};\n", plan.model->name, plan.jobs.empty() ? "" : " " + plan.jobs[i].id, queries[i]);
+  }
+  return text;
+}
+
+void write_batches(JsonWriter& json, const ModelPlan& plan, const std::vector<std::string>* queries) {
+  auto batch = plan.batches.begin();
+  for (std::size_t query = 0; query < plan.jobs.size(); ++query) {
+    for (std::size_t i = 0; i < plan.jobs[query].batch_count; ++i, ++batch) {
+      json.object(
+          [&] {
+            json.field("id", batch->id);
+            write_interval(json, batch->window.instants);
+            json.field("why", to_string(batch->why));
+            json.field("query", query + 1);
+            if (queries != nullptr && i == 0 && query < queries->size()) json.field("sql", (*queries)[query]);
+          },
+          JsonWriter::Layout::one_line);
+    }
+  }
+}
+
+}  // namespace
+
+std::string plan_headline(const ModelPlan& plan) {
+  if (plan.destination == Destination::nowhere) return "nothing to do";
+  if (plan.model->materialized != Materialization::incremental) return std::string{to_string(plan.model->materialized)};
+  if (plan.batches.empty()) return plan.builds_aside() ? "replace the table" : "create the table, empty";
+  return formatted("{}, {}, {}", counted_batches(plan.batches.size()), to_string(plan.mode),
+                   counted(plan.workers, "worker"));
+}
+
+void write_interval(JsonWriter& json, const Interval& interval) {
+  json.field("start", iso_utc(interval.start));
+  json.field("end", iso_utc(interval.end));
+}
+
+void write_model(JsonWriter& json, const Model& model, const ModeChoice& choice) {
+  json.field("name", model.name);
+  json.field("materialized", to_string(model.materialized));
+  if (model.strategy != Strategy::none) json.field("incremental_strategy", to_string(model.strategy));
+  json.field("mode", to_string(choice.mode));
+  json.field("workers", choice.workers);
+  json.field("reasons", choice.reasons);
+  json.field("warnings", choice.warnings);
+}
+
+std::string PlanReport::text() const {
+  std::string text = formatted("Plan for {} on {} ({}) at {}, time zone {}\n", project.name, connection.name,
+                               connection.adapter, iso_utc(request.now), project.zone.name());
+  for (std::size_t i = 0; i < plans.size(); ++i) {
+    const ModelPlan& plan = plans[i];
+    text += formatted("\n{}: {}\n{}", plan.model->name, plan_headline(plan), batch_ranges(plan, project.zone));
+    if (!plan.batches.empty()) {
+      for (const std::string& reason : plan.reasons) text += formatted("  - {}\n", reason);
+    }
+    for (const std::string& warning : plan.warnings) text += formatted("  warning: {}\n", warning);
+    if (!plan.unchecked.empty()) text += formatted("  warning: its SQL could not be checked: {}\n", plan.unchecked);
+    if (!queries.empty()) text += sql_listing(plan, queries[i]);
+  }
+  return scrub(text);
+}
+
+std::string PlanReport::json() const {
+  JsonWriter json;
+  json.object([&] {
+    json.field("project", project.name);
+    json.field("target", connection.name);
+    json.field("adapter", connection.adapter);
+    json.field("timezone", project.zone.name());
+    json.field("now", iso_utc(request.now));
+    json.key("models").array([&] {
+      for (std::size_t i = 0; i < plans.size(); ++i) {
+        const ModelPlan& plan = plans[i];
+        const std::vector<std::string>* sql = queries.empty() ? nullptr : &queries[i];
+        json.object([&] {
+          write_model(json, *plan.model, plan);
+          json.field("action", action_name(plan.destination));
+          if (!plan.unchecked.empty()) json.field("unchecked", plan.unchecked);
+          if (sql != nullptr && plan.jobs.empty() && !sql->empty()) json.field("sql", sql->front());
+          json.field("queries", plan.jobs.size());
+          json.key("batches").array([&] { write_batches(json, plan, sql); });
+        });
+      }
+    });
+  });
+  return json.text() + '\n';
+}
+
+}  // namespace sluice

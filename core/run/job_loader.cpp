@@ -1,0 +1,192 @@
+#include "core/run/job_loader.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace sluice {
+namespace {
+
+using Lane = Scheduler::Lane;
+
+constexpr std::chrono::seconds longest_wait_for_company{2};
+constexpr std::size_t publishes_aimed_for = 8;
+// Each job is a branch of one UNION ALL, and warehouses limit a statement's size.
+constexpr std::size_t most_jobs_per_publish = 128;
+// Bounds the storage that stages take when publishing or dropping falls behind.
+constexpr std::size_t most_stages_per_worker = 16;
+
+std::size_t group_size_for(const ModelPlan& plan) {
+  const auto workers = static_cast<std::size_t>(plan.workers);
+  const std::size_t share = (plan.jobs.size() + publishes_aimed_for - 1) / publishes_aimed_for;
+  return std::min(std::clamp(share, workers, workers * most_stages_per_worker / 2), most_jobs_per_publish);
+}
+
+}  // namespace
+
+JobLoader::JobLoader(RunContext& run, const ModelPlan& plan, JobWork& work, std::vector<JobResult>& results,
+                     std::function<void()> finished)
+    : run_{run},
+      plan_{plan},
+      work_{work},
+      results_{results},
+      finished_{std::move(finished)},
+      group_size_{group_size_for(plan)},
+      queue_{plan.jobs.size(), plan.in_order, plan.model->reads_itself} {}
+
+void JobLoader::start() {
+  const std::scoped_lock lock{mutex_};
+  advance();
+}
+
+void JobLoader::advance() {
+  if (run_.stop.stop_requested()) queue_.stop("cancelled");
+  start_jobs();
+  start_publish();
+  const bool busy = evaluating_ > 0 || publishing_ || undropped_ > 0;
+  if (!busy && queue_.exhausted() && finished_) run_.scheduler.submit(Lane::work, std::exchange(finished_, nullptr));
+}
+
+void JobLoader::start_jobs() {
+  const std::size_t most_stages = most_stages_per_worker * static_cast<std::size_t>(plan_.workers);
+  while (evaluating_ < plan_.workers && ready_.size() + undropped_ < most_stages) {
+    const auto job = queue_.next();
+    if (!job) return;
+    ++evaluating_;
+    run_.scheduler.submit(Lane::work, [this, job] { plan_.mode == Mode::staged ? stage(*job) : load(*job); });
+  }
+}
+
+void JobLoader::start_publish() {
+  const bool worthwhile = ready_.size() >= group_size_ || evaluating_ == 0 || waited_enough_;
+  if (publishing_ || ready_.empty() || !worthwhile) return;
+  const auto end = ready_.begin() + static_cast<std::ptrdiff_t>(std::min(ready_.size(), most_jobs_per_publish));
+  run_.scheduler.submit(Lane::publish, [this, group = std::vector(ready_.begin(), end)] { publish(group); });
+  ready_.erase(ready_.begin(), end);
+  publishing_ = true;
+  waited_enough_ = !ready_.empty();
+  ++publishes_;
+}
+
+void JobLoader::discard(const std::vector<Relation>& tables) {
+  if (tables.empty()) return;
+  undropped_ += tables.size();
+  const auto workers = static_cast<std::size_t>(plan_.workers);
+  for (const auto share : tables | std::views::chunk((tables.size() + workers - 1) / workers)) {
+    run_.scheduler.submit(Lane::cleanup, [this, some = std::vector(share.begin(), share.end())] { drop(some); });
+  }
+}
+
+JobResult& JobLoader::begin(std::size_t job) {
+  JobResult& result = results_[job];
+  result.worker = Scheduler::worker();
+  result.started = run_.elapsed();
+  return result;
+}
+
+void JobLoader::succeed(std::size_t job, std::int64_t rows) {
+  results_[job].status = Status::success;
+  results_[job].rows = rows;
+  run_.observer.job_finished(*plan_.model, results_[job]);
+  const std::scoped_lock lock{mutex_};
+  queue_.succeeded();
+}
+
+void JobLoader::fail(std::size_t job, const Failure& failure) {
+  results_[job].status = failure.status();
+  results_[job].failure = failure;
+  run_.observer.job_finished(*plan_.model, results_[job]);
+  run_.note_failure();
+  const std::scoped_lock lock{mutex_};
+  queue_.failed(job, failure);
+}
+
+void JobLoader::load(std::size_t job) {
+  JobResult& result = begin(job);
+  try {
+    const Published published = work_.load(job, result.attempts);
+    result.evaluate = published.insert_time;
+    const Seconds rest = run_.elapsed() - result.started - result.evaluate;
+    if (plan_.delete_waits) result.wait = published.remove_time;
+    result.publish = rest - result.wait;
+    succeed(job, published.rows);
+  } catch (const std::exception& error) {
+    result.evaluate = run_.elapsed() - result.started;
+    fail(job, Failure::from(error));
+  }
+  const std::scoped_lock lock{mutex_};
+  --evaluating_;
+  advance();
+}
+
+void JobLoader::stage(std::size_t job) {
+  JobResult& result = begin(job);
+  std::vector<Relation> scratch;
+  std::optional<StagedJob> staged;
+  std::optional<Failure> failure;
+  try {
+    staged = work_.stage(job, result.attempts, scratch);
+    std::erase_if(scratch, [&](const Relation& table) { return std::ranges::contains(staged->tables, table); });
+  } catch (const std::exception& error) {
+    failure = Failure::from(error);
+  }
+  result.evaluate = run_.elapsed() - result.started;
+  if (failure) fail(job, *failure);
+
+  const std::scoped_lock lock{mutex_};
+  --evaluating_;
+  discard(scratch);
+  if (staged) {
+    if (ready_.empty()) {
+      run_.scheduler.remind(longest_wait_for_company, [this, publishes = publishes_] {
+        const std::scoped_lock reminded{mutex_};
+        if (publishes != publishes_) return;
+        waited_enough_ = true;
+        advance();
+      });
+    }
+    ready_.push_back(std::move(*staged));
+  }
+  advance();
+}
+
+void JobLoader::publish_together(const std::vector<StagedJob>& group) {
+  const Seconds began = run_.elapsed();
+  std::optional<Failure> failure;
+  try {
+    work_.publish(group);
+  } catch (const std::exception& error) {
+    failure = Failure::from(error);
+  }
+  // The target may refuse one job's rows, as with a constraint. Halving finds it and spares the rest.
+  if (failure && failure->kind == ErrorKind::fatal && group.size() > 1) {
+    const auto middle = group.begin() + static_cast<std::ptrdiff_t>(group.size() / 2);
+    publish_together({group.begin(), middle});
+    publish_together({middle, group.end()});
+    return;
+  }
+  for (const StagedJob& staged : group) {
+    JobResult& result = results_[staged.job];
+    result.wait = began - result.started - result.evaluate;
+    result.publish = run_.elapsed() - began;
+    failure ? fail(staged.job, *failure) : succeed(staged.job, staged.rows);
+  }
+}
+
+void JobLoader::publish(const std::vector<StagedJob>& group) {
+  publish_together(group);
+  std::vector<Relation> tables;
+  for (const StagedJob& staged : group) tables.insert(tables.end(), staged.tables.begin(), staged.tables.end());
+  const std::scoped_lock lock{mutex_};
+  publishing_ = false;
+  discard(tables);
+  advance();
+}
+
+void JobLoader::drop(const std::vector<Relation>& tables) {
+  work_.drop(tables);
+  const std::scoped_lock lock{mutex_};
+  undropped_ -= tables.size();
+  advance();
+}
+
+}  // namespace sluice

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "core/run/job_queue.hpp"
+#include "core/run/job_work.hpp"
+#include "core/run/run_context.hpp"
+
+namespace sluice {
+
+/// Runs one model's jobs on the shared pool, in the plan's mode.
+///
+/// In staged mode there is one publish at a time, so no statement of ours ever waits for the table's lock. A publish
+/// costs the same round trips for one job as for a hundred, so ready jobs wait a little for company.
+class JobLoader {
+ public:
+  /// `results` has one element for each job. `finished` is submitted once they are final and the stages are dropped.
+  JobLoader(RunContext& run, const ModelPlan& plan, JobWork& work, std::vector<JobResult>& results,
+            std::function<void()> finished);
+
+  void start();
+  /// Why jobs were left out; empty if none were. For use once finished.
+  [[nodiscard]] const std::string& stop_reason() const { return queue_.stop_reason(); }
+
+ private:
+  // Tasks. Each ends by calling `advance`.
+  void load(std::size_t job);
+  void stage(std::size_t job);
+  void publish(const std::vector<StagedJob>& group);
+  void drop(const std::vector<Relation>& tables);
+
+  void publish_together(const std::vector<StagedJob>& group);
+  JobResult& begin(std::size_t job);
+  void succeed(std::size_t job, std::int64_t rows);
+  void fail(std::size_t job, const Failure& failure);
+
+  // These need the mutex.
+  /// Submits whatever can go ahead now.
+  void advance();
+  void start_jobs();
+  void start_publish();
+  void discard(const std::vector<Relation>& tables);
+
+  RunContext& run_;
+  const ModelPlan& plan_;
+  JobWork& work_;
+  std::vector<JobResult>& results_;
+  std::function<void()> finished_;
+  std::size_t group_size_;
+
+  std::mutex mutex_;
+  JobQueue queue_;
+  int evaluating_ = 0;
+  std::vector<StagedJob> ready_;
+  bool publishing_ = false;
+  bool waited_enough_ = false;
+  std::size_t publishes_ = 0;
+  std::size_t undropped_ = 0;  ///< Stage tables that are no longer needed.
+};
+
+}  // namespace sluice

@@ -1,0 +1,153 @@
+#include "core/run/lease.hpp"
+
+#include <ranges>
+
+#include <sluice/sdk/text.hpp>
+
+namespace sluice {
+namespace {
+
+constexpr std::int64_t ms_per_second = 1000;
+// Several renewals can then fail or be late before the lease runs out.
+constexpr int renewals_per_lease = 5;
+
+}  // namespace
+
+bool is_held(const Lease& lease, const ConnectionConfig& config) {
+  if (lease.owner.empty() || Owner::parse(lease.owner).known_dead()) return false;
+  return lease.now_ms - lease.renewed_ms <= config.lease_seconds * ms_per_second;
+}
+
+Heartbeat::Heartbeat(Warehouse& warehouse)
+    : warehouse_{warehouse}, thread_{[this](const std::stop_token& stop) {
+        const std::chrono::milliseconds interval{warehouse_.config().lease_seconds * ms_per_second /
+                                                 renewals_per_lease};
+        while (sleep_unless_stopped(interval, stop)) beat();
+      }} {}
+
+void Heartbeat::add(const Lease& lease, const Errand& errand) {
+  const std::scoped_lock lock{mutex_};
+  leases_[lease.fence] = {lease, errand};
+}
+
+void Heartbeat::remove(const Lease& lease) {
+  const std::scoped_lock lock{mutex_};
+  leases_.erase(lease.fence);
+}
+
+void Heartbeat::beat() {
+  std::unique_lock lock{mutex_};
+  const auto leases = leases_;
+  lock.unlock();
+  for (const auto& [lease, errand] : leases | std::views::values) {
+    try {
+      warehouse_.call(errand, [&](Session& session) { session.renew_lease(lease); });
+    } catch (const Error& error) {
+      // Safety rests on the fence, not on this: a lost lease shows at the next publish.
+      log::debug(errand.subject, formatted("the lease was not renewed: {}", error.what()));
+    }
+  }
+}
+
+/// A writer slot for the length of one commit, with a sequence higher than any that the slot has seen.
+class HeldLease::Slot {
+ public:
+  explicit Slot(HeldLease& lease) : lease_{lease} {
+    const std::scoped_lock lock{lease_.mutex_};
+    while (!lease_.slots_in_use_.insert(number).second) ++number;
+    sequence = ++lease_.last_sequence_;
+  }
+  Slot(const Slot&) = delete;
+  Slot& operator=(const Slot&) = delete;
+  ~Slot() {
+    const std::scoped_lock lock{lease_.mutex_};
+    lease_.slots_in_use_.erase(number);
+  }
+
+  int number = 1;
+  std::int64_t sequence = 0;
+
+ private:
+  HeldLease& lease_;
+};
+
+HeldLease::HeldLease(Warehouse& warehouse, Heartbeat& heartbeat, const StateNames& names, const Owner& owner,
+                     std::string request, Errand errand)
+    : warehouse_{warehouse},
+      heartbeat_{heartbeat},
+      names_{names},
+      request_{std::move(request)},
+      errand_{std::move(errand)} {
+  take(owner);
+  errand_.sees_commits_until = warehouse_.commits_so_far();
+  heartbeat_.add(lease_, errand_);
+}
+
+void HeldLease::take(const Owner& owner) {
+  const Lease seen = warehouse_.call(errand_, [&](Session& session) { return session.read_lease(names_.fence()); });
+  const Owner holder = Owner::parse(seen.owner);
+  if (is_held(seen, warehouse_.config())) {
+    throw Error{ErrorKind::fenced,
+                formatted("another run holds this model: {}, last heard from {} s ago. Wait for it, or if it is gone, "
+                          "run `sluice unlock --select {}`",
+                          holder.describe(), (seen.now_ms - seen.renewed_ms) / ms_per_second, errand_.subject.model)};
+  }
+  if (!seen.owner.empty()) {
+    log::warn(errand_.subject, formatted("taking over from {}, which stopped without releasing it", holder.describe()));
+    warehouse_.call(errand_, [&](Session& session) { session.recover(holder.invocation_id); });
+  }
+  // Following the server's clock keeps epochs rising even if someone drops the fence table.
+  lease_ = {.fence = names_.fence(), .owner = owner.text(), .epoch = std::max(seen.epoch + 1, seen.now_ms)};
+  warehouse_.call(errand_, [&](Session& session) { session.take_lease(seen, lease_); });
+}
+
+HeldLease::~HeldLease() {
+  heartbeat_.remove(lease_);
+  try {
+    warehouse_.call(errand_.as_cleanup(), [&](Session& session) { session.release_lease(lease_); });
+  } catch (const std::exception& error) {
+    log::warn(errand_.subject, error.what());
+    log::warn(errand_.subject, "the lease could not be released; `sluice unlock` frees it");
+  }
+}
+
+void HeldLease::sign(Commit& commit, int slot, std::int64_t sequence, int attempt) const {
+  commit.lease = lease_;
+  commit.slot = slot;
+  commit.sequence = sequence;
+  commit.repeated = attempt > 1;
+  commit.ledger = names_.ledger();
+  for (LedgerEntry& entry : commit.entries) {
+    if (entry.epoch != 0) continue;
+    entry.model = names_.key();
+    entry.request = request_;
+    entry.epoch = lease_.epoch;
+    entry.sequence = sequence;
+  }
+}
+
+Published HeldLease::publish(const Errand& errand, const std::function<Publish(Session&)>& prepare) {
+  const Slot slot{*this};
+  return warehouse_.call(errand, [&](Session& session, int attempt) {
+    Publish publish = prepare(session);
+    sign(publish.commit, slot.number, slot.sequence, attempt);
+    return session.publish(publish);
+  });
+}
+
+void HeldLease::record(const Errand& errand, const std::vector<LedgerEntry>& entries) {
+  publish(errand, [&](Session&) { return Publish{.commit = {.entries = entries}}; });
+}
+
+void HeldLease::replace(const Errand& errand, Replace replace) {
+  // Two slots, so that each commit can still be recognised after the other has gone through.
+  const Slot intent{*this};
+  const Slot commit{*this};
+  warehouse_.call(errand, [&](Session& session, int attempt) {
+    sign(replace.intent, intent.number, intent.sequence, attempt);
+    sign(replace.commit, commit.number, commit.sequence, attempt);
+    session.replace(replace);
+  });
+}
+
+}  // namespace sluice

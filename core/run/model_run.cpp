@@ -1,0 +1,187 @@
+#include "core/run/model_run.hpp"
+
+#include <algorithm>
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/run/survey.hpp"
+
+namespace sluice {
+
+ModelRun::ModelRun(RunContext& run, const ModelPlan& expected, ModelResult& result, std::function<void()> finished)
+    : run_{run},
+      model_{*expected.model},
+      expected_{expected},
+      result_{result},
+      finished_{std::move(finished)},
+      errand_{errand_for(run.project, model_, run.owner.invocation_id)} {}
+
+void ModelRun::step(const std::function<bool()>& work) {
+  try {
+    if (!work()) return;
+  } catch (const std::exception& error) {
+    result_.failure = Failure::from(error);
+    result_.status = result_.failure->status();
+  }
+  finish();
+}
+
+void ModelRun::start(bool parents_changed) {
+  result_.started = run_.elapsed();
+  result_.status = Status::success;
+  errand_.sees_commits_until = run_.warehouse.commits_so_far();
+  step([&] {
+    if (has_nothing_to_do(parents_changed)) {
+      adopt(expected_);
+    } else if (model_.materialized == Materialization::view) {
+      create_view();
+    } else {
+      return begin_load();
+    }
+    return true;
+  });
+}
+
+// Then the run need not even take the lease, and writes nothing.
+bool ModelRun::has_nothing_to_do(bool parents_changed) const {
+  return expected_.destination == Destination::nowhere && !parents_changed && !run_.request.resuming &&
+         run_.catalog.scratch_tables(StateNames{result_.relation}).empty();
+}
+
+void ModelRun::adopt(ModelPlan plan) {
+  plan_ = std::move(plan);
+  result_.choice = plan_;
+  if (plan_.destination == Destination::nowhere) result_.note = "nothing to do";
+  result_.jobs.reserve(plan_.jobs.size());
+  for (const Job& job : plan_.jobs) result_.jobs.push_back({job});
+  run_.observer.model_started(plan_);
+}
+
+std::vector<InputTable> ModelRun::describe_inputs() {
+  std::vector<InputTable> tables = named_inputs(run_.project, model_, run_.warehouse);
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    const Input& input = model_.inputs[i];
+    if (!is_filtered(run_.project, model_, input)) continue;
+    const Relation& relation = tables[i].relation;
+    const bool is_source = input.kind == Input::Kind::source;
+    const Table table =
+        is_source ? run_.catalog.described(relation, errand())
+                  : run_.warehouse.call(errand(), [&](Session& session) { return session.describe_table(relation); });
+    if (!table.exists()) {
+      const std::string cure = is_source ? "check the source's name and your rights"
+                                         : formatted("build it with `sluice run --select +{}`", model_.name);
+      throw Error{ErrorKind::not_found, formatted("its input {} does not exist; {}", to_string(relation), cure)};
+    }
+    tables[i].columns = table.columns;
+  }
+  return tables;
+}
+
+void ModelRun::run_hooks(const std::vector<SqlTemplate>& hooks, bool incremental) {
+  if (hooks.empty()) return;
+  Errand once = errand();
+  once.repeatable = false;
+  once.sees_commits_until = run_.warehouse.commits_so_far();
+  const std::vector<InputTable> inputs = named_inputs(run_.project, model_, run_.warehouse);
+  run_.warehouse.call(once, [&](Session& session) {
+    for (const SqlTemplate& hook : hooks) {
+      const std::string sql = render_whole(session, hook, inputs, result_.relation, incremental);
+      if (!trim(sql).empty()) session.execute(sql);
+    }
+  });
+}
+
+void ModelRun::create_view() {
+  adopt(expected_);
+  const StateNames names{result_.relation};
+  run_.catalog.prepare_schema(names, false, errand_);
+  run_hooks(model_.pre_hooks, false);
+  const std::vector<InputTable> inputs = named_inputs(run_.project, model_, run_.warehouse);
+  // The planner has refused this unless the user asked for it.
+  const bool replaces_table = run_.catalog.listed(names.target()).kind == TableKind::table;
+  if (replaces_table) target_.emplace(run_, model_, errand_);
+  run_.warehouse.call(errand(), [&](Session& session) {
+    const std::string query = render_whole(session, model_.sql, inputs, names.target(), false);
+    if (replaces_table && session.describe_table(names.target()).kind == TableKind::table) {
+      session.describe_query(query);  // The table is not given up for a view that cannot be made.
+      session.drop({names.target()}, TableKind::table);
+    }
+    session.create_view(names.target(), query);
+  });
+  run_hooks(model_.post_hooks, false);
+}
+
+bool ModelRun::begin_load() {
+  target_.emplace(run_, model_, errand_);
+  const ModelFacts facts = target_->read_facts();
+  ModelPlan plan = plan_work(facts, run_.request);
+  destination_ = target_->destination(facts, plan);
+  target_->tidy(facts, plan);
+  const bool incremental = plan.destination == Destination::table;
+  if (plan.destination != Destination::nowhere) run_hooks(model_.pre_hooks, incremental);
+
+  // After the hooks, which may change the table.
+  const bool empty = model_.batching && probe_empty(run_.warehouse, errand(), plan, facts, destination_);
+  plan_mode(plan, facts, run_.request, run_.warehouse.declared(), run_.warehouse.config().capabilities, empty);
+  adopt(std::move(plan));
+
+  if (plan_.destination == Destination::nowhere) {
+    // The request may have stopped between its last publish and these.
+    if (run_.request.resuming) run_hooks(model_.post_hooks, model_.batching.has_value());
+    return true;
+  }
+  if (!model_.batching) {
+    const std::vector<InputTable> inputs = named_inputs(run_.project, model_, run_.warehouse);
+    result_.rows = target_->build_whole(
+        [&](Session& session) { return render_whole(session, model_.sql, inputs, result_.relation, false); });
+    run_hooks(model_.post_hooks, false);
+    return true;
+  }
+  sql_.emplace(run_.project, model_, describe_inputs(), destination_, plan_.starts_table);
+  target_->prepare_destination(facts, plan_, *sql_);
+  start_jobs();
+  return false;
+}
+
+void ModelRun::start_jobs() {
+  work_.emplace(JobWork::Setup{.warehouse = run_.warehouse,
+                               .lease = target_->lease(),
+                               .names = target_->names(),
+                               .plan = plan_,
+                               .sql = *sql_,
+                               .errand = errand(),
+                               .destination = destination_,
+                               .input_epochs = target_->input_epochs()});
+  if (plan_.mode == Mode::delete_first && !plan_.empty_in_range) work_->delete_all();
+  loader_.emplace(run_, plan_, *work_, result_.jobs, [this] {
+    step([&] {
+      end_load();
+      return true;
+    });
+  });
+  loader_->start();
+}
+
+void ModelRun::end_load() {
+  for (const JobResult& job : result_.jobs) result_.rows += job.rows;
+  if (result_.batch_count(Status::success) == result_.batch_count()) {
+    if (plan_.builds_aside()) target_->swap_in(destination_);
+    run_hooks(model_.post_hooks, plan_.destination == Destination::table);
+    return;
+  }
+  const auto failed = std::ranges::find(result_.jobs, Status::error, &JobResult::status);
+  result_.status = failed != result_.jobs.end() ? Status::error : Status::cancelled;
+  if (failed != result_.jobs.end() && !loader_->stop_reason().empty()) {
+    result_.note = "stopped early: " + loader_->stop_reason();
+  }
+}
+
+void ModelRun::finish() {
+  if (result_.status == Status::error) run_.note_failure();
+  target_.reset();
+  result_.elapsed = run_.elapsed() - result_.started;
+  run_.observer.model_finished(result_);
+  finished_();
+}
+
+}  // namespace sluice

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace sluice {
+
+/// The run that holds a lease, in enough detail to tell, on the same machine, that it has died.
+struct Owner {
+  std::string invocation_id;
+  std::string host;
+  std::string pid;
+  std::string machine;  ///< This boot and this process namespace, since containers share host names and process ids.
+  std::string started;  ///< Tells the process from a later one with the same id.
+
+  static Owner this_process(std::string invocation_id);
+  static Owner parse(std::string_view text);
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::string describe() const;
+
+  /// False if it is alive, and also if it is elsewhere, where only the lease's age can tell.
+  [[nodiscard]] bool known_dead() const;
+};
+
+/// A random UUID.
+std::string new_id();
+
+}  // namespace sluice

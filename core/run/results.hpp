@@ -1,0 +1,87 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/sdk/error.hpp>
+
+#include "core/plan/planner.hpp"
+
+namespace sluice {
+
+using Seconds = std::chrono::duration<double>;
+
+enum class Status { success, error, skipped, cancelled };
+std::string_view to_string(Status status);
+
+struct Failure {
+  ErrorKind kind = ErrorKind::fatal;
+  std::string message;
+  std::string statement;
+  int native_code = 0;
+
+  static Failure from(const std::exception& error);
+  [[nodiscard]] Status status() const { return kind == ErrorKind::cancelled ? Status::cancelled : Status::error; }
+  /// The message, then the start of the statement.
+  [[nodiscard]] std::string describe() const;
+};
+
+struct JobResult {
+  Job job;
+  Status status = Status::skipped;
+  std::int64_t rows = 0;
+  int attempts = 0;
+  int worker = 0;
+  Seconds started{};  ///< Since the run began. Evaluating, waiting and publishing follow in that order.
+  Seconds evaluate{};
+  Seconds wait{};  ///< For a lock, for the publisher, or between attempts.
+  Seconds publish{};
+  std::optional<Failure> failure;
+};
+
+struct ModelResult {
+  const Model* model = nullptr;
+  Relation relation;
+  Status status = Status::skipped;
+  ModeChoice choice;
+  std::string note;  ///< Why it was skipped, stopped early or had nothing to do.
+  std::optional<Failure> failure;
+  std::vector<JobResult> jobs;
+  std::int64_t rows = 0;
+  Seconds started{};
+  Seconds elapsed{};
+
+  [[nodiscard]] std::size_t batch_count() const;
+  [[nodiscard]] std::size_t batch_count(Status with) const;
+};
+
+struct RunResult {
+  std::string invocation_id;
+  Request request;
+  std::chrono::system_clock::time_point started_at;
+  Seconds elapsed{};
+  bool interrupted = false;
+  std::vector<ModelResult> models;
+
+  [[nodiscard]] bool succeeded() const;
+};
+
+/// Told of a run's progress, from any thread.
+class RunObserver {
+ public:
+  virtual ~RunObserver() = default;
+
+  /// What the run expects to do. A model's plan may differ once its lease is taken.
+  virtual void run_planned(const std::vector<ModelPlan>& /*plans*/) {}
+  virtual void model_started(const ModelPlan& /*plan*/) {}
+  virtual void job_finished(const Model& /*model*/, const JobResult& /*result*/) {}
+  virtual void model_finished(const ModelResult& /*result*/) {}
+  /// About ten times a second.
+  virtual void tick() {}
+};
+
+}  // namespace sluice

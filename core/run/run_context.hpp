@@ -1,0 +1,34 @@
+#pragma once
+
+#include <mutex>
+#include <stop_token>
+
+#include "core/run/catalog.hpp"
+#include "core/run/lease.hpp"
+#include "core/run/results.hpp"
+#include "core/run/scheduler.hpp"
+
+namespace sluice {
+
+/// What all the models of one run share.
+struct RunContext {
+  const Project& project;
+  const Request& request;
+  Warehouse& warehouse;
+  Catalog& catalog;
+  Scheduler& scheduler;
+  Heartbeat& heartbeat;
+  RunObserver& observer;
+  std::stop_source stop;
+  Owner owner;
+  Scheduler::Clock::time_point started;
+  /// Compaction deletes from the ledger, which models share. One at a time cannot crowd its lock.
+  std::mutex compaction;
+
+  [[nodiscard]] Seconds elapsed() const { return Scheduler::Clock::now() - started; }
+  void note_failure() const {
+    if (request.fail_fast) stop.request_stop();
+  }
+};
+
+}  // namespace sluice

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <stop_token>
+#include <vector>
+
+#include "core/run/catalog.hpp"
+#include "core/run/results.hpp"
+
+namespace sluice {
+
+/// Carries out plans from a Survey of the same catalog: each model after those it reads, and only if they succeeded.
+/// A stop request cancels the running statements, and leaves a state that a later run resumes. `warehouse` must have
+/// been given the token of `stop`.
+RunResult run_models(const Project& project, const Request& request, const std::vector<ModelPlan>& plans,
+                     Warehouse& warehouse, Catalog& catalog, RunObserver& observer, const std::stop_source& stop);
+
+}  // namespace sluice

@@ -1,0 +1,107 @@
+#include "core/run/scheduler.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace sluice {
+namespace {
+
+thread_local int current_worker = 0;
+
+}  // namespace
+
+int Scheduler::worker() { return current_worker; }
+
+Scheduler::~Scheduler() {
+  {
+    const std::scoped_lock lock{mutex_};
+    closing_ = true;
+  }
+  task_ready_.notify_all();
+  for (std::thread& thread : pool_) thread.join();
+}
+
+void Scheduler::enqueue(Lane lane, Task task) {
+  if (closing_) return;
+  queues_.at(std::to_underlying(lane)).push_back(std::move(task));
+  std::size_t wanted = running_;
+  for (const auto& queue : queues_) wanted += queue.size();
+  const std::size_t most = threads_ == 1 ? 1 : static_cast<std::size_t>(threads_) + 1;
+  if (pool_.size() < std::min(wanted, most)) {
+    pool_.emplace_back(&Scheduler::serve, this, static_cast<int>(pool_.size()) + 1);
+  }
+  task_ready_.notify_one();
+}
+
+void Scheduler::submit(Lane lane, Task task) {
+  const std::scoped_lock lock{mutex_};
+  enqueue(lane, std::move(task));
+}
+
+void Scheduler::remind(Clock::duration delay, Task task) {
+  const std::scoped_lock lock{mutex_};
+  reminders_.emplace(Clock::now() + delay, std::move(task));
+  waiter_.notify_one();
+}
+
+std::deque<Scheduler::Task>* Scheduler::runnable_queue() {
+  for (const Lane lane : {Lane::publish, Lane::work, Lane::cleanup}) {
+    auto& queue = queues_.at(std::to_underlying(lane));
+    if (!queue.empty() && (lane != Lane::work || running_work_ < threads_)) return &queue;
+  }
+  return nullptr;
+}
+
+bool Scheduler::idle() const {
+  return running_ == 0 && std::ranges::all_of(queues_, [](const auto& queue) { return queue.empty(); });
+}
+
+void Scheduler::serve(int worker) {
+  current_worker = worker;
+  std::unique_lock lock{mutex_};
+  while (true) {
+    task_ready_.wait(lock, [&] { return closing_ || runnable_queue() != nullptr; });
+    if (closing_) return;
+    std::deque<Task>* queue = runnable_queue();
+    const int work = queue == &queues_.at(std::to_underlying(Lane::work)) ? 1 : 0;
+    Task task = std::move(queue->front());
+    queue->pop_front();
+    ++running_;
+    running_work_ += work;
+    // This thread may have freed a place in the work lane, and then taken something else.
+    if (runnable_queue() != nullptr) task_ready_.notify_one();
+
+    lock.unlock();
+    std::exception_ptr thrown;
+    try {
+      std::exchange(task, nullptr)();
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+    lock.lock();
+
+    if (!failure_) failure_ = thrown;
+    --running_;
+    running_work_ -= work;
+    if (idle()) waiter_.notify_one();
+  }
+}
+
+void Scheduler::wait(Clock::duration interval, const std::function<void()>& tick) {
+  std::unique_lock lock{mutex_};
+  for (auto next_tick = Clock::now() + interval; !idle();) {
+    waiter_.wait_until(lock, reminders_.empty() ? next_tick : std::min(next_tick, reminders_.begin()->first));
+    while (!reminders_.empty() && reminders_.begin()->first <= Clock::now()) {
+      enqueue(Lane::publish, std::move(reminders_.extract(reminders_.begin()).mapped()));
+    }
+    if (Clock::now() < next_tick) continue;
+    lock.unlock();
+    tick();
+    lock.lock();
+    next_tick = Clock::now() + interval;
+  }
+  reminders_.clear();
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+}  // namespace sluice

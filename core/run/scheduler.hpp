@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace sluice {
+
+/// The one pool of threads that all models and batches share. A task never waits for another task: it submits what
+/// comes next and returns, so the pool cannot deadlock at any size.
+///
+/// Above one thread there is a spare, which never evaluates. So `threads` queries stay running while a publish goes on.
+class Scheduler {
+ public:
+  /// In order of priority.
+  enum class Lane {
+    publish,  ///< Short, and others wait for it. May use the spare thread.
+    work,     ///< At most `threads` of these run at once.
+    cleanup,  ///< May use the spare thread.
+  };
+  using Clock = std::chrono::steady_clock;
+  using Task = std::function<void()>;
+
+  explicit Scheduler(int threads) : threads_{threads} {}
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  ~Scheduler();
+
+  void submit(Lane lane, Task task);
+  /// Submits to the publish lane later. A reminder is not work: it is dropped if all else ends first.
+  void remind(Clock::duration delay, Task task);
+
+  /// Returns when no task is queued or running, calling `tick` at each interval. Rethrows what a task threw.
+  void wait(Clock::duration interval, const std::function<void()>& tick);
+
+  /// The pool thread that is calling, from 1.
+  static int worker();
+
+ private:
+  void serve(int worker);
+  std::deque<Task>* runnable_queue();
+  [[nodiscard]] bool idle() const;
+  void enqueue(Lane lane, Task task);
+
+  const int threads_;
+  std::mutex mutex_;
+  std::condition_variable task_ready_;
+  std::condition_variable waiter_;
+  std::array<std::deque<Task>, 3> queues_;
+  std::multimap<Clock::time_point, Task> reminders_;
+  std::size_t running_ = 0;
+  int running_work_ = 0;
+  bool closing_ = false;
+  std::exception_ptr failure_;
+  std::vector<std::thread> pool_;
+};
+
+}  // namespace sluice

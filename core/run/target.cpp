@@ -1,0 +1,149 @@
+#include "core/run/target.hpp"
+
+#include <sluice/sdk/text.hpp>
+
+namespace sluice {
+
+Target::Target(RunContext& run, const Model& model, Errand errand)
+    : run_{run}, model_{model}, errand_{std::move(errand)}, names_{run.warehouse.relation_of(model)} {
+  run_.catalog.prepare_schema(names_, true, errand_);
+  catch_up();
+  lease_.emplace(run_.warehouse, run_.heartbeat, names_, run_.owner, run_.request.id, errand_);
+  catch_up();
+}
+
+History Target::read_history(const StateNames& names) {
+  return replay(call([&](Session& session) { return session.read_ledger(names.ledger(), {names.key()}); }));
+}
+
+Table Target::describe(const Relation& relation) {
+  return call([&](Session& session) { return session.describe_table(relation); });
+}
+
+void Target::read_upstream(ModelFacts& facts) {
+  for (const Upstream& upstream : upstream_of(run_.project, model_)) {
+    if (!upstream_coverage_.contains(upstream.model)) {
+      const Model& parent = run_.project.models[upstream.model];
+      const StateNames names{run_.warehouse.relation_of(parent)};
+      // The lease comes first: whatever it shows to be over is then sure to be in the ledger that is read.
+      const Lease lease = call([&](Session& session) { return session.read_lease(names.fence()); });
+      History history = read_history(names);
+      const bool may_still_publish = !lease.owner.empty();
+      input_epochs_.set(parent.name, lease.epoch == 0 ? std::min(history.newest_epoch, lease.now_ms - 1)
+                                                      : lease.epoch - (may_still_publish ? 1 : 0));
+      upstream_coverage_[upstream.model] = std::move(history.live);
+    }
+    facts.upstream.push_back({upstream, &upstream_coverage_[upstream.model]});
+  }
+}
+
+ModelFacts Target::read_facts() {
+  History history = read_history(names_);
+  if (must_finish_swap(model_, history, run_.request)) {
+    log::warn(errand_.subject, "finishing a rebuild that was interrupted while it replaced the table");
+    swap_in(names_.target().sibling(history.rebuild->table));
+    history = read_history(names_);
+  }
+  ModelFacts facts{run_.project, model_, describe(names_.target()), std::move(history)};
+  if (facts.history.rebuild) facts.rebuild_table = describe(names_.target().sibling(facts.history.rebuild->table));
+  if (model_.batching) read_upstream(facts);
+  return facts;
+}
+
+void Target::tidy(const ModelFacts& facts, const ModelPlan& plan) {
+  // Listed before the lease was taken, so a run that stalled since then cannot drop its successor's tables.
+  std::vector<Relation> leftovers = run_.catalog.scratch_tables(names_);
+  if (const auto& rebuild = facts.history.rebuild) {
+    std::erase_if(leftovers, [&](const Relation& table) { return equals_ignoring_case(table.name, rebuild->table); });
+    if (plan.destination != Destination::resumed_rebuild) {
+      lease_->record(errand_, {ledger_entry(EntryKind::abandoned, all_time, rebuild->table)});
+      leftovers.push_back(names_.target().sibling(rebuild->table));
+    }
+  }
+  if (!leftovers.empty()) log::info(errand_.subject, formatted("dropping {} left-over tables", leftovers.size()));
+  drop(leftovers);
+
+  if (const auto entries = compaction(facts.history, names_.key())) {
+    const std::scoped_lock lock{run_.compaction};
+    lease_->publish(errand_,
+                    [&](Session&) { return Publish{.commit = {.entries = *entries, .compact_model = names_.key()}}; });
+  }
+}
+
+Relation Target::destination(const ModelFacts& facts, const ModelPlan& plan) const {
+  if (plan.destination == Destination::resumed_rebuild) return names_.target().sibling(facts.history.rebuild->table);
+  return plan.destination == Destination::rebuild ? names_.build(lease_->epoch()) : names_.target();
+}
+
+TableSpec Target::spec_for(const Relation& relation, std::string query) const {
+  return {.relation = relation,
+          .hybrid = model_.hybrid && run_.warehouse.capabilities().hybrid_tables,
+          .query = std::move(query),
+          .key = model_.unique_key,
+          .cluster_by = model_.cluster_by,
+          .options = model_.adapter_options};
+}
+
+void Target::prepare_destination(const ModelFacts& facts, const ModelPlan& plan, ModelSql& sql) {
+  const Relation relation = destination(facts, plan);
+  const std::vector<Column> columns =
+      call([&](Session& session) { return session.describe_query(sql.shape(session)); });
+  sql.write_to(columns);
+
+  Table table = plan.builds_aside() ? facts.rebuild_table : facts.table;
+  if (plan.destination == Destination::rebuild || plan.destination == Destination::new_table) {
+    if (plan.builds_aside()) {
+      lease_->record(errand_, {ledger_entry(EntryKind::building, all_time, relation.name)});
+    } else if (!facts.history.live.empty()) {
+      // Someone dropped the table. Its ledger goes first, or a kill would leave an empty table recorded as loaded.
+      lease_->record(errand_, {ledger_entry(EntryKind::due)});
+    }
+    table = call([&](Session& session) {
+      session.create_table(spec_for(relation, sql.shape(session)));
+      return session.describe_table(relation);
+    });
+    catch_up();
+  }
+  if (const SchemaChange change = compare_columns(columns, table.columns); !change.empty()) {
+    throw Error{ErrorKind::fatal, formatted("the model's columns no longer match its table: {}. Rebuild it with "
+                                            "--full-refresh, or alter the table",
+                                            change.describe())};
+  }
+  sql.write_to(table.columns);
+}
+
+std::int64_t Target::build_whole(const std::function<std::string(Session&)>& query) {
+  std::vector<Relation> attempts;
+  try {
+    const std::int64_t rows = call([&](Session& session) {
+      // A new name each time, since an attempt that seemed to fail may still be running.
+      const Relation& build = attempts.emplace_back(names_.build(lease_->epoch(), attempts.size()));
+      return session.stage(spec_for(build, query(session)));
+    });
+    LedgerEntry record = ledger_entry(EntryKind::whole);
+    record.rows = rows;
+    record.definition = model_.definition;
+    replace(attempts.back(), record);
+    drop(attempts);
+    return rows;
+  } catch (const Error&) {
+    drop(attempts);
+    throw;
+  }
+}
+
+void Target::swap_in(const Relation& build) {
+  replace(build, ledger_entry(EntryKind::swapped, all_time, build.name));
+  drop({build});
+}
+
+void Target::replace(const Relation& build, LedgerEntry record) {
+  catch_up();
+  lease_->replace(errand_, {.intent = {.entries = {ledger_entry(EntryKind::swapping, all_time, build.name)}},
+                            .commit = {.entries = {std::move(record)}},
+                            .target = names_.target(),
+                            .build = spec_for(build, "")});
+  catch_up();
+}
+
+}  // namespace sluice

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <thread>
+#include <type_traits>
+
+#include "core/base/log.hpp"
+#include "core/host/plugin.hpp"
+#include "core/project/project.hpp"
+#include "core/run/session_pool.hpp"
+
+namespace sluice {
+
+/// The circumstances of a call to the warehouse.
+struct Errand {
+  log::Subject subject;
+  Label label;
+  /// Where an open session may miss another's commit, one opened before this is not used.
+  SessionPool::Mark sees_commits_until = 0;
+  /// Cleaning up goes ahead, and is not cancelled, after the run has been told to stop.
+  bool cleanup = false;
+  /// False for a statement that would not be safe to send twice.
+  bool repeatable = true;
+
+  [[nodiscard]] Errand as_cleanup() const {
+    Errand errand = *this;
+    errand.cleanup = true;
+    return errand;
+  }
+};
+
+/// One connection of the project: its adapter, its sessions and its retry policy. Thread-safe.
+class Warehouse {
+ public:
+  enum class Access { read_only, read_write };
+
+  /// Loads the adapter and connects. Throws ConfigError for a wrong key, and Error if the warehouse cannot be reached.
+  /// Once `stop` is requested, every call but cleaning up is cancelled.
+  Warehouse(const Project& project, ConnectionConfig config, Access access, std::stop_token stop);
+
+  [[nodiscard]] const ConnectionConfig& config() const { return config_; }
+  /// As the adapter declares them, before the user's overrides.
+  [[nodiscard]] const Capabilities& declared() const { return declared_; }
+  [[nodiscard]] Capabilities capabilities() const { return config_.capabilities.apply_to(declared_); }
+  [[nodiscard]] Relation relation_of(const Node& node) const;
+
+  /// Runs `work` with a session, again after an error that may pass. It takes the session, and optionally the attempt's
+  /// number, from 1.
+  template <class Work>
+  auto call(const Errand& errand, const Work& work) {
+    if constexpr (std::is_invocable_v<Work, Session&>) {
+      return call(errand, [&](Session& session, int /*attempt*/) { return work(session); });
+    } else if constexpr (std::is_void_v<std::invoke_result_t<Work, Session&, int>>) {
+      attempt(errand, work);
+    } else {
+      std::optional<std::invoke_result_t<Work, Session&, int>> result;
+      attempt(errand, [&](Session& session, int number) { result = work(session, number); });
+      return std::move(*result);
+    }
+  }
+
+  /// A failure is only logged, as the next run sweeps what is left.
+  void drop_scratch(const Errand& errand, const std::vector<Relation>& tables);
+
+  /// For Errand::sees_commits_until: every commit made so far.
+  SessionPool::Mark commits_so_far() { return capabilities().stale_reads ? sessions_.mark() : 0; }
+
+ private:
+  void attempt(const Errand& errand, const std::function<void(Session&, int)>& work);
+
+  void cancel_once_stopped(const std::stop_token& closing);
+
+  ConnectionConfig config_;
+  std::stop_token stop_;
+  SessionPool sessions_;
+  Capabilities declared_;
+  std::jthread canceller_;
+};
+
+/// Returns early, and false, if a stop is requested.
+bool sleep_unless_stopped(std::chrono::milliseconds duration, const std::stop_token& stop);
+
+}  // namespace sluice
