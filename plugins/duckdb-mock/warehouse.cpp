@@ -1,5 +1,7 @@
 #include "plugins/duckdb-mock/warehouse.hpp"
 
+#include <algorithm>
+
 #include <sluice/sdk/text.hpp>
 
 #include "plugins/duckdb-mock/emulation.hpp"

@@ -1,4 +1,6 @@
+#include <array>
 #include <future>
+#include <numeric>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -54,6 +56,35 @@ class LockHolder {
 
  private:
   pid_t pid_;
+};
+
+/// The BIGINT values 0 to `count` - 1 in a single batch. DuckDB's own batches never exceed 2,048 rows.
+class OneLongBatch final : public RowStream {
+ public:
+  OneLongBatch(Session& session, std::int64_t count) : shape_{session.query("SELECT 1::BIGINT AS n")}, values_(count) {
+    std::ranges::iota(values_, 0);
+    buffers_[1] = values_.data();
+    column_ = {.length = count, .n_buffers = 2, .buffers = buffers_.data(), .release = mark_released};
+    batch_ = {.length = count,
+              .n_buffers = 1,
+              .n_children = 1,
+              .buffers = buffers_.data(),
+              .children = &columns_,
+              .release = mark_released};
+  }
+
+  Owned<ArrowSchema> schema() override { return shape_->schema(); }
+  Owned<ArrowArray> next() override { return Owned{batch_}; }
+
+ private:
+  static void mark_released(ArrowArray* array) { array->release = nullptr; }
+
+  std::unique_ptr<RowStream> shape_;
+  std::vector<std::int64_t> values_;
+  std::array<const void*, 2> buffers_{};
+  ArrowArray column_{};
+  ArrowArray* columns_ = &column_;
+  ArrowArray batch_{};
 };
 
 TEST_CASE("fetch spells each value as the ABI says, in order, whatever the columns are called") {
@@ -239,6 +270,16 @@ TEST_CASE("rows keep their values from one database's query to another's load") 
   target->create_table({.relation = in_main("copy"), .columns = columns});
   CHECK(target->load(in_main("copy"), source->query(rows)) == 5000);
   CHECK((target->fetch("FROM copy ORDER BY 1") == source->fetch(rows)));
+}
+
+TEST_CASE("a load takes batches of any length") {
+  const auto source = in_memory("source");
+  const auto target = in_memory("target");
+  for (const std::string type : {"BIGINT", "INTEGER"}) {
+    target->execute(formatted("CREATE OR REPLACE TABLE t (n {})", type));
+    CHECK(target->load(in_main("t"), std::make_unique<OneLongBatch>(*source, 300000)) == 300000);
+    CHECK(text_of(*target, "SELECT count(DISTINCT n), max(n) FROM t") == "300000,299999");
+  }
 }
 
 TEST_CASE("a load casts to the table's types") {

@@ -185,6 +185,7 @@ TEST_CASE("sixty-four sessions evaluate at once") {
   TestDatabase db{"snowflake", {{"evaluate_ms", "3600000"}}};
   std::vector<std::unique_ptr<Session>> sessions;
   std::vector<std::future<std::int64_t>> stages;
+  stages.reserve(64);
   for (int i = 0; i < 64; ++i) {
     stages.push_back(in_background([session = sessions.emplace_back(db.connect()).get(), i] {
       return session->stage({.relation = {.name = formatted("s{}", i)}, .query = "FROM t"});
