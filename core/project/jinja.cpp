@@ -10,6 +10,8 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/project/sql_scanner.hpp"
+
 namespace sluice {
 namespace {
 
@@ -75,7 +77,10 @@ class Cursor {
     return passed;
   }
 
-  void skip_blanks() { advance(rest_.find_first_not_of(blanks)); }
+  void skip_blanks() {
+    advance(rest_.find_first_not_of(blanks));
+    while (rest_.starts_with(no_break_space)) advance(rest_.find_first_not_of(blanks, no_break_space.size()));
+  }
 
   /// These four skip blanks first.
   char peek() {

@@ -31,9 +31,14 @@ std::string_view dollar_quote(std::string_view text) {
 
 SqlToken plain_token(std::string_view text) {
   if (is_blank(text.front())) return {Kind::blank, text.substr(0, length_while(text, is_blank))};
+  if (text.starts_with(no_break_space)) return {Kind::blank, text.substr(0, no_break_space.size())};
   if (!is_letter(text.front()) && !is_digit(text.front())) return {Kind::symbol, text.substr(0, 1)};
-  return {Kind::word,
-          text.substr(0, length_while(text, [](char c) { return is_letter(c) || is_digit(c) || c == '$'; }))};
+  std::size_t length = 1;
+  while (length < text.size() && (is_letter(text[length]) || is_digit(text[length]) || text[length] == '$') &&
+         !text.substr(length).starts_with(no_break_space)) {
+    ++length;
+  }
+  return {Kind::word, text.substr(0, length)};
 }
 
 }  // namespace
@@ -88,7 +93,9 @@ std::size_t SqlScanner::find_end(std::string_view text, std::size_t from) {
       ++at;
     } else {
       const std::size_t end = at + closer_.size();
-      if (inside_ == Kind::string && end < text.size() && is_letter(text[end])) looks_misread_ = true;
+      if (inside_ == Kind::string && end < text.size() && is_letter(text[end]) &&
+          !text.substr(end).starts_with(no_break_space))
+        looks_misread_ = true;
       inside_ = Kind::blank;
       return end;
     }

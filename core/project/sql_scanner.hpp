@@ -6,6 +6,9 @@
 
 namespace sluice {
 
+/// Text pasted from a web page or a document has these where it seems to have spaces.
+inline constexpr std::string_view no_break_space = "\u00A0";
+
 /// The points on which warehouses read the same characters differently.
 struct SqlRules {
   bool backslash_escapes = false;  ///< \' does not end a string, as on Snowflake.

@@ -119,7 +119,8 @@ struct Token : SqlToken {
   [[nodiscard]] int line() const {
     const TemplatePiece& piece = *fragment->piece;
     if (piece.is_expression) return piece.line;
-    return piece.line + static_cast<int>(std::count(piece.sql.data(), text.data(), '\n'));
+    const auto offset = text.data() - piece.sql.data();
+    return piece.line + static_cast<int>(std::count(piece.sql.begin(), piece.sql.begin() + offset, '\n'));
   }
 };
 

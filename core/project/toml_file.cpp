@@ -9,6 +9,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/files.hpp"
+#include "core/project/sql_scanner.hpp"
 
 namespace sluice {
 namespace {
@@ -31,7 +32,9 @@ void refuse_endless_keys(std::string_view text, const std::string& file) {
 }
 
 /// The parser's own description can quote the file, and so a password. Only its gist is passed on.
-std::string_view advice_for(std::string_view description) {
+std::string_view advice_for(std::string_view description, std::string_view line) {
+  if (line.contains(no_break_space)) return "this line has a no-break space; retype its spaces";
+  if (line.starts_with("```")) return "remove the Markdown code fence";
   if (description.contains("cannot redefine")) return "this key or table is already defined";
   if (description.contains("escape sequence")) return "double each backslash, or put the text in single quotes";
   if (description.contains("nested value depth")) return "the values are nested too deeply";
@@ -86,8 +89,11 @@ Setting read_toml_file(const std::filesystem::path& path, const std::string& sho
     return convert(toml::parse(text), shown_as, shown_as, 0);
   } catch (const toml::parse_error& error) {
     const toml::source_position position = error.source().begin;
-    throw ConfigError{{shown_as, static_cast<int>(position.line)},
-                      formatted("invalid TOML at column {}; {}", position.column, advice_for(error.description()))};
+    const std::vector<std::string> lines = split(text, '\n');
+    const std::string line = position.line - 1 < lines.size() ? lines[position.line - 1] : "";
+    throw ConfigError{
+        {shown_as, static_cast<int>(position.line)},
+        formatted("invalid TOML at column {}; {}", position.column, advice_for(error.description(), line))};
   }
 }
 

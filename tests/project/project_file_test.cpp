@@ -78,6 +78,8 @@ TEST_CASE("a mistake in sluice.toml is reported with its line") {
       {"[models]\nmaterialized = 'table'", "sluice.toml:2: `materialized` belongs under a model's name"},
       {"\n[models.ordrs]", "sluice.toml:2: [models.ordrs] has no file ordrs.sql under models/; did you mean `orders`?"},
       {"[models.orders]\n'+tags' = 'a'", "sluice.toml:2: unknown key `+tags` in model `orders`; did you mean `tags`?"},
+      {"[vars]\na\u00A0= 1", "sluice.toml:2: invalid TOML at column 2; this line has a no-break space"},
+      {"```toml\n[vars]", "sluice.toml:1: invalid TOML at column 1; remove the Markdown code fence"},
       {"[vars]\na = 1\na = 2", "sluice.toml:3: invalid TOML at column 5; this key or table is already defined"},
   }));
   const ProjectFolder folder{toml};

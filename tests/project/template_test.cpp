@@ -59,6 +59,11 @@ TEST_CASE("a filtered input gets an alias only where it has none") {
   CHECK(Template{"from {{ ref('e') }}" + after}.sql() == "from " + expected);
 }
 
+TEST_CASE("a no-break space is a space") {
+  CHECK(Template{"from {{\u00A0ref('e') }}\u00A0where\u00A0x"}.sql() == "from (PART) e\u00A0where\u00A0x");
+  CHECK(Template{"select\u00A01"}.model().definition == Template{"select 1"}.model().definition);
+}
+
 TEST_CASE("aliases are found across if tags, for each branch") {
   const Template after_endif{"from {% if is_incremental() %}{{ ref('e') }}{% else %}t{% endif %} x"};
   CHECK(after_endif.sql(true) == "from (PART) x");
