@@ -99,6 +99,9 @@ class PluginSession final : public Session {
     return ask_many<SluiceLedgerEntry>(api_.read_ledger, in(ledger), array_to_c(arguments_, models), models.size());
   }
 
+  void rehearse(const Publish& publish) override { call(api_.rehearse, in(publish)); }
+  void end_rehearsal() override { call(api_.end_rehearsal); }
+
  private:
   template <class T>
   auto in(const T& argument) -> decltype(pointer_to_c(std::declval<Arena&>(), argument)) {
@@ -109,7 +112,7 @@ class PluginSession final : public Session {
   void call(Function function, Args... arguments) {
     const Arena freed_after_the_call = std::exchange(arguments_, {});
     if (function == nullptr) {
-      throw Error{ErrorKind::fatal, "the adapter does not offer this operation; rebuild it with the current SDK"};
+      throw Error{ErrorKind::unsupported, "the adapter does not offer this operation; rebuild it with the current SDK"};
     }
     check(function(handle_, arguments...));
   }

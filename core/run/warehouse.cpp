@@ -38,17 +38,6 @@ void check_keys(const Plugin& plugin, const ConnectionConfig& config) {
   }
 }
 
-std::function<std::unique_ptr<Session>()> connector(const Project& project, const ConnectionConfig& config,
-                                                    Warehouse::Access access) {
-  const Plugin plugin = load_adapter(project, config);
-  check_keys(plugin, config);
-  Options options = config.options;
-  options.set("schema", config.schema);
-  options.set("project_dir", project.directory);
-  if (access == Warehouse::Access::read_only) options.set("read_only", "true");
-  return [plugin, options] { return plugin.connect(options); };
-}
-
 bool may_pass(ErrorKind kind) {
   return kind == ErrorKind::transient || kind == ErrorKind::lock || kind == ErrorKind::outcome_unknown;
 }
@@ -62,6 +51,17 @@ milliseconds backoff(int first_delay_ms, int failures) {
 }
 
 }  // namespace
+
+std::function<std::unique_ptr<Session>()> connector(const Project& project, const ConnectionConfig& config,
+                                                    Warehouse::Access access) {
+  const Plugin plugin = load_adapter(project, config);
+  check_keys(plugin, config);
+  Options options = config.options;
+  options.set("schema", config.schema);
+  options.set("project_dir", project.directory);
+  if (access == Warehouse::Access::read_only) options.set("read_only", "true");
+  return [plugin, options] { return plugin.connect(options); };
+}
 
 bool sleep_unless_stopped(milliseconds duration, const std::stop_token& stop) {
   std::mutex mutex;

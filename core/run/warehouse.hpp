@@ -79,6 +79,10 @@ class Warehouse {
   std::jthread canceller_;
 };
 
+/// Opens sessions with no pool and no retries. Throws ConfigError for a missing adapter or a wrong key.
+std::function<std::unique_ptr<Session>()> connector(const Project& project, const ConnectionConfig& config,
+                                                    Warehouse::Access access);
+
 /// Returns early, and false, if a stop is requested.
 bool sleep_unless_stopped(std::chrono::milliseconds duration, const std::stop_token& stop);
 

@@ -19,13 +19,13 @@ std::string_view to_string(Step step) {
 }
 
 std::unique_ptr<RowStream> Connection::query(const std::string& /*query*/) {
-  throw Error{ErrorKind::fatal, "this adapter cannot send rows to another connection"};
+  throw Error{ErrorKind::unsupported, "this adapter cannot send rows to another connection"};
 }
 
 // NOLINTBEGIN(performance-unnecessary-value-param): overrides take the stream over
 std::int64_t Connection::load(const Relation& /*relation*/, const std::string& /*table_sql*/,
                               const std::vector<Column>& /*columns*/, std::unique_ptr<RowStream> /*rows*/) {
-  throw Error{ErrorKind::fatal, "this adapter cannot receive rows from another connection"};
+  throw Error{ErrorKind::unsupported, "this adapter cannot receive rows from another connection"};
 }
 // NOLINTEND(performance-unnecessary-value-param)
 

@@ -101,7 +101,7 @@ std::string Dialect::condition(const Condition& condition) const {
 }
 
 std::string Dialect::hash_slot(const Column& /*column*/, int /*modulus*/) const {
-  throw Error{ErrorKind::fatal, "this adapter cannot split rows by hash; remove split_by"};
+  throw Error{ErrorKind::unsupported, "this adapter cannot split rows by hash; remove split_by"};
 }
 
 std::string Dialect::predicate(const Slice& slice) const {

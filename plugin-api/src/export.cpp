@@ -145,6 +145,10 @@ void add_table_calls(SluiceAdapter& api) {
   api.replace = [](SluiceSession* s, const SluiceReplace* replace) {
     return act([&] { s->session->replace(from_c(replace)); });
   };
+  api.rehearse = [](SluiceSession* s, const SluicePublish* publish) {
+    return act([&] { s->session->rehearse(from_c(publish)); });
+  };
+  api.end_rehearsal = [](SluiceSession* s) { return act([&] { s->session->end_rehearsal(); }); };
 }
 
 void add_state_calls(SluiceAdapter& api) {

@@ -91,6 +91,17 @@ Published publish_rows(Connection& connection, const Dialect& dialect, const Pub
   return published;
 }
 
+void rehearse_publish(Connection& connection, const Dialect& dialect, const Publish& publish) {
+  try {
+    connection.begin();
+    remove_slices(connection, dialect, publish);
+    insert_rows(connection, dialect, publish);
+  } catch (...) {
+    connection.rollback();
+    throw;
+  }
+}
+
 void replace_table(Connection& connection, const Dialect& dialect, const Replace& replace) {
   const Table old = dialect.describe_table(connection, replace.target);
   Swap swap;

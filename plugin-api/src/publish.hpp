@@ -12,6 +12,8 @@ namespace sluice {
 void in_transaction(Connection& connection, const std::function<void()>& work);
 
 Published publish_rows(Connection& connection, const Dialect& dialect, const Publish& publish);
+/// Leaves the publish's DELETE and INSERT in an open transaction.
+void rehearse_publish(Connection& connection, const Dialect& dialect, const Publish& publish);
 void replace_table(Connection& connection, const Dialect& dialect, const Replace& replace);
 
 }  // namespace sluice

@@ -104,6 +104,9 @@ class SqlSession final : public Session {
     return LedgerTable{link(), *dialect_, ledger}.read(models);
   }
 
+  void rehearse(const Publish& publish) override { rehearse_publish(link(), *dialect_, publish); }
+  void end_rehearsal() override { link().rollback(); }
+
  private:
   /// Called once by each operation.
   Link& link() {

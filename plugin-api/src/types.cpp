@@ -20,6 +20,7 @@ std::string_view to_string(ErrorKind kind) {
     case ErrorKind::cancelled: return "cancelled";
     case ErrorKind::not_found: return "not_found";
     case ErrorKind::config: return "config";
+    case ErrorKind::unsupported: return "unsupported";
     case ErrorKind::fatal: break;
   }
   return "fatal";

@@ -47,8 +47,9 @@ enum {
   SLUICE_ERROR_OUTCOME_UNKNOWN = 4, /* A commit was sent, and no answer came. */
   SLUICE_ERROR_FENCED = 5,          /* The caller no longer holds the lease. */
   SLUICE_ERROR_CANCELLED = 6,
-  SLUICE_ERROR_NOT_FOUND = 7, /* A table or schema is missing. */
-  SLUICE_ERROR_CONFIG = 8     /* A connection option is wrong; `option` names it. */
+  SLUICE_ERROR_NOT_FOUND = 7,  /* A table or schema is missing. */
+  SLUICE_ERROR_CONFIG = 8,     /* A connection option is wrong; `option` names it. */
+  SLUICE_ERROR_UNSUPPORTED = 9 /* The adapter lacks this operation, and did nothing. */
 };
 
 typedef struct SluiceError {
@@ -373,6 +374,11 @@ typedef struct SluiceAdapter {
   /* The entries of the named models, or of all if none is named. A missing ledger has none. */
   SluiceStatus (*read_ledger)(SluiceSession* session, const SluiceRelation* ledger, const char* const* models,
                               size_t model_count, const SluiceLedgerEntry** entries, size_t* count);
+
+  /* For measuring locks. Sends a publish's DELETE and INSERT, ignores its `commit`, and leaves the transaction open.
+   * Only `fetch` and `cancel` may follow until `end_rehearsal`, which rolls it back. */
+  SluiceStatus (*rehearse)(SluiceSession* session, const SluicePublish* publish);
+  SluiceStatus (*end_rehearsal)(SluiceSession* session);
 } SluiceAdapter;
 
 /* The host passes the newest ABI version it speaks, and refuses an adapter whose version it does not speak. */

@@ -19,6 +19,7 @@ enum class ErrorKind {
   cancelled = SLUICE_ERROR_CANCELLED,
   not_found = SLUICE_ERROR_NOT_FOUND,
   config = SLUICE_ERROR_CONFIG,
+  unsupported = SLUICE_ERROR_UNSUPPORTED,
 };
 
 std::string_view to_string(ErrorKind kind);

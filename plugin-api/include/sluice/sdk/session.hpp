@@ -51,6 +51,9 @@ class Session {
 
   virtual void create_ledger(const Relation& ledger) = 0;
   virtual std::vector<LedgerEntry> read_ledger(const Relation& ledger, const std::vector<std::string>& models) = 0;
+
+  virtual void rehearse(const Publish& publish) = 0;
+  virtual void end_rehearsal() = 0;
 };
 
 }  // namespace sluice
