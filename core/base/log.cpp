@@ -1,8 +1,9 @@
 #include "core/base/log.hpp"
 
-#include <atomic>
 #include <mutex>
+#include <optional>
 
+#include <spdlog/details/null_mutex.h>
 #include <spdlog/logger.h>
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/base_sink.h>
@@ -15,7 +16,7 @@
 namespace sluice::log {
 namespace {
 
-class LineSink final : public spdlog::sinks::base_sink<std::mutex> {
+class LineSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
  public:
   explicit LineSink(const Settings& settings) : write_{settings.write}, colour_{settings.colour} {}
 
@@ -41,7 +42,9 @@ struct Logger {
   Format format;
 };
 
-std::atomic<std::shared_ptr<Logger>> current;
+// Held while a line is written, so that once `configure` returns, nothing uses the old destination.
+std::mutex current_mutex;
+std::optional<Logger> current;
 
 spdlog::level::level_enum to_spdlog(Level level) {
   switch (level) {
@@ -71,29 +74,23 @@ std::string text_line(const Subject& subject, std::string_view message) {
 }  // namespace
 
 void configure(Settings settings) {
-  if (!settings.write) {
-    current = nullptr;
-    return;
-  }
+  const std::scoped_lock lock{current_mutex};
+  current.reset();
+  if (!settings.write) return;
   const bool json = settings.format == Format::json;
   settings.colour = settings.colour && !json;
-  auto logger = std::make_shared<Logger>(spdlog::logger{"", std::make_shared<LineSink>(settings)}, settings.format);
-  logger->lines.set_level(to_spdlog(settings.level));
-  logger->lines.set_pattern(json ? R"({"time": "%Y-%m-%dT%H:%M:%S.%eZ", "level": "%l", %v)" : "%H:%M:%S %^%-7l%$ %v",
-                            json ? spdlog::pattern_time_type::utc : spdlog::pattern_time_type::local);
-  current = logger;
-}
-
-bool enabled(Level level) {
-  const auto logger = current.load();
-  return logger && logger->lines.should_log(to_spdlog(level));
+  current.emplace(spdlog::logger{"", std::make_shared<LineSink>(settings)}, settings.format);
+  current->lines.set_level(to_spdlog(settings.level));
+  current->lines.set_pattern(json ? R"({"time": "%Y-%m-%dT%H:%M:%S.%eZ", "level": "%l", %v)" : "%H:%M:%S %^%-7l%$ %v",
+                             json ? spdlog::pattern_time_type::utc : spdlog::pattern_time_type::local);
 }
 
 void write(Level level, const Subject& subject, std::string_view message) {
-  const auto logger = current.load();
-  if (!logger || !logger->lines.should_log(to_spdlog(level))) return;
-  const std::string line = logger->format == Format::json ? json_fields(subject, message) : text_line(subject, message);
-  logger->lines.log(to_spdlog(level), spdlog::string_view_t{line});
+  const std::scoped_lock lock{current_mutex};
+  if (!current || !current->lines.should_log(to_spdlog(level))) return;
+  const std::string line =
+      current->format == Format::json ? json_fields(subject, message) : text_line(subject, message);
+  current->lines.log(to_spdlog(level), spdlog::string_view_t{line});
 }
 
 }  // namespace sluice::log

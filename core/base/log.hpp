@@ -24,7 +24,6 @@ struct Settings {
 };
 
 void configure(Settings settings);
-bool enabled(Level level);
 /// Thread-safe. Masks secrets.
 void write(Level level, const Subject& subject, std::string_view message);
 

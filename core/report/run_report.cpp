@@ -87,7 +87,7 @@ std::string outcome_text(const ModelResult& result) {
   std::vector<std::string> parts;
   const std::size_t total = result.batch_count();
   const std::size_t loaded = result.batch_count(Status::success);
-  if (total > 0) {
+  if (total > 0 && (loaded > 0 || !result.failure)) {
     parts.push_back(loaded == total ? counted_batches(total) : formatted("{} of {}", loaded, counted_batches(total)));
     parts.push_back(counted(result.rows, "row"));
     parts.emplace_back(to_string(result.choice.mode));

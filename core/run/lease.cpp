@@ -131,7 +131,13 @@ Published HeldLease::publish(const Errand& errand, const std::function<Publish(S
   return warehouse_.call(errand, [&](Session& session, int attempt) {
     Publish publish = prepare(session);
     sign(publish.commit, slot.number, slot.sequence, attempt);
-    return session.publish(publish);
+    try {
+      return session.publish(publish);
+    } catch (const Error& error) {
+      // A run that takes over sweeps this one's tables, and then that is the news.
+      if (error.kind == ErrorKind::not_found) session.renew_lease(lease_);
+      throw;
+    }
   });
 }
 

@@ -134,7 +134,8 @@ std::int64_t Target::build_whole(const std::function<std::string(Session&)>& que
 
 void Target::swap_in(const Relation& build) {
   replace(build, ledger_entry(EntryKind::swapped, all_time, build.name));
-  drop({build});
+  // This drop must succeed: while the build exists, a stalled run could swap it in again, over newer rows.
+  run_.warehouse.call(errand_.as_cleanup(), [&](Session& session) { session.drop({build}, TableKind::table); });
 }
 
 void Target::replace(const Relation& build, LedgerEntry record) {

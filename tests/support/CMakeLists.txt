@@ -3,3 +3,13 @@ target_link_libraries(sluice_test_files PUBLIC sluice_base)
 target_include_directories(sluice_test_files PRIVATE "${PROJECT_SOURCE_DIR}")
 set_property(SOURCE paths.cpp PROPERTY COMPILE_DEFINITIONS SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                        SLUICE_BUILD_DIR="${PROJECT_BINARY_DIR}")
+
+# A project in a temporary folder, driven through the command line.
+find_package(Boost 1.85 REQUIRED CONFIG COMPONENTS program_options)
+add_library(sluice_test_project STATIC test_project.cpp)
+target_link_libraries(
+  sluice_test_project
+  PUBLIC sluice_cli sluice_test_files nlohmann_json::nlohmann_json
+  PRIVATE Boost::program_options Catch2::Catch2)
+sluice_test_target(sluice_test_project)
+add_dependencies(sluice_test_project sluice sluice_adapter_duckdb sluice_adapter_duckdb-mock)
