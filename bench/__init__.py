@@ -1,0 +1,1 @@
+"""Sluice's benchmarks. Run them with `./dev bench`."""

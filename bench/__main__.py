@@ -1,0 +1,44 @@
+"""Runs the benchmarks, and exits with 1 if one misses its target. Targets are ratios within one run."""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from bench import mock_snowflake
+from bench.harness import Bench
+
+# Each function's docstring is its title.
+BENCHMARKS: dict[str, Callable[[Bench], None]] = {
+    "mock-threads": mock_snowflake.threads,
+    "mock-wide": mock_snowflake.wide,
+}
+
+
+def main() -> int:
+    listing = "\n".join(f"  {name:<16} {run.__doc__}" for name, run in BENCHMARKS.items())
+    parser = argparse.ArgumentParser(
+        prog="./dev bench",
+        description=__doc__,
+        epilog=f"benchmarks:\n{listing}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("names", nargs="*", metavar="NAME", help="the benchmarks to run (default: all)")
+    parser.add_argument("--repeats", type=int, default=3, help="runs behind each median (default: 3)")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"no benchmark is called {', '.join(sorted(unknown))}")
+
+    missed = False
+    for name in options.names or BENCHMARKS:
+        print(f"\n{name}: {BENCHMARKS[name].__doc__}", flush=True)
+        with tempfile.TemporaryDirectory(prefix="sluice-bench-") as folder:
+            bench = Bench(Path(folder), options.repeats)
+            BENCHMARKS[name](bench)
+        missed = missed or any(figure.missed for figure in bench.figures)
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
