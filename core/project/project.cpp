@@ -165,7 +165,8 @@ Project load_project(const fs::path& directory, const Variables& overrides) {
   if (problem) throw ConfigError{{directory.string()}, "cannot be read: " + problem.message()};
 
   const Setting file = read_project_file(project.directory);
-  const SettingsReader sections{file, project_file, {"project", "vars", "connections", "sources", "models"}};
+  const SettingsReader sections{file, project_file, {"project", "vars", "connections", "sources", "models", "advisor"}};
+  project.advisor = sections.table("advisor");
   for (const Setting& table : sections.table("connections").entries()) {
     project.connections.push_back(read_connection_entry(table));
   }

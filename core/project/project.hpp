@@ -11,6 +11,7 @@
 #include <sluice/sdk/types.hpp>
 
 #include "core/project/model.hpp"
+#include "core/project/setting.hpp"
 
 namespace sluice {
 
@@ -64,6 +65,7 @@ struct Project {
   std::vector<Source> sources;
   /// The enabled models, each after those it reads.
   std::vector<Model> models;
+  Setting advisor{.kind = Setting::Kind::table};  ///< [advisor] as written. The advisor reads and checks it.
 
   [[nodiscard]] const Node& node(const Input& input) const;
   /// For a microbatch model.
