@@ -19,3 +19,4 @@ target_include_directories(sluice_sdk PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_
 target_compile_features(sluice_sdk PUBLIC cxx_std_23)
 
 include(cmake/add_adapter.cmake)
+add_subdirectory(conformance)

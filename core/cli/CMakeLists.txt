@@ -3,12 +3,14 @@ sluice_library(
   SOURCES adapters_command.cpp
           cli.cpp
           command.cpp
+          conform_command.cpp
+          debug_command.cpp
           load_commands.cpp
           saved_request.cpp
           state_commands.cpp
           workspace.cpp
   PUBLIC sluice_report
-  PRIVATE Boost::program_options nlohmann_json::nlohmann_json)
+  PRIVATE sluice_conformance Boost::program_options nlohmann_json::nlohmann_json)
 set_property(SOURCE cli.cpp PROPERTY COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
 
 add_executable(sluice main.cpp)

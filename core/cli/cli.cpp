@@ -105,6 +105,8 @@ std::vector<Command> all_commands() {
       status_command(),    //
       unlock_command(),    //
       adapters_command(),  //
+      conform_command(),   //
+      debug_command(),     //
   };
   for (Command& command : commands) {
     command.flags.insert(

@@ -10,5 +10,7 @@ Command retry_command();
 Command status_command();
 Command unlock_command();
 Command adapters_command();
+Command conform_command();
+Command debug_command();
 
 }  // namespace sluice

@@ -1,0 +1,17 @@
+#pragma once
+
+// What `conform` and `debug` share: a connection of the project as the conformance library takes it.
+
+#include <stop_token>
+
+#include "core/project/project.hpp"
+#include "plugin-api/conformance/conformance.hpp"
+
+namespace sluice {
+
+conformance::Subject subject_for(const Project& project, const ConnectionConfig& config, const Capabilities& in_force);
+
+/// Marks scratch tables with this process, so that the next run on this machine can tell that it has died.
+conformance::Settings trial_settings(std::stop_token stop);
+
+}  // namespace sluice

@@ -1,0 +1,113 @@
+#include "plugin-api/conformance/conformance.hpp"
+
+#include <algorithm>
+
+#include "plugin-api/conformance/rig.hpp"
+
+namespace sluice::conformance {
+namespace {
+
+std::vector<Check> all_checks() {
+  std::vector<Check> all;
+  for (const auto& some : {table_checks(), type_checks(), publish_checks(), concurrency_checks()}) {
+    all.insert(all.end(), some.begin(), some.end());
+  }
+  return all;
+}
+
+Outcome outcome_of(const std::function<std::string()>& work) {
+  try {
+    return {.detail = work()};
+  } catch (const Concluded& early) {
+    return {early.verdict, early.what()};
+  } catch (const Error& error) {
+    return {Verdict::failed, error.what(), error.statement};
+  } catch (const std::exception& error) {
+    return {Verdict::failed, formatted("the adapter's answer could not be used: {}", error.what())};
+  }
+}
+
+Outcome run_check(Rig& rig, const Check& check) {
+  Outcome outcome;
+  if (!rig.settings().stop.stop_requested()) {
+    outcome = outcome_of([&] {
+      std::string detail;
+      rig.supervise([&] { detail = check.run(rig); });
+      return detail;
+    });
+  }
+  // A cancelled statement proves nothing either way.
+  return rig.settings().stop.stop_requested() ? Outcome{Verdict::skipped, "stopped"} : outcome;
+}
+
+}  // namespace
+
+std::string_view to_string(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::passed: return "passed";
+    case Verdict::refused: return "refused";
+    case Verdict::skipped: return "skipped";
+    case Verdict::failed: break;
+  }
+  return "failed";
+}
+
+std::vector<std::string> group_names() {
+  std::vector<std::string> names;
+  for (const Check& check : all_checks()) {
+    if (!std::ranges::contains(names, check.group)) names.push_back(check.group);
+  }
+  return names;
+}
+
+std::vector<Result> run(const Subject& subject, const Settings& settings) {
+  Rig rig{subject, settings};
+  rig.prepare_schema();
+  std::vector<Result> results;
+  const auto report = [&](Result result) {
+    if (settings.on_result) settings.on_result(result);
+    results.push_back(std::move(result));
+  };
+  for (const Check& check : all_checks()) {
+    if (!settings.groups.empty() && !std::ranges::contains(settings.groups, check.group)) continue;
+    report({check.group, check.name, run_check(rig, check)});
+  }
+  report({"cleanup", "scratch tables are dropped", outcome_of([&] {
+            rig.clean_up();
+            return std::string{};
+          })});
+  return results;
+}
+
+std::vector<Right> try_rights(const Subject& subject, const Settings& settings) {
+  Rig rig{subject, settings};
+  std::vector<Right> rights;
+  const auto may = [&](std::string action, const std::function<void()>& work) {
+    Right right{std::move(action)};
+    try {
+      work();
+    } catch (const Error& error) {
+      right.refusal = error;
+    }
+    return !rights.emplace_back(std::move(right)).refusal;
+  };
+
+  const Relation table = rig.scratch();
+  const std::string sql = rig.session().relation_sql(table);
+  if (!may("use or create the schema", [&] { rig.prepare_schema(); })) return rights;
+  if (!may("create a table",
+           [&] { rig.session().create_table({.relation = table, .columns = {integer_column("n")}}); })) {
+    return rights;
+  }
+  may("insert, update, read and delete rows", [&] {
+    rig.session().execute(formatted("INSERT INTO {} VALUES (1)", sql));
+    rig.session().execute(formatted("UPDATE {} SET n = 2 WHERE n = 1", sql));
+    rig.session().fetch("SELECT n FROM " + sql);
+    rig.session().execute(formatted("DELETE FROM {} WHERE n = 2", sql));
+  });
+  may("create a view", [&] { rig.session().create_view(rig.scratch_view(), "SELECT n FROM " + sql); });
+  may("drop a table", [&] { rig.clean_up(); });
+  return rights;
+}
+
+}  // namespace sluice::conformance

@@ -1,0 +1,80 @@
+#pragma once
+
+// Checks that an adapter, and the warehouse behind it, keep the promises in sluice/adapter.h.
+// docs/conformance.md lists the checks.
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/sdk/session.hpp>
+
+namespace sluice::conformance {
+
+enum class Verdict {
+  passed,
+  failed,
+  refused,  ///< The adapter said that it cannot do this, which loses no data.
+  skipped,
+};
+
+std::string_view to_string(Verdict verdict);
+
+struct Outcome {
+  Verdict verdict = Verdict::passed;
+  std::string detail;
+  std::string statement;  ///< The SQL that failed, if any.
+};
+
+struct Result {
+  std::string group;
+  std::string name;
+  Outcome outcome;
+};
+
+/// The connection under test.
+struct Subject {
+  std::function<std::unique_ptr<Session>()> connect;
+  Relation schema;
+  /// As the adapter declares them, with the user's overrides applied.
+  Capabilities capabilities;
+  /// The user's overrides again, since they also win over what a table says of itself.
+  std::optional<Lock> delete_lock_override;
+  std::optional<Lock> insert_lock_override;
+};
+
+struct Settings {
+  /// None means all.
+  std::vector<std::string> groups;
+  /// A check that takes longer is cancelled, and fails.
+  std::chrono::milliseconds time_limit = std::chrono::minutes{5};
+  /// The least that a statement must stand still to count as waiting. A slow connection gets longer.
+  std::chrono::milliseconds patience{300};
+  /// Up to 20 lower-case letters and digits that mark this process's scratch tables.
+  std::string owner = "x";
+  /// Whether the process with this mark has ended, so that its tables can go before they are a day old.
+  std::function<bool(const std::string& owner)> has_ended;
+  std::stop_token stop;
+  std::function<void(const Result&)> on_result;
+};
+
+std::vector<std::string> group_names();
+
+/// The last result says whether every scratch table was dropped. Throws Error if it cannot connect or use the schema.
+std::vector<Result> run(const Subject& subject, const Settings& settings);
+
+struct Right {
+  std::string action;
+  std::optional<Error> refusal;
+};
+
+/// Tries, on scratch tables, each kind of statement that a run needs the right to send. Stops where nothing further
+/// can be tried.
+std::vector<Right> try_rights(const Subject& subject, const Settings& settings);
+
+}  // namespace sluice::conformance

@@ -1,0 +1,246 @@
+// The catalog, names, conditions and error kinds.
+
+#include <algorithm>
+
+#include "plugin-api/conformance/trial_model.hpp"
+
+namespace sluice::conformance {
+namespace {
+
+std::string count_of(Session& session, const Relation& relation) {
+  return text_of(session.fetch(session.select_sql({.relation = relation, .shape = Shape::count})));
+}
+
+TableKind listed_kind(Rig& rig, std::string_view name) {
+  for (const Table& table : rig.session().list_tables(rig.subject().schema)) {
+    if (equals_ignoring_case(table.name, name)) return table.kind;
+  }
+  return TableKind::missing;
+}
+
+void expect_kind(Rig& rig, const Relation& relation, TableKind kind, std::string_view what) {
+  expect(rig.session().describe_table(relation).kind == kind, formatted("describe_table is wrong about {}", what));
+  expect(listed_kind(rig, relation.name) == kind, formatted("list_tables is wrong about {}", what));
+}
+
+std::string tables_come_and_go(Rig& rig) {
+  const TableSpec spec{.relation = rig.scratch(), .query = "SELECT batch_day, row_id FROM " + rig.source().sql};
+  expect_kind(rig, spec.relation, TableKind::missing, "a missing table");
+  rig.session().create_table(spec);
+  expect_kind(rig, spec.relation, TableKind::table, "a new table");
+  const Described table = rig.describe(spec.relation);
+  expect_same("a new table's columns", to_lower(join(column_names(table.columns), " ")), "batch_day row_id");
+  expect(table.column("batch_day").kind == TypeKind::date, "a date column of a query did not make a date column");
+  expect(column_names(rig.session().describe_query(spec.query)) == column_names(table.columns),
+         "describe_query and describe_table spell the same columns differently");
+  expect_same("the rows of a new table", count_of(rig.session(), spec.relation), "0");
+
+  const std::string insert = formatted("INSERT INTO {} {}", table.sql, spec.query);
+  expect_same("the count that an INSERT reports", std::to_string(rig.session().execute(insert)), "8");
+  rig.session().create_table(spec);
+  expect_same("the rows of a table that was created again", count_of(rig.session(), spec.relation), "8");
+  const std::string update = formatted("UPDATE {} SET row_id = 0 WHERE row_id < 0", table.sql);
+  expect_same("the count that an UPDATE of no rows reports", std::to_string(rig.session().execute(update)), "0");
+
+  rig.session().drop({spec.relation}, TableKind::table);
+  expect_kind(rig, spec.relation, TableKind::missing, "a dropped table");
+  rig.session().drop({spec.relation}, TableKind::table);
+  expect(rig.session().list_tables({rig.subject().schema.catalog, spec.relation.name, ""}).empty(),
+         "a missing schema has tables");
+  return "";
+}
+
+std::string views_are_replaced(Rig& rig) {
+  const Relation view = rig.scratch_view();
+  for (const int rows : {3, 5}) {
+    rig.session().create_view(view, formatted("SELECT row_id FROM {} WHERE row_id < {}", rig.source().sql, rows));
+    expect_same("the rows of a view", count_of(rig.session(), view), std::to_string(rows));
+  }
+  expect_kind(rig, view, TableKind::view, "a view");
+  rig.session().drop({view}, TableKind::view);
+  expect_kind(rig, view, TableKind::missing, "a dropped view");
+  return "";
+}
+
+std::string models_are_wrapped(Rig& rig) {
+  const std::string model = formatted(
+      "-- a comment\nWITH early AS (SELECT row_id FROM {} WHERE row_id < 3)\nSELECT row_id FROM early -- another",
+      rig.source().sql);
+  Session& session = rig.session();
+  const std::vector<Column> columns = session.describe_query(model);
+  const Select filtered{.query = model, .where = {{columns.at(0), Test::at_least, "1"}}};
+  expect_same("a filtered model", text_of(session.fetch(session.select_sql(filtered))), "1 2");
+  const Rows first = session.fetch(session.select_sql({.query = model, .shape = Shape::first_row}));
+  expect_same("the number of first rows", std::to_string(first.size()), "1");
+  const std::int64_t staged = session.stage({.relation = rig.scratch(), .role = Role::stage, .query = model});
+  expect_same("the rows staged", std::to_string(staged), "3");
+  return "";
+}
+
+std::string awkward_names(Rig& rig) {
+  const std::vector<std::string> names{"order", "Mixed Case", "a\"quote", "it's; -- 50%", "größe"};
+  std::vector<Column> columns;
+  columns.reserve(names.size());
+  for (const std::string& name : names) columns.push_back(integer_column(in_quotes(name)));
+  const Relation relation = rig.scratch(" T.\"'");
+  rig.session().create_table({.relation = relation, .columns = columns});
+  const Described table = rig.describe(relation);
+  expect_same("the column names", join(column_names(table.columns), "|"), join(names, "|"));
+  rig.insert(table, {{"1", "2", "3", "4", "5"}, {"6", "7", "8", "9", "10"}});
+  const Select select{.relation = relation, .columns = names, .where = {{table.columns.at(2), Test::equals, "3"}}};
+  expect_same("the row picked by name", text_of(rig.session().fetch(rig.session().select_sql(select))), "1:2:3:4:5");
+  return "";
+}
+
+std::string awkward_text(Rig& rig) {
+  const Described table = rig.create({integer_column("row_id"), text_column("label_text")});
+  const Row texts{"it's",
+                  "''",
+                  "\"",
+                  "back\\slash\\n",
+                  "ends in \\",
+                  "\\'; DROP TABLE t; --",
+                  "/* open",
+                  "? :x $1 $$ %s _",
+                  "{d '2024-01-01'}",
+                  "two\nlines\r\n\ttab",
+                  "NULL"};
+  Rows rows;
+  for (const Cell& text : texts) rows.push_back({std::to_string(rows.size()), text});
+  rig.insert(table, rows);
+  const Rows found = rig.session().fetch(formatted("SELECT label_text FROM {} ORDER BY row_id", table.sql));
+  expect_same("the number of rows", std::to_string(found.size()), std::to_string(texts.size()));
+  for (std::size_t i = 0; i < texts.size(); ++i)
+    expect_same("a text literal", found[i].at(0).value_or("no value"), *texts[i]);
+  return "";
+}
+
+/// A table of `row_id` and `sample_key`, numbered from 0.
+class Keyed {
+ public:
+  Keyed(Rig& rig, Column type, const Row& keys) : session_{rig.session()}, size_{keys.size()} {
+    type.name = "sample_key";
+    table_ = rig.create({integer_column("row_id"), type});
+    Rows rows;
+    for (const Cell& key : keys) rows.push_back({std::to_string(rows.size()), key});
+    rig.insert(table_, rows);
+  }
+
+  [[nodiscard]] Condition condition(Test test, std::string value = "", int modulus = 0) const {
+    return {table_.column("sample_key"), test, std::move(value), modulus};
+  }
+  [[nodiscard]] Rows ids(Slice where) const { return select("row_id", std::move(where), Shape::rows); }
+  [[nodiscard]] Rows groups() const { return select("sample_key", {}, Shape::group_counts); }
+
+  void expect_each_row_once(std::string_view what, const std::vector<Rows>& parts) const {
+    Rows found;
+    for (const Rows& part : parts) found.insert(found.end(), part.begin(), part.end());
+    Rows wanted;
+    while (wanted.size() < size_) wanted.push_back({std::to_string(wanted.size())});
+    expect_same(what, text_of(found), text_of(wanted));
+  }
+
+ private:
+  [[nodiscard]] Rows select(std::string_view column, Slice where, Shape shape) const {
+    return session_.fetch(session_.select_sql({.relation = table_.relation,
+                                               .columns = {table_.column(column).name},
+                                               .where = std::move(where),
+                                               .shape = shape}));
+  }
+
+  Session& session_;
+  std::size_t size_;
+  Described table_;
+};
+
+const Row& similar_texts() {
+  static const Row texts{"a", "A", "a ", " a", "", std::nullopt, "a", "b"};
+  return texts;
+}
+
+std::string values_partition_rows(Rig& rig) {
+  const Keyed table{rig, text_column(""), similar_texts()};
+  for (const auto& [text, ids] : {std::pair{"a", "0 6"}, {"A", "1"}, {"a ", "2"}, {" a", "3"}, {"", "4"}}) {
+    expect_same(formatted("the rows identical to '{}'", text),
+                text_of(table.ids({table.condition(Test::identical, text)})), ids);
+  }
+  std::vector<Rows> parts;
+  for (const Row& group : table.groups()) {
+    const Cell& key = group.at(0);
+    parts.push_back(table.ids({key ? table.condition(Test::equals, *key) : table.condition(Test::is_null)}));
+    expect_same(formatted("the number of rows equal to '{}'", key.value_or("NULL")),
+                std::to_string(parts.back().size()), group.at(1).value_or("NULL"));
+  }
+  table.expect_each_row_once("the rows of all listed values", parts);
+  return "";
+}
+
+void expect_hash_partitions(const Keyed& table) {
+  constexpr int slots = 3;
+  std::vector<Rows> parts;
+  parts.reserve(slots);
+  for (int slot = 0; slot < slots; ++slot)
+    parts.push_back(table.ids({table.condition(Test::hash_slot, std::to_string(slot), slots)}));
+  table.expect_each_row_once("the rows of all hash slots", parts);
+}
+
+std::string hashes_partition_rows(Rig& rig) {
+  try {
+    expect_hash_partitions({rig, text_column(""), similar_texts()});
+    expect_hash_partitions({rig, integer_column(""), {"-2147483647", "-2", "-1", "0", "1", "2", "77", std::nullopt}});
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::unsupported) throw;
+    throw Concluded{Verdict::refused, error.what()};
+  }
+  return "";
+}
+
+std::string ranges_are_half_open(Rig& rig) {
+  for (const TypeKind kind : {TypeKind::timestamp, TypeKind::timestamp_tz}) {
+    const std::string zone = kind == TypeKind::timestamp_tz ? "+00:00" : "";
+    const std::string start = "2024-03-10 00:00:00" + zone;
+    const std::string end = "2024-03-11 00:00:00" + zone;
+    const Row times{"2024-03-09 23:59:59.999999" + zone, start, "2024-03-10 23:59:59.999999" + zone, end, std::nullopt};
+    try {
+      const Keyed table{rig, {.kind = kind, .scale = 6}, times};
+      expect_same("the rows of one day",
+                  text_of(table.ids({table.condition(Test::at_least, start), table.condition(Test::before, end)})),
+                  "1 2");
+    } catch (const Error& error) {
+      // An adapter may have no zoned type, which the checks of types report.
+      if (zone.empty() || !error.statement.empty()) throw;
+    }
+  }
+  return "";
+}
+
+std::string errors_have_kinds(Rig& rig) {
+  Session& session = rig.session();
+  const std::string missing = session.relation_sql(rig.scratch());
+  expect_error("a query of a missing table", ErrorKind::not_found, [&] { session.fetch("SELECT n FROM " + missing); });
+  expect_error("a DELETE on a missing table", ErrorKind::not_found,
+               [&] { session.execute(formatted("DELETE FROM {} WHERE n = 1", missing)); });
+  expect_error("a syntax error", ErrorKind::fatal, [&] { session.execute("SELECT ) FROM ("); });
+  expect_error("a query of a missing column", ErrorKind::fatal,
+               [&] { session.fetch("SELECT no_such_column FROM " + rig.source().sql); });
+  expect_same("a count after those errors", count_of(session, rig.source().relation), "8");
+  return "";
+}
+
+}  // namespace
+
+std::vector<Check> table_checks() {
+  return {
+      {"tables", "a table is created, listed, described and dropped", tables_come_and_go},
+      {"tables", "a view is created and replaced", views_are_replaced},
+      {"tables", "a model may have WITH and comments", models_are_wrapped},
+      {"quoting", "awkward names stay exact", awkward_names},
+      {"quoting", "awkward text stays text", awkward_text},
+      {"conditions", "listed values pick each row once", values_partition_rows},
+      {"conditions", "hash slots pick each row once", hashes_partition_rows},
+      {"conditions", "time ranges are half-open", ranges_are_half_open},
+      {"errors", "errors have the right kind", errors_have_kinds},
+  };
+}
+
+}  // namespace sluice::conformance

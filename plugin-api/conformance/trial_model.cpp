@@ -1,0 +1,97 @@
+#include "plugin-api/conformance/trial_model.hpp"
+
+namespace sluice::conformance {
+namespace {
+
+constexpr std::int64_t rows_per_day = 2;
+
+Slice days_of(const Described& table, Days days) {
+  const Column& column = table.column("batch_day");
+  return {{column, Test::at_least, day_text(days.first)}, {column, Test::before, day_text(days.end)}};
+}
+
+}  // namespace
+
+TrialModel::TrialModel(Rig& rig, Days filled, bool hybrid) : rig_{rig}, source_{rig.source()} {
+  TableSpec spec{.relation = rig_.scratch(), .hybrid = hybrid, .query = query({}, 1)};
+  if (hybrid) spec.key = {"row_id"};
+  rig_.session().create_table(spec);
+  table_ = rig_.describe(spec.relation);
+  rig_.session().execute(formatted("INSERT INTO {} {}", table_.sql, query(filled, 1)));
+}
+
+void TrialModel::take_lease() {
+  ledger_ = rig_.scratch();
+  rig_.session().create_ledger(ledger_);
+  const Lease seen = rig_.session().read_lease(rig_.scratch());
+  lease_ = {.fence = seen.fence, .owner = "first run", .epoch = seen.epoch + 1};
+  rig_.session().take_lease(seen, lease_);
+}
+
+Slice TrialModel::slice(Days days) const { return days_of(table_, days); }
+
+std::string TrialModel::query(Days days, int version) const {
+  return rig_.session().select_sql(
+      {.query = formatted("SELECT row_id, batch_day, CAST({} AS INTEGER) AS row_version FROM {}", version, source_.sql),
+       .where = days_of(source_, days)});
+}
+
+Commit TrialModel::commit(int slot) {
+  ++sequence_;
+  const LedgerEntry entry{.format_version = 1,
+                          .model = "trial",
+                          .kind = "done",
+                          .rows = LedgerEntry::rows_inserted,
+                          .epoch = lease_.epoch,
+                          .sequence = sequence_};
+  return {.lease = lease_, .slot = slot, .sequence = sequence_, .ledger = ledger_, .entries = {entry}};
+}
+
+Publish TrialModel::removing(Days days) {
+  return {.commit = commit(), .target = table_.relation, .remove = {slice(days)}};
+}
+
+Publish TrialModel::inserting(Days days, int version) {
+  return {.commit = commit(),
+          .target = table_.relation,
+          .columns = column_names(table_.columns),
+          .query = query(days, version)};
+}
+
+Publish TrialModel::replacing(Days days, int version) {
+  Publish publish = inserting(days, version);
+  publish.remove = {slice(days)};
+  return publish;
+}
+
+Publish TrialModel::replacing_from_stages(Days days, int version) {
+  Publish publish{.commit = commit(), .target = table_.relation, .columns = column_names(table_.columns)};
+  for (int day = days.first; day < days.end; ++day) {
+    // In another order than the target's, since columns go by name.
+    const std::string reordered = rig_.session().select_sql(
+        {.query = query(one_day(day), version), .columns = {publish.columns.rbegin(), publish.columns.rend()}});
+    const Relation& stage = publish.stages.emplace_back(rig_.scratch());
+    const std::int64_t rows = rig_.session().stage({.relation = stage, .role = Role::stage, .query = reordered});
+    expect_same("the rows that a stage reports", std::to_string(rows), std::to_string(rows_per_day));
+    publish.staged_rows += rows;
+    publish.remove.push_back(slice(one_day(day)));
+  }
+  return publish;
+}
+
+void TrialModel::expect_days(Session& reader, std::string_view when, std::string_view versions) const {
+  Rows wanted;
+  for (std::size_t id = 0; id < versions.size() * rows_per_day; ++id) {
+    const char version = versions[id / rows_per_day];
+    if (version != '-') wanted.push_back({std::to_string(id), std::string(1, version)});
+  }
+  expect_same(formatted("the rows {}, as id:version", when),
+              text_of(reader.fetch("SELECT row_id, row_version FROM " + table_.sql)), text_of(wanted));
+}
+
+void TrialModel::expect_entries(Session& reader, std::string_view when, std::size_t count) const {
+  expect_same(formatted("the number of ledger entries {}", when),
+              std::to_string(reader.read_ledger(ledger_, {}).size()), std::to_string(count));
+}
+
+}  // namespace sluice::conformance

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "plugin-api/conformance/rig.hpp"
+
+namespace sluice::conformance {
+
+/// Days of the rig's source, from `first` up to but not including `end`.
+struct Days {
+  int first = 0;
+  int end = 4;
+};
+
+inline Days one_day(int day) { return {day, day + 1}; }
+
+/// A small batched table. Its rows carry a version, which shows who wrote them.
+class TrialModel {
+ public:
+  /// The table starts with these days at version 1.
+  explicit TrialModel(Rig& rig, Days filled = {}, bool hybrid = false);
+
+  [[nodiscard]] const Described& table() const { return table_; }
+  [[nodiscard]] const Relation& ledger() const { return ledger_; }
+  [[nodiscard]] const Lease& lease() const { return lease_; }
+
+  /// Creates the ledger and the fence. Commits need it.
+  void take_lease();
+
+  [[nodiscard]] Slice slice(Days days) const;
+  [[nodiscard]] std::string query(Days days, int version) const;
+  /// The next commit, which records one entry.
+  Commit commit(int slot = 1);
+  Publish removing(Days days);
+  Publish inserting(Days days, int version);
+  Publish replacing(Days days, int version);
+  /// The same through one stage table for each day.
+  Publish replacing_from_stages(Days days, int version);
+
+  /// `versions` has a digit for each day, or a dash for a day with no rows.
+  void expect_days(Session& reader, std::string_view when, std::string_view versions) const;
+  void expect_entries(Session& reader, std::string_view when, std::size_t count) const;
+
+ private:
+  Rig& rig_;
+  const Described& source_;
+  Described table_;
+  Relation ledger_;
+  Lease lease_;
+  std::int64_t sequence_ = 0;
+};
+
+}  // namespace sluice::conformance

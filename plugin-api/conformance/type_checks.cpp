@@ -1,0 +1,188 @@
+// Each common type must keep its values exactly, or be refused by name.
+
+#include <algorithm>
+#include <charconv>
+
+#include "plugin-api/conformance/rig.hpp"
+
+namespace sluice::conformance {
+namespace {
+
+struct Sample {
+  std::string name;
+  Column type;
+  std::vector<std::string> values;
+  /// The ledger, the fence or batching cannot do without it.
+  bool required = false;
+};
+
+constexpr std::string_view value_column = "sample_value";
+
+std::string repeated(std::string_view piece, int times) {
+  std::string text;
+  while (times-- > 0) text += piece;
+  return text;
+}
+
+std::vector<Sample> samples() {
+  using enum TypeKind;
+  const std::string nines(28, '9');
+  return {
+      {"boolean", {.kind = boolean}, {"true", "false"}},
+      {"16-bit integer", {.kind = integer, .length = 16}, {"-32768", "32767"}},
+      {"32-bit integer", {.kind = integer, .length = 32}, {"-2147483648", "0", "2147483647"}, true},
+      {"64-bit integer",
+       {.kind = integer, .length = 64},
+       {"-9223372036854775808", "9007199254740993", "9223372036854775807"},
+       true},
+      {"decimal(9,2)", {.kind = decimal, .length = 9, .scale = 2}, {"-0.05", "100", "9999999.99"}},
+      {"decimal(38,10)",
+       {.kind = decimal, .length = 38, .scale = 10},
+       {"0.0000000001", nines + ".9999999999", "-" + nines + ".0000000001"}},
+      {"32-bit float", {.kind = floating, .length = 32}, {"0.15625", "-16777215"}},
+      {"64-bit float", {.kind = floating, .length = 64}, {"0.1", "0.30000000000000004", "-1.5e+300", "2.5e-300"}},
+      {"text", {.kind = text, .length = 20}, {"", " padded  ", "Zürich 東京 🙂", repeated("é", 20)}, true},
+      {"long text", {.kind = text}, {repeated("0123456789é", 1000)}},
+      {"binary", {.kind = binary, .length = 16}, {"00", "00ff275c7f80000a"}},
+      {"date", {.kind = date}, {"0001-01-01", "1969-12-31", "2024-02-29", "9999-12-31"}, true},
+      {"time", {.kind = time, .scale = 6}, {"00:00:00", "23:59:59.999999"}},
+      // Clocks in North America skip the second of these.
+      {"timestamp",
+       {.kind = timestamp, .scale = 6},
+       {"1969-12-31 23:59:59.999999", "2024-03-10 02:30:00", "9999-12-31 23:59:59.000001"},
+       true},
+      {"nanosecond timestamp", {.kind = timestamp, .scale = 9}, {"2024-01-31 09:30:00.123456789"}},
+      {"zoned timestamp",
+       {.kind = timestamp_tz, .scale = 6},
+       {"1969-12-31 23:59:59.999999+00:00", "2024-11-03 06:30:00+00:00"}},
+  };
+}
+
+std::string without_trailing_zeros(std::string number) {
+  if (!number.contains('.')) return number;
+  number.erase(number.find_last_not_of('0') + 1);
+  if (number.ends_with('.')) number.pop_back();
+  return number;
+}
+
+template <class Float>
+std::string shortest(const std::string& text) {
+  Float number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc{} && end == text.data() + text.size() ? formatted("{}", number) : text;
+}
+
+/// One spelling for each value, among those that the ABI allows.
+std::string canonical(const Column& type, const std::string& text) {
+  switch (type.kind) {
+    case TypeKind::decimal:
+    case TypeKind::time:
+    case TypeKind::timestamp: return without_trailing_zeros(text);
+    case TypeKind::floating: return type.length == 32 ? shortest<float>(text) : shortest<double>(text);
+    case TypeKind::binary: return to_lower(text);
+    case TypeKind::timestamp_tz:
+      for (const std::string_view zone : {"+00:00", "+00"}) {
+        if (text.ends_with(zone)) return without_trailing_zeros(text.substr(0, text.size() - zone.size())) + "+00";
+      }
+      return text;
+    default: return text;
+  }
+}
+
+class TypeTrial {
+ public:
+  TypeTrial(Rig& rig, Sample sample) : rig_{rig}, sample_{std::move(sample)} { sample_.type.name = value_column; }
+
+  std::string run() {
+    const Described table = create();
+    const Column& stored = table.column(value_column);
+    if (sample_.type.kind == TypeKind::boolean && stored.kind != TypeKind::boolean) {
+      sample_.values = {"1", "0"};
+    } else {
+      expect_kind(stored);
+    }
+    Rows rows;
+    for (const std::string& value : sample_.values) rows.push_back({std::to_string(rows.size()), value});
+    rows.push_back({std::to_string(rows.size()), std::nullopt});
+    rig_.insert(table, rows);
+    expect_values("written as a literal", table);
+    expect_literals_match(table);
+    return formatted("as {}{}", stored.type, copy(table));
+  }
+
+ private:
+  Described create() {
+    try {
+      return rig_.create({integer_column("row_id"), sample_.type});
+    } catch (const Error& error) {
+      // With a statement, it is the warehouse that objects, to a type which the adapter took for its own.
+      const bool by_name = error.statement.empty() && to_lower(error.what()).contains(value_column);
+      if (!by_name || sample_.required) throw;
+      throw Concluded{Verdict::refused, error.what()};
+    }
+  }
+
+  void expect_kind(const Column& stored) const {
+    const bool whole_decimal =
+        sample_.type.kind == TypeKind::integer && stored.kind == TypeKind::decimal && stored.scale == 0;
+    expect(stored.kind == sample_.type.kind || whole_decimal,
+           formatted("it is created as {}, which is described as another kind of type", stored.type));
+  }
+
+  void expect_values(std::string_view how, const Described& table) {
+    const Rows found = rig_.session().fetch(formatted("SELECT {} FROM {} ORDER BY row_id", value_column, table.sql));
+    expect_same(formatted("the number of rows {}", how), std::to_string(found.size()),
+                std::to_string(sample_.values.size() + 1));
+    for (std::size_t i = 0; i < sample_.values.size(); ++i) {
+      expect_same(formatted("a value {}", how), canonical(sample_.type, found[i].at(0).value_or("NULL")),
+                  canonical(sample_.type, sample_.values[i]));
+    }
+    expect(!found.back().at(0), formatted("NULL {} came back as a value", how));
+  }
+
+  /// A partition is deleted by a value that was fetched, so that value must find its own row.
+  void expect_literals_match(const Described& table) {
+    if (sample_.type.kind == TypeKind::text && sample_.type.length == Column::unlimited)
+      return;  // Often not comparable.
+    Session& session = rig_.session();
+    for (const Row& row : session.fetch(formatted("SELECT row_id, {} FROM {}", value_column, table.sql))) {
+      if (!row.at(1)) continue;
+      const Select select{.relation = table.relation,
+                          .columns = {table.column("row_id").name},
+                          .where = {{table.column(value_column), Test::identical, *row[1]}}};
+      expect_same(formatted("the row that holds {}", *row[1]), text_of(session.fetch(session.select_sql(select))),
+                  row[0].value_or(""));
+    }
+  }
+
+  /// Sends the rows out as Arrow and in again, as a move between connections does.
+  std::string copy(const Described& table) {
+    if (rig_.subject().capabilities.max_sessions == 1) return "; with one session, Arrow was not tried";
+    const Described copied = create();
+    try {
+      const std::int64_t rows = rig_.session().load(
+          copied.relation, rig_.connect().query(formatted("SELECT row_id, {} FROM {}", value_column, table.sql)));
+      expect_same("the count that a load reports", std::to_string(rows), std::to_string(sample_.values.size() + 1));
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::unsupported) throw;
+      return formatted("; {}", error.what());
+    }
+    expect_values("copied as Arrow", copied);
+    return "";
+  }
+
+  Rig& rig_;
+  Sample sample_;
+};
+
+}  // namespace
+
+std::vector<Check> type_checks() {
+  std::vector<Check> checks;
+  for (const Sample& sample : samples()) {
+    checks.push_back({"types", sample.name, [sample](Rig& rig) { return TypeTrial{rig, sample}.run(); }});
+  }
+  return checks;
+}
+
+}  // namespace sluice::conformance
