@@ -1,4 +1,5 @@
 #include <sluice/sdk/connection.hpp>
+#include <sluice/sdk/transaction.hpp>
 
 namespace sluice {
 
@@ -28,5 +29,23 @@ std::int64_t Connection::load(const Relation& /*relation*/, const std::string& /
   throw Error{ErrorKind::unsupported, "this adapter cannot receive rows from another connection"};
 }
 // NOLINTEND(performance-unnecessary-value-param)
+
+void in_transaction(Connection& connection, const std::function<void()>& work) {
+  try {
+    connection.begin();
+    work();
+    connection.commit();
+  } catch (std::exception& failure) {
+    try {
+      // Some warehouses undo only the failed statement, and a later commit would keep a DELETE without its INSERT.
+      connection.rollback();
+    } catch (const Error&) {
+      auto* error = dynamic_cast<Error*>(&failure);
+      if (error == nullptr) throw Error{ErrorKind::transient, failure.what()};
+      if (error->kind != ErrorKind::outcome_unknown) error->kind = ErrorKind::transient;
+    }
+    throw;
+  }
+}
 
 }  // namespace sluice

@@ -1,6 +1,7 @@
 #include "plugin-api/src/publish.hpp"
 
 #include <sluice/sdk/text.hpp>
+#include <sluice/sdk/transaction.hpp>
 
 #include "plugin-api/src/fence.hpp"
 #include "plugin-api/src/ledger_table.hpp"
@@ -61,18 +62,6 @@ std::int64_t insert_rows(Connection& connection, const Dialect& dialect, const P
 }
 
 }  // namespace
-
-void in_transaction(Connection& connection, const std::function<void()>& work) {
-  try {
-    connection.begin();
-    work();
-    connection.commit();
-  } catch (...) {
-    // Some warehouses undo only the failed statement, and a later commit would keep a DELETE without its INSERT.
-    connection.rollback();
-    throw;
-  }
-}
 
 Published publish_rows(Connection& connection, const Dialect& dialect, const Publish& publish) {
   Published published;

@@ -2,14 +2,9 @@
 
 // The publish protocol. Every change to a target commits through here, together with its ledger entries and its fence.
 
-#include <functional>
-
 #include <sluice/sdk/dialect.hpp>
 
 namespace sluice {
-
-/// Commits what `work` does, or rolls it back and rethrows.
-void in_transaction(Connection& connection, const std::function<void()>& work);
 
 Published publish_rows(Connection& connection, const Dialect& dialect, const Publish& publish);
 /// Leaves the publish's DELETE and INSERT in an open transaction.
