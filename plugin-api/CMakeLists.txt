@@ -20,3 +20,4 @@ target_compile_features(sluice_sdk PUBLIC cxx_std_23)
 
 include(cmake/add_adapter.cmake)
 add_subdirectory(conformance)
+add_subdirectory(rows)
