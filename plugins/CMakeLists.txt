@@ -8,3 +8,4 @@ endfunction()
 
 add_subdirectory(duckdb)
 add_subdirectory(duckdb-mock)
+add_subdirectory(odbc)

@@ -1,0 +1,220 @@
+#include "plugins/odbc/channel.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <sluice/sdk/text.hpp>
+
+namespace sluice::odbc {
+namespace {
+
+/// Room for any name, and for any message that unixODBC passes on.
+using TextBuffer = std::array<SQLCHAR, 4096>;
+constexpr auto text_capacity = static_cast<SQLSMALLINT>(sizeof(TextBuffer) - 1);
+
+std::string text_of(std::span<const SQLCHAR> buffer) { return {buffer.begin(), std::ranges::find(buffer, 0)}; }
+
+std::vector<std::string> registered_drivers(const Handle& environment) {
+  std::vector<std::string> names;
+  TextBuffer name{};
+  TextBuffer attributes{};
+  SQLSMALLINT length = 0;
+  while (SQL_SUCCEEDED(SQLDrivers(environment.get(), names.empty() ? SQL_FETCH_FIRST : SQL_FETCH_NEXT, name.data(),
+                                  text_capacity, &length, attributes.data(), text_capacity, &length))) {
+    names.push_back(text_of(name));
+  }
+  return names;
+}
+
+bool is_warning(const Diagnostic& record) {
+  return record.sqlstate.starts_with("00") || record.sqlstate.starts_with("01");
+}
+
+bool is_about_loading_the_driver(const Diagnostic& record) {
+  return record.sqlstate == "IM002" || record.sqlstate == "IM003" || record.sqlstate == "IM004" ||
+         record.message.contains("Can't open lib");
+}
+
+}  // namespace
+
+Handle::Handle(SQLSMALLINT type, SQLHANDLE parent) : type_{type} {
+  if (!SQL_SUCCEEDED(SQLAllocHandle(type, parent, &handle_))) {
+    // With memory to spare, only a closed connection refuses a statement.
+    throw Error{type == SQL_HANDLE_STMT ? ErrorKind::transient : ErrorKind::fatal, "ODBC could not allocate a handle"};
+  }
+  if (type == SQL_HANDLE_ENV) SQLSetEnvAttr(handle_, SQL_ATTR_ODBC_VERSION, as_attribute(SQL_OV_ODBC3), 0);
+}
+
+Handle::~Handle() { SQLFreeHandle(type_, handle_); }
+
+std::vector<Diagnostic> Handle::diagnostics() const {
+  // A failed array of parameters can have a record for each row.
+  constexpr SQLSMALLINT most_records = 16;
+  std::vector<Diagnostic> records;
+  for (SQLSMALLINT number = 1; number <= most_records; ++number) {
+    std::array<SQLCHAR, SQL_SQLSTATE_SIZE + 1> state{};
+    TextBuffer message{};
+    SQLINTEGER code = 0;
+    SQLSMALLINT length = 0;
+    if (!SQL_SUCCEEDED(
+            SQLGetDiagRec(type_, handle_, number, state.data(), &code, message.data(), text_capacity, &length))) {
+      break;
+    }
+    records.push_back({text_of(state), code, text_of(message)});
+  }
+  return records;
+}
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr): ODBC's own convention
+SQLPOINTER as_attribute(SQLULEN value) { return reinterpret_cast<SQLPOINTER>(value); }
+
+SQLCHAR* as_input(const std::string& text) { return reinterpret_cast<SQLCHAR*>(const_cast<char*>(text.c_str())); }
+
+Channel::Channel(Profile profile, const Options& options)
+    : profile_{std::move(profile)},
+      environment_{SQL_HANDLE_ENV, SQL_NULL_HANDLE},
+      login_{profile_, options, registered_drivers(environment_)},
+      connection_{SQL_HANDLE_DBC, environment_.get()} {
+  connect();
+  constexpr SQLUINTEGER needed = SQL_GD_BLOCK | SQL_GD_BOUND;
+  SQLUINTEGER extensions = 0;
+  SQLGetInfo(handle(), SQL_GETDATA_EXTENSIONS, &extensions, sizeof extensions, nullptr);
+  rereads_in_blocks_ = (extensions & needed) == needed;
+}
+
+Channel::~Channel() {
+  if (!autocommit_) SQLEndTran(SQL_HANDLE_DBC, handle(), SQL_ROLLBACK);
+  if (SQL_SUCCEEDED(SQLDisconnect(handle()))) return;
+  // A driver refuses while a transaction that was begun in SQL is open.
+  SQLEndTran(SQL_HANDLE_DBC, handle(), SQL_ROLLBACK);
+  SQLDisconnect(handle());
+}
+
+void Channel::connect() {
+  const std::string text = login_.connection_string();
+  SQLSMALLINT length = 0;
+  if (SQL_SUCCEEDED(
+          SQLDriverConnect(handle(), nullptr, as_input(text), SQL_NTS, nullptr, 0, &length, SQL_DRIVER_NOPROMPT))) {
+    return;
+  }
+  const std::vector<Diagnostic> records = connection_.diagnostics();
+  const Error error = to_error(records);
+  if (std::ranges::any_of(records, is_about_loading_the_driver)) throw login_.unusable_driver(error.what());
+  throw Error{error.kind, formatted("cannot connect: {}", error.what()), error.native_code};
+}
+
+void Channel::set_autocommit(bool on) {
+  check(SQLSetConnectAttr(handle(), SQL_ATTR_AUTOCOMMIT, as_attribute(on ? SQL_AUTOCOMMIT_ON : SQL_AUTOCOMMIT_OFF), 0),
+        connection_);
+  autocommit_ = on;
+}
+
+void Channel::end_transaction(SQLSMALLINT completion) {
+  check(SQLEndTran(SQL_HANDLE_DBC, handle(), completion), connection_);
+}
+
+Error Channel::to_error(const std::vector<Diagnostic>& records) const {
+  if (records.empty()) return {ErrorKind::fatal, "the ODBC driver failed, and gave no reason"};
+  auto cause =
+      std::ranges::find_if(records, [&](const auto& each) { return profile_.classify(each) != ErrorKind::fatal; });
+  if (cause == records.end()) cause = std::ranges::find_if_not(records, is_warning);
+  if (cause == records.end()) cause = records.begin();
+
+  std::vector<std::string> messages;
+  for (const Diagnostic& record : records) {
+    const std::string message{trim(record.message)};
+    if (!std::ranges::contains(messages, message)) messages.push_back(message);
+  }
+  return {profile_.classify(*cause), login_.scrub(formatted("{} (SQLSTATE {})", join(messages, "\n"), cause->sqlstate)),
+          cause->native_code};
+}
+
+bool Channel::driver_says_dead() const {
+  SQLULEN dead = SQL_CD_FALSE;
+  return SQL_SUCCEEDED(SQLGetConnectAttr(handle(), SQL_ATTR_CONNECTION_DEAD, &dead, 0, nullptr)) && dead == SQL_CD_TRUE;
+}
+
+Error Channel::failure(const Handle& handle) {
+  const std::vector<Diagnostic> records = handle.diagnostics();
+  Error error = to_error(records);
+  lost_ = std::ranges::any_of(records, [](const Diagnostic& each) { return each.sqlstate.starts_with("08"); }) ||
+          driver_says_dead();
+  if (lost_) {
+    if (error.kind != ErrorKind::outcome_unknown) error.kind = ErrorKind::transient;
+  } else if (cancelled_ && error.kind == ErrorKind::fatal) {
+    error.kind = ErrorKind::cancelled;
+  }
+  return error;
+}
+
+SQLRETURN Channel::check(SQLRETURN result, const Handle& handle) {
+  if (!SQL_SUCCEEDED(result) && result != SQL_NO_DATA) throw failure(handle);
+  return result;
+}
+
+SQLRETURN Channel::wait_for(const Handle& statement, const std::function<SQLRETURN()>& call) {
+  std::unique_lock lock{mutex_};
+  running_ = statement.get();
+  lock.unlock();
+  const SQLRETURN result = call();
+  lock.lock();
+  running_ = SQL_NULL_HANDLE;
+  lock.unlock();
+  return check(result, statement);
+}
+
+void Channel::cancel() noexcept {
+  cancelled_ = true;
+  // The lock keeps the handle alive. The result means nothing: some drivers report failure although they cancelled.
+  const std::scoped_lock lock{mutex_};
+  if (running_ != SQL_NULL_HANDLE) SQLCancel(running_);
+}
+
+void Channel::throw_if_cancelled() const {
+  if (cancelled_) throw Error{ErrorKind::cancelled, "cancelled"};
+}
+
+Statement::Statement(Channel& channel) : channel_{channel}, handle_{SQL_HANDLE_STMT, channel.handle()} {
+  // Unchecked, because a driver that never rewrites {...} need not know the attribute.
+  SQLSetStmtAttr(get(), SQL_ATTR_NOSCAN, as_attribute(SQL_NOSCAN_ON), 0);
+}
+
+void Statement::run(const std::string& sql) {
+  channel_.throw_if_cancelled();
+  matched_nothing_ = wait_for([&] { return SQLExecDirect(get(), as_input(sql), SQL_NTS); }) == SQL_NO_DATA;
+}
+
+bool Statement::next_result() {
+  const bool more = wait_for([&] { return SQLMoreResults(get()); }) != SQL_NO_DATA;
+  matched_nothing_ = false;
+  return more;
+}
+
+std::int64_t Statement::rows_changed() {
+  if (matched_nothing_) return 0;
+  SQLLEN rows = -1;
+  check(SQLRowCount(get(), &rows));
+  return std::max<std::int64_t>(rows, -1);
+}
+
+std::vector<Described> Statement::describe() {
+  SQLSMALLINT count = 0;
+  check(SQLNumResultCols(get(), &count));
+  std::vector<Described> columns;
+  for (SQLUSMALLINT number = 1; std::cmp_less_equal(number, count); ++number) {
+    TextBuffer name{};
+    TextBuffer type_name{};
+    SQLSMALLINT length = 0;
+    SQLSMALLINT type = 0;
+    SQLULEN size = 0;
+    SQLSMALLINT digits = 0;
+    SQLSMALLINT nullable = 0;
+    SQLLEN unused = 0;
+    check(SQLDescribeCol(get(), number, name.data(), text_capacity, &length, &type, &size, &digits, &nullable));
+    check(SQLColAttribute(get(), number, SQL_DESC_TYPE_NAME, type_name.data(), text_capacity, &length, &unused));
+    columns.push_back({text_of(name), text_of(type_name), type, static_cast<std::int64_t>(size), digits});
+  }
+  return columns;
+}
+
+}  // namespace sluice::odbc

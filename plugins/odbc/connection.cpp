@@ -1,0 +1,166 @@
+#include "plugins/odbc/connection.hpp"
+
+#include <sluice/rows/load.hpp>
+#include <sluice/sdk/dialect.hpp>
+#include <sluice/sdk/text.hpp>
+#include <sluice/sdk/transaction.hpp>
+
+#include "plugins/odbc/insert.hpp"
+#include "plugins/odbc/result.hpp"
+
+namespace sluice::odbc {
+namespace {
+
+class ResultStream final : public RowStream {
+ public:
+  ResultStream(Channel& channel, const std::string& sql)
+      : statement_{channel}, result_{executed(statement_, sql)}, builder_{result_.columns()} {}
+
+  Owned<ArrowSchema> schema() override { return builder_.schema(); }
+
+  Owned<ArrowArray> next() override {
+    while (!builder_.full() && result_.append_to(builder_)) {
+    }
+    return builder_.finish();
+  }
+
+ private:
+  static Statement& executed(Statement& statement, const std::string& sql) {
+    statement.run(sql);
+    return statement;
+  }
+
+  Statement statement_;
+  Result result_;
+  rows::Builder builder_;
+};
+
+/// JSON may spell any character by its number, which keeps those that mean something to SQL or ODBC out of the text.
+std::string json_string(std::string_view text) {
+  constexpr std::string_view special = "\"\\*'?{}$;";
+  std::string json = "\"";
+  for (const char c : text) {
+    const auto code = static_cast<unsigned char>(c);
+    json += code < ' ' || special.contains(c) ? formatted("\\u{:04x}", unsigned{code}) : std::string{c};
+  }
+  return json + '"';
+}
+
+}  // namespace
+
+Connection::Connection(Profile profile, const Options& options) : channel_{std::move(profile), options} {
+  for (const std::string& sql : channel_.profile().setup) {
+    try {
+      run_to_end(sql);
+    } catch (Error& error) {
+      error.statement = sql;
+      throw;
+    }
+  }
+}
+
+std::int64_t Connection::run_to_end(const std::string& sql) {
+  channel_.forget_cancel();
+  Statement statement{channel_};
+  statement.run(sql);
+  std::int64_t rows = statement.rows_changed();
+  // A later statement's failure shows only when its result is asked for.
+  while (statement.next_result()) rows = statement.rows_changed();
+  return rows;
+}
+
+std::int64_t Connection::execute(const std::string& sql, Step /*step*/) {
+  try {
+    return run_to_end(decorate(sql));
+  } catch (Error& error) {
+    // The statement was its own commit.
+    if (channel_.lost() && !transaction_is_open_) error.kind = ErrorKind::outcome_unknown;
+    throw;
+  }
+}
+
+Connection::NamedRows Connection::fetch_named(const std::string& query) {
+  channel_.forget_cancel();
+  Statement statement{channel_};
+  statement.run(decorate(query));
+  Result result{statement};
+  return {result.columns(), result.read_all()};
+}
+
+Rows Connection::fetch(const std::string& query) { return fetch_named(query).rows; }
+
+std::vector<Column> Connection::describe(const std::string& query) {
+  const auto& without_rows = channel_.profile().without_rows;
+  const std::string bare{without_terminator(query)};
+  return fetch_named(without_rows ? without_rows(bare)
+                                  : formatted("SELECT * FROM {} WHERE 1 = 0", Dialect::derived_table(bare)))
+      .columns;
+}
+
+void Connection::begin() {
+  channel_.forget_cancel();
+  transaction_is_open_ = true;
+  if (channel_.profile().transactions == Transactions::statements) {
+    run_to_end(decorate("BEGIN"));
+  } else {
+    channel_.set_autocommit(false);
+  }
+}
+
+void Connection::end_transaction(SQLSMALLINT completion) {
+  channel_.forget_cancel();
+  if (channel_.profile().transactions == Transactions::statements) {
+    run_to_end(decorate(completion == SQL_COMMIT ? "COMMIT" : "ROLLBACK"));
+  } else {
+    channel_.end_transaction(completion);
+    // Never after a failure, since switching autocommit on commits whatever is open.
+    channel_.set_autocommit(true);
+  }
+  transaction_is_open_ = false;
+}
+
+void Connection::commit() {
+  try {
+    end_transaction(SQL_COMMIT);
+  } catch (Error& error) {
+    if (channel_.lost()) error.kind = ErrorKind::outcome_unknown;
+    throw;
+  }
+}
+
+void Connection::rollback() { end_transaction(SQL_ROLLBACK); }
+
+std::unique_ptr<RowStream> Connection::query(const std::string& query) {
+  channel_.forget_cancel();
+  return std::make_unique<ResultStream>(channel_, decorate(query));
+}
+
+std::int64_t Connection::load(const Relation& /*relation*/, const std::string& table_sql,
+                              const std::vector<Column>& columns, std::unique_ptr<RowStream> rows) {
+  rows::Reader reader{std::move(rows)};
+  rows::check_column_count(reader, table_sql, columns);
+  std::int64_t loaded = 0;
+  in_transaction(*this, [&] {
+    loaded = insert_arrays(channel_, columns, reader, [&](const std::string& markers) {
+      return decorate(formatted("INSERT INTO {} VALUES ({})", table_sql, markers));
+    });
+  });
+  return loaded;
+}
+
+std::string_view without_terminator(std::string_view query) {
+  return query.substr(0, query.find_last_not_of("; \t\r\n") + 1);
+}
+
+std::string label_json(const Label& label) {
+  std::string json = R"({"app": "sluice")";
+  for (const auto& [key, value] : {std::pair{"invocation_id", &label.invocation_id},
+                                   std::pair{"node_id", &label.node_id}, std::pair{"batch", &label.batch}}) {
+    if (!value->empty()) json += formatted(R"(, "{}": {})", key, json_string(*value));
+  }
+  return json + '}';
+}
+
+std::string label_comment(const Label& label) { return formatted("/* {} */", label_json(label)); }
+
+}  // namespace sluice::odbc

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <sluice/sdk/connection.hpp>
+
+#include "plugins/odbc/channel.hpp"
+#include "plugins/odbc/profile.hpp"
+
+namespace sluice::odbc {
+
+/// A warehouse behind an ODBC driver. An adapter describes it in a Profile, and derives from this class for what a
+/// profile cannot say.
+class Connection : public sluice::Connection {
+ public:
+  /// Logs in, and runs the profile's set-up statements. Reads `driver`, `dsn` and the `odbc` table from the options.
+  Connection(Profile profile, const Options& options);
+
+  /// Of a request with several statements, returns the count of the last.
+  std::int64_t execute(const std::string& sql, Step step) override;
+  Rows fetch(const std::string& query) override;
+  std::vector<Column> describe(const std::string& query) override;
+  void cancel() noexcept override { channel_.cancel(); }
+
+  void begin() override;
+  void commit() override;
+  void rollback() override;
+
+  std::unique_ptr<RowStream> query(const std::string& query) override;
+  /// In one transaction.
+  std::int64_t load(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
+                    std::unique_ptr<RowStream> rows) override;
+
+  /// Only remembers it, for `decorate`.
+  void label(const Label& label) override { label_ = label; }
+
+ protected:
+  /// The text to send for a statement, such as the statement with a comment. Set-up statements are sent as they are.
+  [[nodiscard]] virtual std::string decorate(const std::string& sql) const { return sql; }
+  [[nodiscard]] const Label& current_label() const { return label_; }
+
+  struct NamedRows {
+    std::vector<Column> columns;
+    Rows rows;
+  };
+  /// `fetch`, for a statement whose columns must be found by name.
+  NamedRows fetch_named(const std::string& query);
+
+  Channel& channel() { return channel_; }
+  /// Whether `begin` has been called, and neither `commit` nor `rollback` since.
+  [[nodiscard]] bool transaction_is_open() const { return transaction_is_open_; }
+
+ private:
+  std::int64_t run_to_end(const std::string& sql);
+  void end_transaction(SQLSMALLINT completion);
+
+  Channel channel_;
+  Label label_;
+  bool transaction_is_open_ = false;
+};
+
+/// The query without the semicolons and blanks at its end, so that it can be part of another.
+std::string_view without_terminator(std::string_view query);
+
+/// `/* {"app": "sluice", "invocation_id": ...} */`, with nothing in it that could end the comment or be a marker.
+std::string label_comment(const Label& label);
+/// The JSON object alone.
+std::string label_json(const Label& label);
+
+}  // namespace sluice::odbc

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <sluice/sdk/options.hpp>
+
+#include "plugins/odbc/profile.hpp"
+
+namespace sluice::odbc {
+
+/// A connection string, and what must never be repeated from it.
+class Login {
+ public:
+  /// Throws Error::bad_option for a key that cannot be passed on, or if no driver is to be found.
+  Login(const Profile& profile, const Options& options, const std::vector<std::string>& registered_drivers);
+
+  [[nodiscard]] std::string connection_string() const;
+  [[nodiscard]] std::string scrub(std::string text) const;
+  /// The error to give when the driver manager cannot load the driver.
+  [[nodiscard]] Error unusable_driver(const std::string& reason) const;
+
+ private:
+  void set(const std::string& key, const std::string& value);
+  void add_driver(const DriverSearch& search, const Options& options, const std::vector<std::string>& registered);
+  void add_overrides(const Profile& profile, const Options& overrides);
+  void remember_secret(const std::string& value);
+
+  std::vector<Option> attributes_;
+  std::vector<std::string> secrets_;
+  std::string advice_;
+};
+
+}  // namespace sluice::odbc

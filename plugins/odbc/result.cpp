@@ -1,0 +1,196 @@
+#include "plugins/odbc/result.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include <sluice/rows/spelling.hpp>
+#include <sluice/sdk/text.hpp>
+
+namespace sluice::odbc {
+namespace {
+
+// A block that stays in the processor's cache is read faster than a larger one.
+constexpr std::size_t block_bytes = std::size_t{512} << 10U;
+constexpr std::size_t most_block_rows = 512;
+/// Holds any number, date or time as text. Other buffers start here, and grow with the values.
+constexpr std::size_t first_width = 64;
+constexpr std::size_t widest_buffer = std::size_t{64} << 10U;
+
+SQLSMALLINT c_type_for(SQLSMALLINT sql_type) {
+  switch (sql_type) {
+    case SQL_REAL:
+    case SQL_FLOAT:
+    case SQL_DOUBLE: return SQL_C_DOUBLE;
+    case SQL_BINARY:
+    case SQL_VARBINARY:
+    case SQL_LONGVARBINARY: return SQL_C_BINARY;
+    default: return SQL_C_CHAR;
+  }
+}
+
+bool has_variable_length(const Column& column) {
+  return column.kind == TypeKind::text || column.kind == TypeKind::binary || column.kind == TypeKind::other ||
+         (column.kind == TypeKind::decimal && column.length == Column::unlimited);
+}
+
+SQLUSMALLINT number_of(std::size_t column) { return static_cast<SQLUSMALLINT>(column + 1); }
+
+Error cut_short(const Column& column) {
+  return {ErrorKind::fatal, formatted("the ODBC driver cut a value of column {} short, and cannot give the rest; cast "
+                                      "the column to text of a stated length",
+                                      column.name)};
+}
+
+}  // namespace
+
+Result::Result(Statement& statement) : statement_{statement} {
+  for (const Described& described : statement.describe()) {
+    columns_.push_back(statement.channel().profile().column(described));
+    const SQLSMALLINT c_type = c_type_for(described.sql_type);
+    fields_.push_back({.c_type = c_type, .width = c_type == SQL_C_DOUBLE ? sizeof(double) : first_width});
+  }
+  ended_ = fields_.empty();
+  in_blocks_ = statement.channel().rereads_in_blocks() || std::ranges::none_of(columns_, has_variable_length);
+}
+
+Result::~Result() {
+  if (row_states_.empty()) return;
+  SQLFreeStmt(statement_.get(), SQL_UNBIND);
+  SQLSetStmtAttr(statement_.get(), SQL_ATTR_ROWS_FETCHED_PTR, nullptr, 0);
+  SQLSetStmtAttr(statement_.get(), SQL_ATTR_ROW_STATUS_PTR, nullptr, 0);
+  SQLSetStmtAttr(statement_.get(), SQL_ATTR_ROW_ARRAY_SIZE, as_attribute(1), 0);
+}
+
+/// Binds before the first block, and again after a block whose values outgrew their buffers.
+void Result::bind() {
+  bool changed = row_states_.empty();
+  std::size_t row_bytes = 0;
+  for (Field& field : fields_) {
+    const std::size_t wanted = std::min(std::bit_ceil(field.longest + field.terminator()), widest_buffer);
+    changed = changed || wanted > field.width;
+    field.width = std::max(field.width, wanted);
+    row_bytes += std::max(field.width, field.longest);
+  }
+  if (!changed) return;
+
+  const std::size_t rows = std::clamp<std::size_t>(block_bytes / row_bytes, 1, most_block_rows);
+  row_states_.resize(rows);
+  statement_.set(SQL_ATTR_ROW_ARRAY_SIZE, as_attribute(rows));
+  statement_.set(SQL_ATTR_ROWS_FETCHED_PTR, &row_count_);
+  statement_.set(SQL_ATTR_ROW_STATUS_PTR, row_states_.data());
+  for (std::size_t column = 0; column < fields_.size(); ++column) {
+    Field& field = fields_[column];
+    field.buffer.resize(rows * field.width);
+    field.lengths.resize(rows);
+    statement_.check(SQLBindCol(statement_.get(), number_of(column), field.c_type, field.buffer.data(),
+                                static_cast<SQLLEN>(field.width), field.lengths.data()));
+  }
+}
+
+bool Result::fetch() {
+  if (ended_) return false;
+  if (in_blocks_) bind();
+  long_values_.clear();
+  ended_ = statement_.wait_for([&] { return SQLFetch(statement_.get()); }) == SQL_NO_DATA;
+  // A cancel may close the cursor, which must not pass for the end of the rows.
+  statement_.channel().throw_if_cancelled();
+  if (ended_) return false;
+
+  if (in_blocks_) {
+    collect_block();
+  } else {
+    row_count_ = 1;
+    for (std::size_t column = 0; column < fields_.size(); ++column) fields_[column].cells.assign(1, read_whole(column));
+  }
+  return true;
+}
+
+void Result::collect_block() {
+  if (std::ranges::contains(std::span{row_states_}.first(row_count_), SQL_ROW_ERROR)) {
+    throw statement_.channel().failure(statement_.handle());
+  }
+  for (std::size_t column = 0; column < fields_.size(); ++column) {
+    Field& field = fields_[column];
+    field.cells.resize(row_count_);
+    for (std::size_t row = 0; row < row_count_; ++row) {
+      const SQLLEN length = field.lengths[row];
+      const std::size_t size = field.c_type == SQL_C_DOUBLE ? sizeof(double) : static_cast<std::size_t>(length);
+      if (length == SQL_NULL_DATA) {
+        field.cells[row].reset();
+      } else if (length >= 0 && size + field.terminator() <= field.width) {
+        field.cells[row].emplace(&field.buffer[row * field.width], size);
+      } else {
+        field.cells[row] = read_again(row, column);
+      }
+    }
+  }
+}
+
+rows::CellView Result::read_again(std::size_t row, std::size_t column) {
+  if (!statement_.channel().rereads_in_blocks()) throw cut_short(columns_[column]);
+  statement_.check(SQLSetPos(statement_.get(), row + 1, SQL_POSITION, SQL_LOCK_NO_CHANGE));
+  const rows::CellView value = read_whole(column);
+  // A driver that resumed after the bound part, or gave nothing, would otherwise lose text without a word.
+  const SQLLEN announced = fields_[column].lengths[row];
+  if (!value || (announced != SQL_NO_TOTAL && std::ssize(*value) != announced)) throw cut_short(columns_[column]);
+  return value;
+}
+
+rows::CellView Result::read_whole(std::size_t column) {
+  Field& field = fields_[column];
+  std::string& value = long_values_.emplace_back();
+  std::size_t room = std::max(field.width - field.terminator(), std::min(field.longest, widest_buffer));
+  for (std::size_t filled = 0;;) {
+    value.resize(filled + room + field.terminator());
+    SQLLEN left = 0;
+    const SQLRETURN result =
+        statement_.check(SQLGetData(statement_.get(), number_of(column), field.c_type, &value[filled],
+                                    static_cast<SQLLEN>(room + field.terminator()), &left));
+    if (result == SQL_NO_DATA) throw cut_short(columns_[column]);
+    if (left == SQL_NULL_DATA) return std::nullopt;
+    if (field.c_type == SQL_C_DOUBLE) return value;
+    if (left >= 0 && std::cmp_less_equal(left, room)) {
+      value.resize(filled + static_cast<std::size_t>(left));
+      field.longest = std::max(field.longest, value.size());
+      return value;
+    }
+    // Some drivers end a piece early, so as not to split a character.
+    const std::size_t received = field.c_type == SQL_C_CHAR ? ::strnlen(&value[filled], room) : room;
+    constexpr std::size_t longest_character = 4;
+    const std::size_t piece = room - received < longest_character ? received : room;
+    filled += piece;
+    room = std::max(left == SQL_NO_TOTAL ? filled : static_cast<std::size_t>(left) - piece, first_width);
+  }
+}
+
+bool Result::append_to(rows::Builder& builder) {
+  if (!fetch()) return false;
+  for (std::size_t column = 0; column < fields_.size(); ++column) {
+    builder.append(column, fields_[column].cells, fields_[column].encoding());
+  }
+  return true;
+}
+
+Cell Result::text(std::size_t row, std::size_t column) const {
+  const rows::CellView& cell = fields_[column].cells[row];
+  if (!cell) return std::nullopt;
+  if (fields_[column].c_type == SQL_C_CHAR) return rows::canonical(columns_[column], *cell);
+  if (fields_[column].c_type == SQL_C_BINARY) return rows::to_hex(*cell);
+  double number = 0;
+  std::memcpy(&number, cell->data(), sizeof number);
+  return columns_[column].length == 32 ? rows::float_text(static_cast<float>(number)) : rows::float_text(number);
+}
+
+Rows Result::read_all() {
+  Rows all;
+  while (fetch()) {
+    for (std::size_t row = 0; row < row_count_; ++row) {
+      Row& cells = all.emplace_back();
+      for (std::size_t column = 0; column < fields_.size(); ++column) cells.push_back(text(row, column));
+    }
+  }
+  return all;
+}
+
+}  // namespace sluice::odbc
