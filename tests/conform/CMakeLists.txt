@@ -1,0 +1,7 @@
+sluice_test(conform SOURCES command_test.cpp flaw_test.cpp LIBRARIES sluice_test_project sluice_conformance)
+
+sluice_add_adapter(careless careless_adapter.cpp)
+target_include_directories(sluice_adapter_careless PRIVATE "${PROJECT_SOURCE_DIR}")
+target_link_libraries(sluice_adapter_careless PRIVATE sluice_duckdb)
+set_target_properties(sluice_adapter_careless PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/careless")
+add_dependencies(conform_tests sluice_adapter_careless)
