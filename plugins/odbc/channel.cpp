@@ -193,8 +193,7 @@ bool Statement::next_result() {
 std::int64_t Statement::rows_changed() {
   if (matched_nothing_) return 0;
   SQLLEN rows = -1;
-  check(SQLRowCount(get(), &rows));
-  return std::max<std::int64_t>(rows, -1);
+  return SQL_SUCCEEDED(SQLRowCount(get(), &rows)) ? std::max<std::int64_t>(rows, -1) : -1;
 }
 
 std::vector<Described> Statement::describe() {
@@ -211,7 +210,9 @@ std::vector<Described> Statement::describe() {
     SQLSMALLINT nullable = 0;
     SQLLEN unused = 0;
     check(SQLDescribeCol(get(), number, name.data(), text_capacity, &length, &type, &size, &digits, &nullable));
-    check(SQLColAttribute(get(), number, SQL_DESC_TYPE_NAME, type_name.data(), text_capacity, &length, &unused));
+    if (channel_.profile().asks_type_names) {
+      check(SQLColAttribute(get(), number, SQL_DESC_TYPE_NAME, type_name.data(), text_capacity, &length, &unused));
+    }
     columns.push_back({text_of(name), text_of(type_name), type, static_cast<std::int64_t>(size), digits});
   }
   return columns;

@@ -91,6 +91,8 @@ struct Profile {
 
   /// Asked about each record of a failure in turn, until it gives a kind other than `fatal`.
   std::function<ErrorKind(const Diagnostic&)> classify = standard_kind;
+  /// Whether to fill in `Described::type_name`.
+  bool asks_type_names = true;
   /// Zoned timestamps are fetched as text, and are in UTC where that text has no offset.
   std::function<Column(const Described&)> column = standard_column;
   /// Turns a query into one with the same columns that evaluates nothing. It is executed, because some drivers run

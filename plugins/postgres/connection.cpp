@@ -1,0 +1,223 @@
+#include "plugins/postgres/connection.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include <sluice/sdk/dialect.hpp>
+#include <sluice/sdk/text.hpp>
+
+#include "plugins/odbc/connection.hpp"
+#include "plugins/odbc/result.hpp"
+#include "plugins/postgres/profile.hpp"
+#include "plugins/postgres/syntax.hpp"
+
+namespace sluice::postgres {
+namespace {
+
+std::string derived_table(std::string_view query) { return Dialect::derived_table(odbc::without_terminator(query)); }
+
+/// Names the columns of a derived table by position, since their own names may repeat.
+std::string numbered_columns(std::size_t count) {
+  return join(std::views::iota(std::size_t{0}, count), ", ", [](std::size_t i) { return formatted("c{}", i); });
+}
+
+/// Inside a string, the driver leaves a statement alone.
+std::string executed_from_string(const std::string& sql) {
+  return code_block("n bigint;", formatted("EXECUTE {}; GET DIAGNOSTICS n = ROW_COUNT; "
+                                           "PERFORM set_config('sluice.rows', n::text, false);",
+                                           sql_string(sql)));
+}
+
+std::string declare_cursor(std::string_view name, const std::string& query) {
+  const std::string sql = formatted("DECLARE {} NO SCROLL CURSOR FOR {}", name, query);
+  return has_odbc_syntax(sql) ? executed_from_string(sql) : sql;
+}
+
+/// The server names a result column's type without its size, and the driver gives the size.
+std::string with_size(const std::string& type, const odbc::Described& described) {
+  const bool sized_text = described.size > 0 && described.size <= longest_varchar;
+  if (type == "character varying" && sized_text) return formatted("{}({})", type, described.size);
+  if (type == "bpchar" && sized_text) return formatted("character({})", described.size);
+  if (type == "numeric" && described.sql_type == SQL_NUMERIC) {
+    // The scale is an 11-bit signed number, which the driver reads as unsigned.
+    constexpr int scale_range = 2048;
+    const int scale = described.digits < scale_range / 2 ? described.digits : described.digits - scale_range;
+    return formatted("numeric({},{})", described.size, scale);
+  }
+  constexpr int full_precision = 6;
+  const bool timed = described.sql_type == SQL_TYPE_TIME || described.sql_type == SQL_TYPE_TIMESTAMP;
+  if (!timed || described.digits == full_precision) return type;
+  return std::string{type}.insert(type.find(' '), formatted("({})", described.digits));
+}
+
+/// The driver rewrites dates, times and UUIDs, silently turning infinity into 9999 and 44 BC into 44. So the server
+/// spells most values, which is also faster. A cast would trim a char(n).
+std::string as_sent(const Column& column, std::size_t position) {
+  const bool intact = column.kind == TypeKind::integer || column.kind == TypeKind::decimal ||
+                      column.kind == TypeKind::boolean || column.kind == TypeKind::binary || column.type == "bpchar" ||
+                      column.type.starts_with("character");
+  return formatted("c{}{}", position, intact ? "" : "::text");
+}
+
+/// Reads a cursor page by page, because the driver holds the whole of each result in memory. Owns its transaction.
+class CursorStream final : public RowStream {
+ public:
+  static constexpr std::string_view cursor = "sluice_stream";
+
+  CursorStream(Connection& connection, odbc::Channel& channel, std::vector<Column> columns, std::string comment)
+      : connection_{connection}, channel_{channel}, builder_{std::move(columns)}, comment_{std::move(comment)} {}
+
+  ~CursorStream() override {
+    try {
+      if (!ended_) connection_.rollback();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next statement meets the same broken link
+    }
+  }
+
+  Owned<ArrowSchema> schema() override { return builder_.schema(); }
+
+  Owned<ArrowArray> next() override {
+    while (!ended_ && !builder_.full()) read_page();
+    return builder_.finish();
+  }
+
+ private:
+  static constexpr std::size_t first_page_rows = 16;
+  static constexpr std::size_t page_growth = 8;
+  static constexpr std::size_t most_page_rows = 8192;
+  static constexpr std::size_t page_bytes = std::size_t{4} << 20U;
+
+  void read_page() {
+    const std::size_t rows_before = builder_.row_count();
+    const std::size_t bytes_before = builder_.byte_count();
+    odbc::Statement statement{channel_};
+    statement.run(formatted("{} FETCH {} FROM {}", comment_, page_rows_, cursor));
+    for (odbc::Result page{statement}; page.append_to(builder_);) {
+    }
+    if (builder_.row_count() - rows_before < page_rows_) {
+      connection_.commit();
+      ended_ = true;
+      return;
+    }
+    const std::size_t rows_that_fit = page_rows_ * page_bytes / (builder_.byte_count() - bytes_before);
+    page_rows_ = std::clamp<std::size_t>(rows_that_fit, 1, std::min(page_rows_ * page_growth, most_page_rows));
+  }
+
+  Connection& connection_;
+  odbc::Channel& channel_;
+  rows::Builder builder_;
+  std::string comment_;
+  std::size_t page_rows_ = first_page_rows;
+  bool ended_ = false;
+};
+
+class PostgresConnection final : public odbc::Connection {
+ public:
+  explicit PostgresConnection(const Options& options) : odbc::Connection{profile_for(options), options} {}
+
+  std::int64_t execute(const std::string& sql, Step step) override {
+    if (!has_odbc_syntax(sql)) return odbc::Connection::execute(sql, step);
+    odbc::Connection::execute(executed_from_string(sql), step);
+    return to_integer(odbc::Connection::fetch("SHOW sluice.rows").at(0).at(0));
+  }
+
+  // Each row comes as one text, out of the driver's reach, after NULLs that show the columns' types. So one round trip
+  // is enough, where casting each column would need a description first.
+  Rows fetch(const std::string& query) override {
+    auto [described, rows] =
+        select(formatted("SELECT sluice_types.*, ROW(sluice_rows.*)::text FROM {} "
+                         "LEFT JOIN LATERAL (SELECT sluice_rows.*) sluice_types ON false",
+                         derived_table(query)));
+    for (Row& row : rows) {
+      row = parse_record(row.back().value_or(""));
+      for (const auto& [cell, column] : std::views::zip(row, described)) {
+        if (cell && column.sql_type == SQL_BIT) cell = cell == "t" ? "true" : "false";
+        if (cell && column.sql_type == SQL_LONGVARBINARY) cell->erase(0, std::string_view{"\\x"}.size());
+      }
+    }
+    return std::move(rows);
+  }
+
+  std::vector<Column> describe(const std::string& query) override {
+    const std::string nothing = formatted("SELECT * FROM {} LIMIT 0", derived_table(query));
+    const std::vector<odbc::Described> described = select(nothing).described;
+    if (described.empty()) return {};
+    // COALESCE with NULL turns a domain into the type that it is made of.
+    const std::string type_list = join(std::views::iota(std::size_t{0}, described.size()), ", ",
+                                       [](std::size_t i) { return formatted("pg_typeof(COALESCE(c{}, NULL))", i); });
+    const Rows types =
+        select(formatted("SELECT format_type(id, -1), (SELECT typtype::text FROM pg_type WHERE oid = id) FROM unnest(("
+                         "SELECT ARRAY[{}] FROM (SELECT) one LEFT JOIN ({}) no_rows ({}) ON false)) id",
+                         type_list, nothing, numbered_columns(described.size())))
+            .rows;
+    std::vector<Column> columns;
+    for (const auto& [column, type] : std::views::zip(described, types)) {
+      columns.push_back(to_column(column.name, with_size(type.at(0).value_or(""), column), type.at(1) == "e"));
+    }
+    return columns;
+  }
+
+  std::unique_ptr<RowStream> query(const std::string& query) override {
+    // Describing inside the transaction takes the locks that keep the columns as they are.
+    begin();
+    try {
+      std::vector<Column> columns = describe(query);
+      const std::string list = join(std::views::iota(std::size_t{0}, columns.size()), ", ",
+                                    [&](std::size_t i) { return as_sent(columns[i], i); });
+      execute(declare_cursor(CursorStream::cursor, formatted("SELECT {} FROM {} ({})", list, derived_table(query),
+                                                             numbered_columns(columns.size()))),
+              Step::read);
+      return std::make_unique<CursorStream>(*this, channel(), std::move(columns), comment_);
+    } catch (const Error&) {
+      if (!channel().lost()) rollback();
+      throw;
+    }
+  }
+
+  void label(const Label& label) override {
+    comment_ = odbc::label_comment(label);
+    if (label.invocation_id.empty() || label.invocation_id == named_after_) return;
+    // Once in a session's life, so that `recover` can find it.
+    select(formatted("SELECT set_config('application_name', {}, false)",
+                     sql_string(application_name(label.invocation_id))));
+    named_after_ = label.invocation_id;
+  }
+
+ private:
+  struct Selected {
+    std::vector<odbc::Described> described;
+    Rows rows;
+  };
+
+  [[nodiscard]] std::string decorate(const std::string& sql) const override {
+    return formatted("{} {}", comment_, sql);
+  }
+
+  Selected select(const std::string& query) {
+    channel().forget_cancel();
+    odbc::Statement statement{channel()};
+    if (has_odbc_syntax(query)) {
+      statement.run(
+          decorate(declare_cursor("sluice_fetch", query) + "; FETCH ALL FROM sluice_fetch; CLOSE sluice_fetch"));
+      statement.next_result();
+    } else {
+      statement.run(decorate(query));
+    }
+    return {statement.describe(), odbc::Result{statement}.read_all()};
+  }
+
+  std::string comment_ = odbc::label_comment({});
+  std::string named_after_;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> connect(const Options& options) { return std::make_unique<PostgresConnection>(options); }
+
+std::string application_name(std::string_view invocation_id) { return formatted("sluice {}", invocation_id); }
+
+bool has_state(const Error& error, std::string_view sqlstate) {
+  return std::string_view{error.what()}.ends_with(formatted("(SQLSTATE {})", sqlstate));
+}
+
+}  // namespace sluice::postgres

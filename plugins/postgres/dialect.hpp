@@ -1,0 +1,32 @@
+#pragma once
+
+#include <sluice/sdk/dialect.hpp>
+
+namespace sluice::postgres {
+
+class PostgresDialect final : public Dialect {
+ public:
+  [[nodiscard]] std::string now_ms() const override;
+  std::vector<Table> list_tables(Connection& connection, const Relation& schema) const override;
+  Table describe_table(Connection& connection, const Relation& relation) const override;
+
+  /// Refuses a name that the server would cut short.
+  [[nodiscard]] std::string quote(std::string_view exact_name) const override;
+  [[nodiscard]] std::string literal(const Column& type, std::string_view value) const override;
+  [[nodiscard]] std::string type_for(const Column& foreign) const override;
+  [[nodiscard]] std::string condition(const Condition& condition) const override;
+  [[nodiscard]] std::string hash_slot(const Column& column, int modulus) const override;
+
+  void create_schema(Connection& connection, const Relation& schema) const override;
+  void create_table(Connection& connection, const TableSpec& spec) const override;
+  std::int64_t stage(Connection& connection, const TableSpec& spec) const override;
+  void create_view(Connection& connection, const Relation& view, const std::string& query) const override;
+  void drop(Connection& connection, const std::vector<Relation>& relations, TableKind kind) const override;
+  Swap swap(Connection& connection, const Relation& target, const Table& old, const TableSpec& build) const override;
+  void recover(Connection& connection, const std::string& invocation_id) const override;
+
+ private:
+  [[nodiscard]] std::string schema_oid(const Relation& schema) const;
+};
+
+}  // namespace sluice::postgres

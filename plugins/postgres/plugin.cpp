@@ -1,0 +1,26 @@
+#include <sluice/sdk/adapter.hpp>
+
+#include "plugins/odbc/profile.hpp"
+#include "plugins/postgres/connection.hpp"
+#include "plugins/postgres/dialect.hpp"
+
+namespace {
+
+using namespace sluice;
+
+Adapter describe() {
+  return {.name = "postgres",
+          .summary = "PostgreSQL, through psqlODBC",
+          .capabilities = {.microbatch_concurrency = true,
+                           .delete_lock = Lock::row,
+                           .insert_lock = Lock::none,
+                           .partition_pushdown = true},
+          .options =
+              odbc::with_common_options({"host", "port", "user", "password", "database", "sslmode", "lock_timeout_ms"}),
+          .connect = postgres::connect,
+          .dialect = [](const Options& /*options*/) { return std::make_unique<postgres::PostgresDialect>(); }};
+}
+
+}  // namespace
+
+extern "C" const SluiceAdapter* sluice_adapter_entry(int32_t /*host_abi_version*/) { return export_adapter(describe); }

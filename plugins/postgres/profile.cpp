@@ -1,0 +1,116 @@
+#include "plugins/postgres/profile.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <sluice/rows/spelling.hpp>
+#include <sluice/sdk/text.hpp>
+
+namespace sluice::postgres {
+namespace {
+
+constexpr std::int64_t default_lock_timeout_ms = 60'000;
+constexpr std::int64_t highest_port = 65'535;
+
+/// psqlODBC gives 08001 for every failed login, so only the text tells a refusal from an outage.
+bool is_refusal(std::string_view message) {
+  constexpr auto signs = std::to_array<std::string_view>({"authentication failed", "no password supplied",
+                                                          "does not exist", "pg_hba.conf", "not permitted to log in",
+                                                          "permission denied", "SSL was required", "certificate"});
+  return std::ranges::any_of(signs, [&](std::string_view sign) { return message.contains(sign); });
+}
+
+// The codes are in the manual's appendix "PostgreSQL Error Codes".
+ErrorKind classify(const odbc::Diagnostic& diagnostic) {
+  const std::string& state = diagnostic.sqlstate;
+  if (state == "08001" && is_refusal(diagnostic.message)) return ErrorKind::fatal;
+  if (state == "42P01") return ErrorKind::not_found;
+  if (state == "55P03" || state == "40P01") return ErrorKind::lock;
+  if (state == "XX000" && diagnostic.message.contains("tuple concurrently")) return ErrorKind::lock;
+  if (state == "57P01" || state == "57P02" || state == "57P03" || state == "53300") return ErrorKind::transient;
+  if (state == "53400") return ErrorKind::out_of_spool;  // temp_file_limit
+  return odbc::standard_kind(diagnostic);
+}
+
+std::string sslmode(const Options& options) {
+  const std::vector<std::string> modes{"disable", "allow", "prefer", "require", "verify-ca", "verify-full"};
+  // psqlODBC's own default is no encryption. This is libpq's.
+  std::string mode = options.text("sslmode", options.find("dsn") ? "" : "prefer");
+  if (mode.empty() || std::ranges::contains(modes, mode)) return mode;
+  throw Error::bad_option("sslmode", formatted("must be one of {}", join(modes, ", ")));
+}
+
+std::vector<Option> login(const Options& options) {
+  const bool has_dsn = options.find("dsn").has_value();
+  const auto needed = [&](std::string_view key) { return has_dsn ? options.text(key) : options.required(key); };
+  const std::int64_t port = options.integer("port", 0, 1, highest_port);
+  return {{"Server", needed("host")},
+          {"Port", port == 0 ? "" : std::to_string(port)},
+          {"UID", needed("user")},
+          {"PWD", options.text("password")},
+          {"Database", needed("database")},
+          {"SSLmode", sslmode(options)},
+          // Rows of an array of parameters that share a round trip.
+          {"BatchSize", "1000"}};
+}
+
+std::vector<Option> pinned_settings() {
+  return {
+      // Without this the driver takes the encoding from the locale, and changes the whole process's locale to find it.
+      {"ConnSettings", "SET client_encoding TO 'UTF8'"},
+      // No savepoint round each statement, no PREPARE, no cursor but our own, and no parsing.
+      {"Protocol", "7.4-0"},
+      {"UseServerSidePrepare", "0"},
+      {"UseDeclareFetch", "0"},
+      {"Parse", "0"},
+      {"UpdatableCursors", "0"},
+      // Values as they are.
+      {"BoolsAsChar", "0"},
+      {"TrueIsMinus1", "0"},
+      {"ByteaAsLongVarBinary", "1"},
+      {"LFConversion", "0"},
+      {"CvtNullDate", "0"},
+      // A type without a size must not be described as varchar(255) or numeric(28,6).
+      {"UnknownSizes", "0"},
+      {"MaxVarcharSize", std::to_string(longest_varchar + 1)},
+      {"NumericAs", std::to_string(SQL_VARCHAR)},
+  };
+}
+
+std::string session_settings(const Options& options) {
+  std::string sql = formatted(
+      "SET application_name = 'sluice'; SET TimeZone = 'UTC'; SET DateStyle = 'ISO, MDY'; SET IntervalStyle = "
+      "postgres; "
+      "SET standard_conforming_strings = on; SET extra_float_digits = 3; SET bytea_output = hex; "
+      "SET client_min_messages = error; SET cursor_tuple_fraction = 1; "
+      "SET default_transaction_isolation = 'read committed'; SET lock_timeout = {}",
+      options.integer("lock_timeout_ms", default_lock_timeout_ms));
+  if (options.flag("read_only")) sql += "; SET default_transaction_read_only = on";
+  return sql;
+}
+
+odbc::Parameter parameter(const Column& column) {
+  return {.spell = [column](std::string text) {
+    if (text.contains('\0')) throw rows::inexact(column, text, "has a NUL character, and PostgreSQL's text cannot");
+    return text;
+  }};
+}
+
+}  // namespace
+
+odbc::Profile profile_for(const Options& options) {
+  return {.driver = {.names = {"PostgreSQL ANSI", "PostgreSQL"},
+                     .files = {"psqlodbca.so", "psqlodbcw.so", "psqlodbc.so"},
+                     .advice = "install psqlODBC (odbc-postgresql on Debian and Ubuntu, postgresql-odbc on Fedora, "
+                               "psqlodbc on conda-forge)"},
+          .attributes = login(options),
+          .pinned = pinned_settings(),
+          .setup = {session_settings(options)},
+          .transactions = odbc::Transactions::statements,
+          .classify = classify,
+          // They cost the driver a catalog query, and are wrong: it calls an interval money.
+          .asks_type_names = false,
+          .parameter = parameter};
+}
+
+}  // namespace sluice::postgres
