@@ -13,8 +13,8 @@ namespace {
 
 class ResultStream final : public RowStream {
  public:
-  ResultStream(Channel& channel, const std::string& sql)
-      : statement_{channel}, result_{executed(statement_, sql)}, builder_{result_.columns()} {}
+  ResultStream(Channel& channel, const std::string& sql, const Result::Correction& correct)
+      : statement_{channel}, result_{executed(statement_, sql), correct}, builder_{result_.columns()} {}
 
   Owned<ArrowSchema> schema() override { return builder_.schema(); }
 
@@ -59,6 +59,18 @@ Connection::Connection(Profile profile, const Options& options) : channel_{std::
   }
 }
 
+void Connection::start_statement() {
+  channel_.forget_cancel();
+  if (transaction_is_open_ || std::exchange(preparing_, true)) return;
+  try {
+    prepare_session();
+  } catch (...) {
+    preparing_ = false;
+    throw;
+  }
+  preparing_ = false;
+}
+
 std::int64_t Connection::run_to_end(const std::string& sql) {
   channel_.forget_cancel();
   Statement statement{channel_};
@@ -70,6 +82,7 @@ std::int64_t Connection::run_to_end(const std::string& sql) {
 }
 
 std::int64_t Connection::execute(const std::string& sql, Step /*step*/) {
+  start_statement();
   try {
     return run_to_end(decorate(sql));
   } catch (Error& error) {
@@ -80,10 +93,10 @@ std::int64_t Connection::execute(const std::string& sql, Step /*step*/) {
 }
 
 Connection::NamedRows Connection::fetch_named(const std::string& query) {
-  channel_.forget_cancel();
+  start_statement();
   Statement statement{channel_};
   statement.run(decorate(query));
-  Result result{statement};
+  Result result{statement, [this](std::vector<Column>& columns) { correct_columns(columns); }};
   return {result.columns(), result.read_all()};
 }
 
@@ -98,7 +111,7 @@ std::vector<Column> Connection::describe(const std::string& query) {
 }
 
 void Connection::begin() {
-  channel_.forget_cancel();
+  start_statement();
   transaction_is_open_ = true;
   if (channel_.profile().transactions == Transactions::statements) {
     run_to_end(decorate("BEGIN"));
@@ -131,8 +144,9 @@ void Connection::commit() {
 void Connection::rollback() { end_transaction(SQL_ROLLBACK); }
 
 std::unique_ptr<RowStream> Connection::query(const std::string& query) {
-  channel_.forget_cancel();
-  return std::make_unique<ResultStream>(channel_, decorate(query));
+  start_statement();
+  return std::make_unique<ResultStream>(channel_, decorate(query),
+                                        [this](std::vector<Column>& columns) { correct_columns(columns); });
 }
 
 std::int64_t Connection::load(const Relation& /*relation*/, const std::string& table_sql,
@@ -150,6 +164,12 @@ std::int64_t Connection::load(const Relation& /*relation*/, const std::string& t
 
 std::string_view without_terminator(std::string_view query) {
   return query.substr(0, query.find_last_not_of("; \t\r\n") + 1);
+}
+
+std::string with_offset_minutes(std::string_view timestamp) {
+  constexpr std::size_t hours_only = std::string_view{"+00"}.size();
+  const bool lacks_minutes = timestamp.contains(':') && timestamp.find_last_of("+-") == timestamp.size() - hours_only;
+  return formatted("{}{}", timestamp, lacks_minutes ? ":00" : "");
 }
 
 std::string label_json(const Label& label) {

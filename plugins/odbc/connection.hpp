@@ -39,6 +39,10 @@ class Connection : public sluice::Connection {
  protected:
   /// The text to send for a statement, such as the statement with a comment. Set-up statements are sent as they are.
   [[nodiscard]] virtual std::string decorate(const std::string& sql) const { return sql; }
+  /// Called before each statement and each transaction, but not within a transaction. It may send statements itself.
+  virtual void prepare_session() {}
+  /// Corrects the columns of a result that is about to be read, where the driver cannot tell types apart.
+  virtual void correct_columns(std::vector<Column>& /*columns*/) {}
   [[nodiscard]] const Label& current_label() const { return label_; }
 
   struct NamedRows {
@@ -53,16 +57,21 @@ class Connection : public sluice::Connection {
   [[nodiscard]] bool transaction_is_open() const { return transaction_is_open_; }
 
  private:
+  void start_statement();
   std::int64_t run_to_end(const std::string& sql);
   void end_transaction(SQLSMALLINT completion);
 
   Channel channel_;
   Label label_;
   bool transaction_is_open_ = false;
+  bool preparing_ = false;
 };
 
 /// The query without the semicolons and blanks at its end, so that it can be part of another.
 std::string_view without_terminator(std::string_view query);
+
+/// A zoned timestamp with +00:00 for +00, which some warehouses do not read.
+std::string with_offset_minutes(std::string_view timestamp);
 
 /// `/* {"app": "sluice", "invocation_id": ...} */`, with nothing in it that could end the comment or be a marker.
 std::string label_comment(const Label& label);

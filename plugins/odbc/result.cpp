@@ -17,11 +17,11 @@ constexpr std::size_t most_block_rows = 512;
 constexpr std::size_t first_width = 64;
 constexpr std::size_t widest_buffer = std::size_t{64} << 10U;
 
-SQLSMALLINT c_type_for(SQLSMALLINT sql_type) {
+SQLSMALLINT c_type_for(SQLSMALLINT sql_type, TypeKind kind) {
   switch (sql_type) {
     case SQL_REAL:
     case SQL_FLOAT:
-    case SQL_DOUBLE: return SQL_C_DOUBLE;
+    case SQL_DOUBLE: return kind == TypeKind::floating ? SQL_C_DOUBLE : SQL_C_CHAR;  // Else a decimal in disguise.
     case SQL_BINARY:
     case SQL_VARBINARY:
     case SQL_LONGVARBINARY: return SQL_C_BINARY;
@@ -44,12 +44,13 @@ Error cut_short(const Column& column) {
 
 }  // namespace
 
-Result::Result(Statement& statement) : statement_{statement} {
+Result::Result(Statement& statement, const Correction& correct) : statement_{statement} {
   for (const Described& described : statement.describe()) {
     columns_.push_back(statement.channel().profile().column(described));
-    const SQLSMALLINT c_type = c_type_for(described.sql_type);
+    const SQLSMALLINT c_type = c_type_for(described.sql_type, columns_.back().kind);
     fields_.push_back({.c_type = c_type, .width = c_type == SQL_C_DOUBLE ? sizeof(double) : first_width});
   }
+  correct(columns_);
   ended_ = fields_.empty();
   in_blocks_ = statement.channel().rereads_in_blocks() || std::ranges::none_of(columns_, has_variable_length);
 }
