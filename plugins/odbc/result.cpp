@@ -50,7 +50,7 @@ Result::Result(Statement& statement, const Correction& correct) : statement_{sta
     const SQLSMALLINT c_type = c_type_for(described.sql_type, columns_.back().kind);
     fields_.push_back({.c_type = c_type, .width = c_type == SQL_C_DOUBLE ? sizeof(double) : first_width});
   }
-  correct(columns_);
+  if (correct) correct(columns_);
   ended_ = fields_.empty();
   in_blocks_ = statement.channel().rereads_in_blocks() || std::ranges::none_of(columns_, has_variable_length);
 }

@@ -22,7 +22,7 @@ class Result {
   /// May change the types that the profile gave the columns, short of changing how they are fetched.
   using Correction = std::function<void(std::vector<Column>&)>;
 
-  Result(Statement& statement, const Correction& correct);
+  explicit Result(Statement& statement, const Correction& correct = {});
   Result(const Result&) = delete;
   Result& operator=(const Result&) = delete;
   ~Result();
