@@ -3,8 +3,10 @@ sluice_library(
   SOURCES adapters_command.cpp
           cli.cpp
           command.cpp
+          completion_command.cpp
           conform_command.cpp
           debug_command.cpp
+          init_command.cpp
           load_commands.cpp
           saved_request.cpp
           state_commands.cpp
@@ -12,8 +14,9 @@ sluice_library(
   PUBLIC sluice_report
   PRIVATE sluice_conformance Boost::program_options nlohmann_json::nlohmann_json)
 set_property(SOURCE cli.cpp PROPERTY COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
+include(starter_files.cmake)
 
-add_executable(sluice main.cpp)
+add_executable(sluice main.cpp zone_data.cpp)
 target_link_libraries(sluice PRIVATE sluice_cli)
 sluice_internal_target(sluice)
 add_dependencies(sluice_product sluice)

@@ -99,14 +99,16 @@ Exit dispatch(const std::vector<std::string>& words, const Console& console) {
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands{
-      plan_command(),      //
-      run_command(),       //
-      retry_command(),     //
-      status_command(),    //
-      unlock_command(),    //
-      adapters_command(),  //
-      conform_command(),   //
-      debug_command(),     //
+      init_command(),        //
+      plan_command(),        //
+      run_command(),         //
+      retry_command(),       //
+      status_command(),      //
+      unlock_command(),      //
+      adapters_command(),    //
+      conform_command(),     //
+      debug_command(),       //
+      completion_command(),  //
   };
   for (Command& command : commands) {
     command.flags.insert(

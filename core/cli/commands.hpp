@@ -12,5 +12,7 @@ Command unlock_command();
 Command adapters_command();
 Command conform_command();
 Command debug_command();
+Command init_command();
+Command completion_command();
 
 }  // namespace sluice

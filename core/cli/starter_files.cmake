@@ -1,0 +1,10 @@
+# Embeds config/starter in the program, as the initialiser list that init_command.cpp includes.
+set(starter_text "")
+foreach(name sluice.toml models/orders.sql models/daily_revenue.sql .gitignore)
+  set(path "${PROJECT_SOURCE_DIR}/config/starter/${name}")
+  file(READ "${path}" content)
+  string(APPEND starter_text "{\"${name}\", R\"starter(${content})starter\"},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${path}")
+endforeach()
+file(CONFIGURE OUTPUT starter_files.inc CONTENT "@starter_text@" @ONLY)
+set_property(SOURCE init_command.cpp PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")
