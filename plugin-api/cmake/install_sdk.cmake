@@ -1,0 +1,28 @@
+# Installs what an adapter's author needs: the headers, the static libraries, the example and find_package(sluice).
+include(CMakePackageConfigHelpers)
+
+set(package_dir lib/cmake/sluice)
+set(api_dir "${CMAKE_CURRENT_LIST_DIR}/..")
+
+add_library(sluice_abi INTERFACE)
+add_library(sluice::abi ALIAS sluice_abi)
+target_include_directories(sluice_abi INTERFACE "$<BUILD_INTERFACE:${api_dir}/include>")
+
+foreach(part abi sdk rows)
+  set_target_properties(sluice_${part} PROPERTIES EXPORT_NAME ${part})
+endforeach()
+install(TARGETS sluice_abi sluice_sdk EXPORT sluice-targets ARCHIVE DESTINATION lib INCLUDES DESTINATION include)
+# Apart, so that an adapter which does not use it needs no libarrow.
+install(TARGETS sluice_rows EXPORT sluice-rows-targets ARCHIVE DESTINATION lib INCLUDES DESTINATION include)
+install(EXPORT sluice-targets NAMESPACE sluice:: DESTINATION ${package_dir})
+install(EXPORT sluice-rows-targets NAMESPACE sluice:: DESTINATION ${package_dir})
+add_dependencies(sluice_product sluice_sdk sluice_rows)
+
+install(DIRECTORY "${api_dir}/include/" "${api_dir}/rows/include/" DESTINATION include)
+install(DIRECTORY "${api_dir}/example/" DESTINATION share/sluice/example-adapter)
+
+write_basic_package_version_file("${CMAKE_CURRENT_BINARY_DIR}/sluice-config-version.cmake" COMPATIBILITY SameMajorVersion)
+install(
+  FILES "${CMAKE_CURRENT_BINARY_DIR}/sluice-config-version.cmake" "${CMAKE_CURRENT_LIST_DIR}/sluice-config.cmake"
+        "${CMAKE_CURRENT_LIST_DIR}/add_adapter.cmake" "${CMAKE_CURRENT_LIST_DIR}/adapter_symbols.map"
+  DESTINATION ${package_dir})
