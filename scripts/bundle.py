@@ -91,32 +91,38 @@ def install(build: Path, environment: Path, prefix: Path) -> None:
     print(prefix / "bin/sluice")
 
 
-def owned_by_nobody(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    return member.replace(uid=0, gid=0, uname="", gname="")
+def without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    member.uid = member.gid = 0
+    member.uname = member.gname = ""
+    return member
 
 
-def package(build: Path, environment: Path, folder: Path) -> None:
+def package(build: Path, environment: Path, folder: Path, compression: int) -> None:
     version = output_of(build / "bin/sluice", "--version").split()[1]
     name = f"sluice-{version}-linux-{platform.machine()}"
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".sluice-", dir=folder) as staging:
         assemble(build, environment, Path(staging, name))
         unfinished = Path(staging, f"{name}.tar.gz")
-        with tarfile.open(unfinished, "w:gz", compresslevel=6) as archive:
-            archive.add(Path(staging, name), name, filter=owned_by_nobody)
+        with tarfile.open(unfinished, "w:gz", compresslevel=compression) as archive:
+            archive.add(Path(staging, name), name, filter=without_owner)
         print(unfinished.replace(folder / unfinished.name))
 
 
 def main() -> None:
-    actions = {"install": install, "package": package}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("action", choices=actions)
+    parser.add_argument("action", choices=["install", "package"])
     parser.add_argument("folder", type=Path, help="the prefix to install into, or the folder for the archive")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--environment", type=Path, required=True, help="the conda environment of the build")
+    parser.add_argument("--compression", type=int, choices=range(10), default=6, help="gzip's level, for the archive")
     options = parser.parse_args()
+    places = options.build, options.environment.resolve(), options.folder.resolve()
     try:
-        actions[options.action](options.build, options.environment.resolve(), options.folder.absolute())
+        if options.action == "install":
+            install(*places)
+        else:
+            package(*places, options.compression)
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"bundle: {error}")
 

@@ -1,4 +1,4 @@
-// Sluice as it is after `./dev install`, moved elsewhere, and run with an empty environment.
+// Sluice as `./dev package` and `./dev install` leave it, moved elsewhere, and run with an empty environment.
 
 #include <fstream>
 
@@ -17,16 +17,22 @@ namespace {
 namespace fs = std::filesystem;
 using Catch::Matchers::ContainsSubstring;
 
+void bundle(std::string_view action, const fs::path& folder) {
+  shell(formatted("{} {} {} {} --compression 0 --build {} --environment {}", word(tools::python),
+                  word(source_dir() / "scripts/bundle.py"), action, word(folder), word(build_dir()),
+                  word(tools::environment)));
+}
+
+/// The archive, unpacked.
 const fs::path& prefix() {
   static const TempDir folder;
-  static const fs::path moved = [] {
-    shell(formatted("{} {} install {} --build {} --environment {}", word(tools::python),
-                    word(source_dir() / "scripts/bundle.py"), word(folder.path() / "first"), word(build_dir()),
-                    word(tools::environment)));
-    fs::rename(folder.path() / "first", folder.path() / "moved here");
+  static const fs::path unpacked = [] {
+    bundle("package", folder.path());
+    shell(formatted("cd {} && tar xf sluice-*.tar.gz && rm sluice-*.tar.gz && mv sluice-* 'moved here'",
+                    word(folder.path())));
     return folder.path() / "moved here";
   }();
-  return moved;
+  return unpacked;
 }
 
 std::string sluice_in(const fs::path& folder, const std::string& arguments, const std::string& variables = "") {
@@ -43,6 +49,18 @@ TEST_CASE("an installed Sluice starts a project and runs it") {
     const auto session = open_session("duckdb", {{{"path", home.path() / "demo" / file}}});
     CHECK(text_of(*session, "SELECT count(*), sum(orders) FROM analytics.daily_revenue") == "14,2016");
   }
+}
+
+TEST_CASE("installing replaces an older Sluice, keeps other files, and works through a link") {
+  const TempDir home;
+  home.write("local/bin/sluice", "older");
+  home.write("local/lib/sluice/notes.txt", "mine");
+  bundle("install", home.path() / "local");
+  CHECK(home.read("local/lib/sluice/notes.txt") == "mine");
+  CHECK(shell("ls -A " + word(home.path() / "local")) == "bin\ninclude\nlib\nshare\n");
+  CHECK(shell(formatted("cd {} && ln -s local/bin/sluice link && env -i ./link init . && env -i ./link run",
+                        word(home.path())))
+            .contains("14 batches"));
 }
 
 TEST_CASE("an installed Sluice loads nothing from the build or its environment") {
