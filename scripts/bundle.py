@@ -57,10 +57,15 @@ def copy_licences(libraries: set[Path], environment: Path, folder: Path) -> None
         package = json.loads(record.read_text())
         if package["name"] not in COMPILED_IN and wanted.isdisjoint(package["files"]):
             continue
-        texts = Path(package.get("extracted_package_dir", record), "info/licenses")
-        if texts.is_dir():
-            shutil.copytree(texts, folder / package["name"])
-        note = "" if texts.is_dir() else " (no licence text was available)"
+        copy = folder / package["name"]
+        # The package cache has most of the texts, unless it was cleaned. A few packages install theirs.
+        if (cached := Path(package.get("extracted_package_dir", record), "info/licenses")).is_dir():
+            shutil.copytree(cached, copy)
+        for name in package["files"]:
+            if name.startswith("share/licenses/"):
+                copy.mkdir(exist_ok=True)
+                shutil.copy(environment / name, copy)
+        note = "" if copy.is_dir() else " (no licence text was available)"
         lines.append(f"{package['name']} {package['version']}: {package.get('license', 'not stated')}{note}")
     (folder / "INDEX.txt").write_text("\n".join(lines) + "\n")
 

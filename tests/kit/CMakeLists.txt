@@ -1,6 +1,4 @@
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
-
-sluice_test(kit SOURCES abi_test.cpp installed_test.cpp shell_test.cpp LIBRARIES sluice_test_project)
+sluice_test(kit SOURCES abi_test.cpp installed_test.cpp shell_test.cpp LIBRARIES sluice_test_project sluice_test_postgres)
 add_dependencies(kit_tests sluice_product)
 get_filename_component(compiler_dir "${CMAKE_CXX_COMPILER}" DIRECTORY)
 get_filename_component(environment "${compiler_dir}" DIRECTORY)
@@ -15,7 +13,7 @@ constexpr const char* compiler = "@CMAKE_CXX_COMPILER@";
 constexpr const char* environment = "@environment@";
 constexpr const char* ninja = "@CMAKE_MAKE_PROGRAM@";
 constexpr const char* nm = "@CMAKE_NM@";
-constexpr const char* python = "@Python3_EXECUTABLE@";
+constexpr const char* python = "@SLUICE_PYTHON@";
 }
 ]]
   @ONLY)

@@ -9,6 +9,7 @@
 
 #include "tests/host/sessions.hpp"
 #include "tests/kit/shell.hpp"
+#include "tests/support/postgres_server.hpp"
 #include "tests/support/temp_dir.hpp"
 
 namespace sluice::testing {
@@ -74,6 +75,16 @@ TEST_CASE("an installed Sluice loads nothing from the build or its environment")
   // Nor may a library look there for its settings, as the ODBC driver manager does for odbcinst.ini.
   CHECK(shell(formatted("grep -rlF {} {} || true", word(tools::environment), word(prefix() / "lib/sluice/runtime")))
             .empty());
+}
+
+TEST_CASE("an installed Sluice reaches PostgreSQL through the bundled driver") {
+  const TempDir project;
+  project.write("sluice.toml", "[project]\nname = 'p'\n[connections.pg]\nschema = 'analytics'\n" +
+                                   PostgresServer::instance().create_database().keys());
+  const std::string traced = sluice_in(project.path(), "debug", "LD_DEBUG=libs");
+  CHECK(traced.contains("All checks passed"));
+  CHECK(traced.contains("runtime/psqlodbc"));
+  CHECK_FALSE(traced.contains(tools::environment));
 }
 
 TEST_CASE("what is bundled is listed with its licence") {
