@@ -40,6 +40,24 @@ Outcome run_check(Rig& rig, const Check& check) {
   return rig.settings().stop.stop_requested() ? Outcome{Verdict::skipped, "stopped"} : outcome;
 }
 
+/// Without this right every check would fail, and say nothing about the adapter.
+void require_a_table(Rig& rig) {
+  try {
+    rig.supervise([&] {
+      rig.prepare_schema();
+      rig.session().create_table({.relation = rig.scratch(), .columns = {integer_column("n")}});
+    });
+  } catch (const Error& cause) {
+    if (cause.kind == ErrorKind::cancelled) throw;
+    Error error{cause.kind,
+                formatted("nothing was checked, since no table can be created in {}: {}",
+                          to_string(rig.subject().schema), cause.what()),
+                cause.native_code};
+    error.statement = cause.statement;
+    throw Error{error};
+  }
+}
+
 }  // namespace
 
 std::string_view to_string(Verdict verdict) {
@@ -62,7 +80,7 @@ std::vector<std::string> group_names() {
 
 std::vector<Result> run(const Subject& subject, const Settings& settings) {
   Rig rig{subject, settings};
-  rig.prepare_schema();
+  require_a_table(rig);
   std::vector<Result> results;
   const auto report = [&](Result result) {
     if (settings.on_result) settings.on_result(result);

@@ -65,7 +65,7 @@ struct Settings {
 
 std::vector<std::string> group_names();
 
-/// The last result says whether every scratch table was dropped. Throws Error if it cannot connect or use the schema.
+/// The last result says whether every scratch table was dropped. Throws Error if it cannot connect or create a table.
 std::vector<Result> run(const Subject& subject, const Settings& settings);
 
 struct Right {

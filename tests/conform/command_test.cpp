@@ -72,6 +72,14 @@ TEST_CASE("checks that need two sessions are skipped where only one is allowed")
       names_with(project.succeed("conform --only fence locks --format json"), "skipped").starts_with("DELETE, INSERT"));
 }
 
+TEST_CASE("a user who may create no table gets one error, and no verdict on the adapter") {
+  const TestProject project{embedded("none", "faults = [\"at=define sql='CREATE TABLE' times=always\"]")};
+  const Outcome outcome = project.sluice("conform");
+  CHECK(outcome.exit == 1);
+  CHECK(outcome.out.empty());
+  CHECK(outcome.says("no table can be created in analytics"));
+}
+
 TEST_CASE("a stop cancels the check in progress and drops its tables") {
   TestProject project{embedded("snowflake", "faults = ['at=fence action=stall']")};
   project.session();
