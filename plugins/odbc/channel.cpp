@@ -154,11 +154,11 @@ SQLRETURN Channel::check(SQLRETURN result, const Handle& handle) {
 
 SQLRETURN Channel::wait_for(const Handle& statement, const std::function<SQLRETURN()>& call) {
   std::unique_lock lock{mutex_};
-  running_ = statement.get();
+  running_.push_back(statement.get());
   lock.unlock();
   const SQLRETURN result = call();
   lock.lock();
-  running_ = SQL_NULL_HANDLE;
+  std::erase(running_, statement.get());
   lock.unlock();
   return check(result, statement);
 }
@@ -167,7 +167,7 @@ void Channel::cancel() noexcept {
   cancelled_ = true;
   // The lock keeps the handle alive. The result means nothing: some drivers report failure although they cancelled.
   const std::scoped_lock lock{mutex_};
-  if (running_ != SQL_NULL_HANDLE) SQLCancel(running_);
+  for (SQLHSTMT statement : running_) SQLCancel(statement);
 }
 
 void Channel::throw_if_cancelled() const {

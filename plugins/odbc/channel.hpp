@@ -58,7 +58,7 @@ class Channel {
   /// Makes and checks a call that may wait for the server, and that `cancel` can stop.
   SQLRETURN wait_for(const Handle& statement, const std::function<SQLRETURN()>& call);
 
-  /// Stops the call in progress, and fails later ones until `forget_cancel`. Any thread may call it.
+  /// Stops the calls in progress, and fails later ones until `forget_cancel`. Any thread may call it.
   void cancel() noexcept;
   void forget_cancel() { cancelled_ = false; }
   void throw_if_cancelled() const;
@@ -74,11 +74,11 @@ class Channel {
   Handle connection_;
   bool rereads_in_blocks_ = false;
   bool autocommit_ = true;
-  bool lost_ = false;
 
+  std::atomic<bool> lost_ = false;
   std::atomic<bool> cancelled_ = false;
   std::mutex mutex_;
-  SQLHSTMT running_ = SQL_NULL_HANDLE;
+  std::vector<SQLHSTMT> running_;
 };
 
 /// A statement handle. It never prepares, and asks the driver to leave the text alone.

@@ -1,6 +1,5 @@
 #include "plugins/postgres/connection.hpp"
 
-#include <algorithm>
 #include <ranges>
 
 #include <sluice/sdk/dialect.hpp>
@@ -8,6 +7,7 @@
 
 #include "plugins/odbc/connection.hpp"
 #include "plugins/odbc/result.hpp"
+#include "plugins/postgres/cursor_stream.hpp"
 #include "plugins/postgres/profile.hpp"
 #include "plugins/postgres/syntax.hpp"
 
@@ -58,58 +58,6 @@ std::string as_sent(const Column& column, std::size_t position) {
                       column.type.starts_with("character");
   return formatted("c{}{}", position, intact ? "" : "::text");
 }
-
-/// Reads a cursor page by page, because the driver holds the whole of each result in memory. Owns its transaction.
-class CursorStream final : public RowStream {
- public:
-  static constexpr std::string_view cursor = "sluice_stream";
-
-  CursorStream(Connection& connection, odbc::Channel& channel, std::vector<Column> columns, std::string comment)
-      : connection_{connection}, channel_{channel}, builder_{std::move(columns)}, comment_{std::move(comment)} {}
-
-  ~CursorStream() override {
-    try {
-      if (!ended_) connection_.rollback();
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next statement meets the same broken link
-    }
-  }
-
-  Owned<ArrowSchema> schema() override { return builder_.schema(); }
-
-  Owned<ArrowArray> next() override {
-    while (!ended_ && !builder_.full()) read_page();
-    return builder_.finish();
-  }
-
- private:
-  static constexpr std::size_t first_page_rows = 16;
-  static constexpr std::size_t page_growth = 8;
-  static constexpr std::size_t most_page_rows = 8192;
-  static constexpr std::size_t page_bytes = std::size_t{4} << 20U;
-
-  void read_page() {
-    const std::size_t rows_before = builder_.row_count();
-    const std::size_t bytes_before = builder_.byte_count();
-    odbc::Statement statement{channel_};
-    statement.run(formatted("{} FETCH {} FROM {}", comment_, page_rows_, cursor));
-    for (odbc::Result page{statement}; page.append_to(builder_);) {
-    }
-    if (builder_.row_count() - rows_before < page_rows_) {
-      connection_.commit();
-      ended_ = true;
-      return;
-    }
-    const std::size_t rows_that_fit = page_rows_ * page_bytes / (builder_.byte_count() - bytes_before);
-    page_rows_ = std::clamp<std::size_t>(rows_that_fit, 1, std::min(page_rows_ * page_growth, most_page_rows));
-  }
-
-  Connection& connection_;
-  odbc::Channel& channel_;
-  rows::Builder builder_;
-  std::string comment_;
-  std::size_t page_rows_ = first_page_rows;
-  bool ended_ = false;
-};
 
 class PostgresConnection final : public odbc::Connection {
  public:
@@ -164,10 +112,10 @@ class PostgresConnection final : public odbc::Connection {
       std::vector<Column> columns = describe(query);
       const std::string list = join(std::views::iota(std::size_t{0}, columns.size()), ", ",
                                     [&](std::size_t i) { return as_sent(columns[i], i); });
-      execute(declare_cursor(CursorStream::cursor, formatted("SELECT {} FROM {} ({})", list, derived_table(query),
-                                                             numbered_columns(columns.size()))),
+      execute(declare_cursor(stream_cursor, formatted("SELECT {} FROM {} ({})", list, derived_table(query),
+                                                      numbered_columns(columns.size()))),
               Step::read);
-      return std::make_unique<CursorStream>(*this, channel(), std::move(columns), comment_);
+      return read_cursor(*this, channel(), std::move(columns), comment_);
     } catch (const Error&) {
       if (!channel().lost()) rollback();
       throw;
