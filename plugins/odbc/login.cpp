@@ -67,13 +67,14 @@ std::optional<std::string> find_driver(const DriverSearch& search, std::vector<s
 }  // namespace
 
 Login::Login(const Profile& profile, const Options& options, const std::vector<std::string>& registered_drivers)
-    : advice_{profile.driver.advice} {
+    : only_braced_{profile.only_braced}, advice_{profile.driver.advice} {
   for (const auto& [key, value] : profile.attributes) {
     if (!value.empty()) set(key, value);
   }
   for (const auto& [key, value] : profile.pinned) set(key, value);
   add_overrides(profile, options.table("odbc"));
   add_driver(profile.driver, options, registered_drivers);
+  refuse_unescapable(options);
 
   for (const std::string& secret : profile.secrets) remember_secret(secret);
   for (const auto& [key, value] : attributes_) {
@@ -125,6 +126,21 @@ void Login::add_driver(const DriverSearch& search, const Options& options, const
   attributes_.insert(attributes_.begin(), {"DRIVER", driver});
 }
 
+bool Login::takes_braces(const std::string& key) const {
+  const auto is_key = [&](const std::string& each) { return equals_ignoring_case(each, key); };
+  return only_braced_.empty() || key == "DRIVER" || std::ranges::any_of(only_braced_, is_key);
+}
+
+void Login::refuse_unescapable(const Options& options) const {
+  for (const auto& [key, value] : attributes_) {
+    if (takes_braces(key) || !(value.contains(';') || trim(value).starts_with('{'))) continue;
+    const auto given = std::ranges::find(options.entries, value, &Option::value);
+    throw Error::bad_option(
+        given != options.entries.end() ? given->key : key,
+        "holds a semicolon or starts with a brace, and this ODBC driver has no way to escape those");
+  }
+}
+
 void Login::remember_secret(const std::string& value) {
   // Masking every occurrence of two or three letters would hide the text around them, and give them away.
   constexpr std::size_t shortest = 4;
@@ -133,7 +149,9 @@ void Login::remember_secret(const std::string& value) {
 }
 
 std::string Login::connection_string() const {
-  return join(attributes_, ";", [](const Option& each) { return formatted("{}={}", each.key, escaped(each.value)); });
+  return join(attributes_, ";", [&](const Option& each) {
+    return formatted("{}={}", each.key, takes_braces(each.key) ? escaped(each.value) : each.value);
+  });
 }
 
 std::string Login::scrub(std::string text) const {

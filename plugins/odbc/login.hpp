@@ -24,10 +24,13 @@ class Login {
   void set(const std::string& key, const std::string& value);
   void add_driver(const DriverSearch& search, const Options& options, const std::vector<std::string>& registered);
   void add_overrides(const Profile& profile, const Options& overrides);
+  [[nodiscard]] bool takes_braces(const std::string& key) const;
+  void refuse_unescapable(const Options& options) const;
   void remember_secret(const std::string& value);
 
   std::vector<Option> attributes_;
   std::vector<std::string> secrets_;
+  std::vector<std::string> only_braced_;
   std::string advice_;
 };
 

@@ -22,12 +22,14 @@ std::vector<std::string> with_common_options(std::vector<std::string> own);
 /// Where to look for the driver when the connection has neither `driver` nor `dsn`: for `files` beside the driver
 /// manager, then for `names` in odbcinst.ini, then for `files` in `folders` and the system's library folders.
 struct DriverSearch {
+  // Without the braces, GCC 14 destroys this twice when it is written in place and the rest of the Profile throws.
+
   /// A registered name matches if it starts with one of these. Of several versions, the last in order wins.
-  std::vector<std::string> names;
-  std::vector<std::string> files;
-  std::vector<std::string> folders;
+  std::vector<std::string> names{};
+  std::vector<std::string> files{};
+  std::vector<std::string> folders{};
   /// What to install. It ends the error about a missing driver, as in "install psqlODBC".
-  std::string advice;
+  std::string advice{};
 };
 
 struct Diagnostic {
@@ -83,6 +85,8 @@ struct Profile {
   std::vector<Option> attributes;
   /// More of the connection string: settings that the guarantees rest on, which the user may not change.
   std::vector<Option> pinned;
+  /// For a driver that takes {braces} round only some values: those keys. Other values then cannot hold a semicolon.
+  std::vector<std::string> only_braced;
   /// Masked in errors, as are attributes whose key speaks of a password, a token, a secret or a private key.
   std::vector<std::string> secrets;
   /// Run after the login, each committing by itself.

@@ -105,6 +105,7 @@ odbc::Profile profile_for(const Options& options) {
                                "psqlodbc on conda-forge)"},
           .attributes = login(options),
           .pinned = pinned_settings(),
+          .only_braced = {"PWD", "Password", "ConnSettings", "pqopt"},
           .setup = {session_settings(options)},
           .transactions = odbc::Transactions::statements,
           .classify = classify,
