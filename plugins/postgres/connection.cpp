@@ -53,8 +53,10 @@ std::string with_size(const std::string& type, const odbc::Described& described)
 /// The driver rewrites dates, times and UUIDs, silently turning infinity into 9999 and 44 BC into 44. So the server
 /// spells most values, which is also faster. A cast would trim a char(n).
 std::string as_sent(const Column& column, std::size_t position) {
+  // psqlODBC 17 writes past the end of its own buffer when it decodes a bytea that is longer than ours.
+  if (column.kind == TypeKind::binary) return formatted("encode(c{}, 'hex')", position);
   const bool intact = column.kind == TypeKind::integer || column.kind == TypeKind::decimal ||
-                      column.kind == TypeKind::boolean || column.kind == TypeKind::binary || column.type == "bpchar" ||
+                      column.kind == TypeKind::boolean || column.type == "bpchar" ||
                       column.type.starts_with("character");
   return formatted("c{}{}", position, intact ? "" : "::text");
 }
