@@ -1,0 +1,3 @@
+sluice_test(postgres SOURCES connection_test.cpp rows_test.cpp run_test.cpp swap_test.cpp
+            LIBRARIES sluice_test_project sluice_test_postgres sluice::rows)
+target_compile_definitions(postgres_tests PRIVATE SLUICE_ODBC_LIBRARY="${ODBC_LIBRARY}")
