@@ -6,13 +6,14 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import mock_snowflake
+from bench import mock_snowflake, postgres_locks
 from bench.harness import Bench
 
 # Each function's docstring is its title.
 BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "mock-threads": mock_snowflake.threads,
     "mock-wide": mock_snowflake.wide,
+    "postgres-locks": postgres_locks.restate,
 }
 
 
