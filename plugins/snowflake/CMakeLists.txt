@@ -1,0 +1,2 @@
+sluice_bundled_adapter(snowflake connection.cpp dialect.cpp plugin.cpp)
+target_link_libraries(sluice_adapter_snowflake PRIVATE sluice_odbc)

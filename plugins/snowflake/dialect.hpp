@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sluice/sdk/dialect.hpp>
+
+namespace sluice::snowflake {
+
+class SnowflakeDialect final : public Dialect {
+ public:
+  [[nodiscard]] std::string now_ms() const override;
+  std::vector<Table> list_tables(Connection& connection, const Relation& schema) const override;
+  Table describe_table(Connection& connection, const Relation& relation) const override;
+
+  [[nodiscard]] std::string fold(std::string_view plain_name) const override;
+  [[nodiscard]] std::string text_literal(std::string_view text) const override;
+  [[nodiscard]] std::string literal(const Column& type, std::string_view value) const override;
+  [[nodiscard]] std::string type_for(const Column& foreign) const override;
+  [[nodiscard]] std::string condition(const Condition& condition) const override;
+  [[nodiscard]] std::string hash_slot(const Column& column, int modulus) const override;
+
+  void create_schema(Connection& connection, const Relation& schema) const override;
+  void create_table(Connection& connection, const TableSpec& spec) const override;
+  std::int64_t stage(Connection& connection, const TableSpec& spec) const override;
+  void create_view(Connection& connection, const Relation& view, const std::string& query) const override;
+  void drop(Connection& connection, const std::vector<Relation>& relations, TableKind kind) const override;
+  Swap swap(Connection& connection, const Relation& target, const Table& old, const TableSpec& build) const override;
+  void recover(Connection& connection, const std::string& invocation_id) const override;
+
+ private:
+  /// The named columns of SHOW `what`, for the objects in the relation's schema whose names are like its name.
+  Rows show(Connection& connection, std::string_view what, const Relation& like, std::string_view columns) const;
+  std::vector<Table> objects_like(Connection& connection, const Relation& like) const;
+  /// CREATE for an empty table that is hybrid or clustered.
+  std::string designed_table(Connection& connection, const TableSpec& spec, std::string_view if_not_exists) const;
+  [[nodiscard]] Swap swap_rows(const Relation& target, const Table& old, const Relation& build,
+                               const Table& built) const;
+};
+
+/// `type` is spelled as DESCRIBE spells it.
+Column to_column(std::string name, std::string type);
+std::vector<Column> to_columns(const Rows& description);
+
+/// What a run's transactions are called, so that a later run can find those that it left open.
+std::string transaction_name(std::string_view invocation_id);
+
+}  // namespace sluice::snowflake
