@@ -1,0 +1,2 @@
+sluice_bundled_adapter(teradata connection.cpp dialect.cpp dictionary.cpp plugin.cpp tables.cpp)
+target_link_libraries(sluice_adapter_teradata PRIVATE sluice_odbc)

@@ -1,0 +1,185 @@
+// What this file says of Teradata comes from its manuals, SQL Data Types and Literals and SQL Data Manipulation
+// Language, at https://docs.teradata.com. It was tested on a stand-in, not on Teradata itself.
+
+#include "plugins/teradata/dialect.hpp"
+
+#include <algorithm>
+
+#include <sluice/sdk/text.hpp>
+
+#include "plugins/odbc/connection.hpp"
+
+namespace sluice::teradata {
+namespace {
+
+constexpr std::int64_t longest_varbyte = 64'000;
+constexpr int most_second_digits = 6;
+
+bool is_word_character(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '$' ||
+         c == '#' || static_cast<unsigned char>(c) > 127;
+}
+
+/// The length of the comment, quoted text, word or single character that `sql` starts with.
+std::size_t token_length(std::string_view sql) {
+  const auto through = [&](std::string_view closer, std::size_t from) {
+    const std::size_t found = sql.find(closer, from);
+    return found == std::string_view::npos ? sql.size() : found + closer.size();
+  };
+  if (sql.starts_with("--")) return through("\n", 2);
+  if (sql.starts_with("/*")) return through("*/", 2);
+  if (sql.starts_with('\'') || sql.starts_with('"')) return through(sql.substr(0, 1), 1);
+  return std::max<std::size_t>(1, std::ranges::find_if_not(sql, is_word_character) - sql.begin());
+}
+
+/// Where the query proper starts, after its WITH clause. 0 if it has none.
+std::size_t end_of_with(std::string_view query) {
+  std::string_view previous;
+  int depth = 0;
+  for (std::size_t at = 0, length = 0; at < query.size(); at += length) {
+    length = token_length(query.substr(at));
+    const std::string_view token = query.substr(at, length);
+    if (trim(token).empty() || token.starts_with("--") || token.starts_with("/*")) continue;
+    if (previous.empty() && !equals_ignoring_case(token, "WITH")) return 0;
+    const bool starts_query =
+        equals_ignoring_case(token, "SELECT") || equals_ignoring_case(token, "SEL") || token == "(";
+    if (depth == 0 && previous == ")" && starts_query) return at;
+    depth += static_cast<int>(token == "(") - static_cast<int>(token == ")");
+    previous = token;
+  }
+  return 0;
+}
+
+}  // namespace
+
+// A WITH inside a derived table needs release 16, and is known to fail even there when its parts share an alias.
+std::string select_from(std::string_view query, std::string_view columns, std::string_view clauses) {
+  // Each derived table in a statement needs a name of its own.
+  std::string alias = "sluice_rows";
+  for (int number = 2; query.contains(alias); ++number) alias = formatted("sluice_rows_{}", number);
+  const std::size_t body = end_of_with(query);
+  return formatted("{}SELECT {} FROM (\n{}\n) {}{}", query.substr(0, body), columns, query.substr(body), alias,
+                   clauses);
+}
+
+TeradataDialect::TeradataDialect(const Options& options)
+    : perm_bytes_{options.integer("perm_bytes", 0, 0, INT64_MAX)},
+      text_length_{options.integer("text_length", Column::unlimited, 1, longest_varchar)} {}
+
+// The session's zone is UTC. Arithmetic on intervals would overflow at 9,999 days.
+std::string TeradataDialect::now_ms() const {
+  return "((CAST(CAST(CURRENT_TIMESTAMP AS DATE) - DATE '1970-01-01' AS BIGINT) * 1440 + "
+         "EXTRACT(HOUR FROM CURRENT_TIMESTAMP) * 60 + EXTRACT(MINUTE FROM CURRENT_TIMESTAMP)) * 60000 + "
+         "CAST(EXTRACT(SECOND FROM CURRENT_TIMESTAMP) * 1000 AS BIGINT))";
+}
+
+// Teradata keeps the letter case of a name, and ignores it when it looks one up.
+std::string TeradataDialect::fold(std::string_view plain_name) const { return std::string{plain_name}; }
+
+std::string TeradataDialect::relation(const Relation& relation) const {
+  if (relation.catalog.empty()) return Dialect::relation(relation);
+  throw Error{ErrorKind::fatal, formatted("{} has three parts, and Teradata's names have two; give the database as the "
+                                          "`schema`, and remove `database`",
+                                          to_string(relation))};
+}
+
+std::string TeradataDialect::literal(const Column& type, std::string_view value) const {
+  switch (type.kind) {
+    case TypeKind::boolean:
+    case TypeKind::integer:
+      if (value == "true" || value == "false") return value == "true" ? "1" : "0";
+      break;
+    case TypeKind::binary: return text_literal(value) + "XB";
+    case TypeKind::time: return "TIME " + text_literal(value);
+    case TypeKind::timestamp_tz: return "TIMESTAMP " + text_literal(odbc::with_offset_minutes(value));
+    default: break;
+  }
+  return Dialect::literal(type, value);
+}
+
+std::string TeradataDialect::type_for(const Column& foreign) const {
+  const auto fits = [](std::int64_t length, std::int64_t most) {
+    return length != Column::unlimited && length <= most;
+  };
+  const auto timed = [&](std::string_view type, std::string_view zone = "") {
+    if (foreign.scale <= most_second_digits) return formatted("{}({}){}", type, foreign.scale, zone);
+    throw Error{ErrorKind::fatal, formatted("column {} has {} digits of seconds, and Teradata keeps 6; cast it to "
+                                            "microseconds or to text",
+                                            foreign.name, foreign.scale)};
+  };
+  switch (foreign.kind) {
+    case TypeKind::boolean: return "BYTEINT";
+    case TypeKind::integer: return fits(foreign.length, 8) ? "BYTEINT" : Dialect::type_for(foreign);
+    case TypeKind::floating: return "FLOAT";
+    case TypeKind::text: {
+      // A site's default character set is often LATIN.
+      const std::int64_t length = fits(foreign.length, longest_varchar) ? foreign.length : text_length_;
+      if (length == Column::unlimited) return "CLOB CHARACTER SET UNICODE";
+      return formatted("VARCHAR({}) CHARACTER SET UNICODE", std::max<std::int64_t>(length, 1));
+    }
+    case TypeKind::binary:
+      return fits(foreign.length, longest_varbyte) ? formatted("VARBYTE({})", foreign.length) : "BLOB";
+    case TypeKind::time: return timed("TIME");
+    case TypeKind::timestamp: return timed("TIMESTAMP");
+    case TypeKind::timestamp_tz: return timed("TIMESTAMP", " WITH TIME ZONE");
+    default: return Dialect::type_for(foreign);
+  }
+}
+
+/// A CLOB can be neither compared nor hashed.
+std::string TeradataDialect::comparable(const Column& column) const {
+  if (!column.type.starts_with("CLOB")) return quote(column.name);
+  return formatted("CAST({} AS VARCHAR({}) CHARACTER SET UNICODE)", quote(column.name), longest_varchar);
+}
+
+// Text is compared with regard to case if either side is CASESPECIFIC, as a literal is in ANSI mode. A literal that is
+// not leaves the choice to the column, as GROUP BY does. Neither counts trailing blanks.
+std::string TeradataDialect::condition(const Condition& condition) const {
+  const Column& column = condition.column;
+  const bool by_value = condition.test == Test::equals || condition.test == Test::identical;
+  if (!by_value || column.kind != TypeKind::text) return Dialect::condition(condition);
+
+  const std::string value = text_literal(condition.value);
+  if (condition.test == Test::equals) return formatted("{} = ({} (NOT CASESPECIFIC))", comparable(column), value);
+  std::string same_letters = formatted("{} = ({} (CASESPECIFIC))", comparable(column), value);
+  if (column.type.starts_with("CHAR")) return same_letters;  // Its blanks are only padding.
+  return formatted("{} AND CHARACTER_LENGTH({}) = CHARACTER_LENGTH({})", same_letters, quote(column.name), value);
+}
+
+// NULL hashes to 0. HASHAMP would send each slot to a few AMPs, and so save no spool on those.
+std::string TeradataDialect::hash_slot(const Column& column, int modulus) const {
+  return formatted("(HASHBUCKET(HASHROW({})) MOD {})", comparable(column), modulus);
+}
+
+std::string TeradataDialect::select(const Select& select) const {
+  std::string columns = select.columns.empty() ? "*" : column_list(select.columns);
+  std::string clauses = select.where.empty() ? "" : " WHERE " + predicate(select.where);
+  // In ANSI mode a bare count is a DECIMAL, or an INTEGER that can overflow, as the site has chosen.
+  constexpr std::string_view count = "CAST(COUNT(*) AS BIGINT) AS sluice_count";
+  switch (select.shape) {
+    case Shape::rows: break;
+    case Shape::first_row: columns = "TOP 1 " + columns; break;
+    case Shape::count: columns = count; break;
+    case Shape::group_counts:
+      clauses += " GROUP BY " + columns;
+      columns = formatted("{}, {}", columns, count);
+      break;
+    default: return Dialect::select(select);
+  }
+  if (!select.query.empty()) return select_from(select.query, columns, clauses);
+  return formatted("SELECT {} FROM {}{}", columns, relation(select.relation), clauses);
+}
+
+// Each branch of a UNION must have a FROM.
+std::string TeradataDialect::select_row(std::string_view expressions) const {
+  return formatted("SELECT {} FROM (SELECT 1 AS sluice_one) sluice_row", expressions);
+}
+
+// VALUES takes one row, and a UNION would cut every row to the types of its first. So this is one request of many
+// statements.
+std::string TeradataDialect::insert_rows(const Relation& table, const std::vector<std::string>& exact_columns,
+                                         const std::vector<std::vector<std::string>>& rows) const {
+  return join(rows, ";\n", [&](const auto& row) { return Dialect::insert_rows(table, exact_columns, {row}); });
+}
+
+}  // namespace sluice::teradata

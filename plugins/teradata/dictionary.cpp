@@ -1,0 +1,104 @@
+// The views are those of the manual Data Dictionary, at https://docs.teradata.com. This was tested on a stand-in, not
+// on Teradata itself.
+
+#include "plugins/teradata/dictionary.hpp"
+
+#include <algorithm>
+
+#include <sluice/sdk/text.hpp>
+
+namespace sluice::teradata {
+namespace {
+
+constexpr int missing_right = 3523;
+
+/// In upper case, with no blanks or double quotes.
+std::string squeezed(std::string_view sql) {
+  std::string text = to_upper(sql);
+  std::erase_if(text, [](char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t' || c == '"'; });
+  return text;
+}
+
+/// Whether a partitioning constraint is one RANGE_N over the column, with one range, a day wide. A comma would add a
+/// range of another width, or NO RANGE, in which many days share a partition.
+bool is_by_day(std::string_view constraint, const Column& column) {
+  const std::string text = squeezed(constraint);
+  const std::size_t range = text.find(formatted("RANGE_N({}BETWEEN", squeezed(column.name)));
+  return column.kind == TypeKind::date && range != std::string::npos && text.find("_N(") == text.rfind("_N(") &&
+         !text.contains(',') && !text.contains("/*") && text.contains("EACHINTERVAL'1'DAY)");
+}
+
+}  // namespace
+
+bool has_code(const Error& error, int code) { return std::abs(error.native_code) == code; }
+
+// In ANSI mode a plain literal would make the comparison mind letter case, which names do not.
+std::string Dictionary::about(const Relation& relation) const {
+  const auto is = [&](std::string_view column, const std::string& name) {
+    return formatted("{} = ({} (NOT CASESPECIFIC))", column, dialect_.text_literal(dialect_.exact(name)));
+  };
+  const std::string database = is("DatabaseName", relation.schema);
+  return relation.name.empty() ? database : formatted("{} AND {}", database, is("TableName", relation.name));
+}
+
+// A view's X form shows only what the user has a right to, and some sites allow only that form.
+Rows Dictionary::read(std::string_view columns, std::string_view view, std::string_view filter) {
+  const auto from = [&](std::string_view form) {
+    return connection_.fetch(formatted("SELECT {} FROM DBC.{}{} WHERE {}", columns, view, form, filter));
+  };
+  try {
+    return from("");
+  } catch (const Error& error) {
+    if (!has_code(error, missing_right)) throw;
+    return from("X");
+  }
+}
+
+Rows Dictionary::read_if_allowed(std::string_view columns, std::string_view view, std::string_view filter) {
+  try {
+    return read(columns, view, filter);
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::fatal && error.kind != ErrorKind::not_found) throw;
+    return {};
+  }
+}
+
+bool Dictionary::has_database(const Relation& schema) {
+  return !read("DatabaseName", "DatabasesV", about(schema.sibling(""))).empty();
+}
+
+// T is a table with a primary index, and O one without.
+std::vector<Table> Dictionary::tables(const Relation& relation) {
+  std::vector<Table> tables;
+  for (const Row& row :
+       read("TableName, TableKind", "TablesV", about(relation) + " AND TableKind IN ('T', 'O', 'V')")) {
+    const bool is_view = row.at(1).value_or("").starts_with('V');
+    tables.push_back({.name = row.at(0).value_or(""), .kind = is_view ? TableKind::view : TableKind::table});
+  }
+  return tables;
+}
+
+std::string Dictionary::day_partition_column(const Relation& relation, const std::vector<Column>& columns) {
+  if (!std::ranges::contains(columns, TypeKind::date, &Column::kind)) return "";
+  const Rows rows = read_if_allowed("ConstraintText", "PartitioningConstraintsV", about(relation));
+  if (rows.size() != 1) return "";
+  const auto found = std::ranges::find_if(
+      columns, [&](const Column& column) { return is_by_day(rows[0].at(0).value_or(""), column); });
+  return found != columns.end() ? found->name : "";
+}
+
+std::vector<std::string> Dictionary::indexed_columns(const Relation& relation) {
+  std::vector<std::string> names;
+  for (const Row& row : read("ColumnName", "IndicesV", about(relation))) names.push_back(row.at(0).value_or(""));
+  return names;
+}
+
+// The quota is for each AMP, and one AMP over it fails the query. The profile's limit wins over the user's.
+std::int64_t Dictionary::spool_bytes() {
+  const Rows rows = read_if_allowed("CAST(MIN(COALESCE(MaxProfileSpool, MaxSpool)) AS BIGINT), HASHAMP() + 1",
+                                    "DiskSpaceV", "DatabaseName = USER");
+  if (rows.empty() || !rows[0].at(0)) return 0;
+  return to_integer(rows[0].at(0)) * to_integer(rows[0].at(1));
+}
+
+}  // namespace sluice::teradata

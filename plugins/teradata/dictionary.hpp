@@ -1,0 +1,33 @@
+#pragma once
+
+#include <sluice/sdk/dialect.hpp>
+
+namespace sluice::teradata {
+
+/// Questions for the views in DBC. A site may deny any of them, so what only refines a plan has a fallback.
+class Dictionary {
+ public:
+  Dictionary(Connection& connection, const Dialect& dialect) : connection_{connection}, dialect_{dialect} {}
+
+  bool has_database(const Relation& schema);
+  /// Names and kinds. With a name in `relation`, only that one.
+  std::vector<Table> tables(const Relation& relation);
+  /// The column by whose days alone the table is partitioned; empty if there is none, or it is unknown.
+  std::string day_partition_column(const Relation& relation, const std::vector<Column>& columns);
+  std::vector<std::string> indexed_columns(const Relation& relation);
+  /// What all of the user's queries may hold, if they spread evenly over the AMPs; 0 if it is unknown.
+  std::int64_t spool_bytes();
+
+ private:
+  [[nodiscard]] std::string about(const Relation& relation) const;
+  Rows read(std::string_view columns, std::string_view view, std::string_view filter);
+  Rows read_if_allowed(std::string_view columns, std::string_view view, std::string_view filter);
+
+  Connection& connection_;
+  const Dialect& dialect_;
+};
+
+/// Whether the error has this code of Teradata's, which the driver reports negated.
+bool has_code(const Error& error, int code);
+
+}  // namespace sluice::teradata

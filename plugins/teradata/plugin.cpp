@@ -1,0 +1,33 @@
+#include <sluice/sdk/adapter.hpp>
+
+#include "plugins/odbc/profile.hpp"
+#include "plugins/teradata/connection.hpp"
+#include "plugins/teradata/dialect.hpp"
+
+namespace {
+
+using sluice::Lock;
+
+sluice::Adapter describe() {
+  return {.name = "teradata",
+          .summary = "Teradata, through its ODBC driver",
+          // From the manual SQL Request and Transaction Processing. Not measured on Teradata itself: `sluice conform`
+          // does that.
+          .capabilities = {.microbatch_concurrency = true,
+                           .delete_lock = Lock::table,
+                           .insert_lock = Lock::table,
+                           .partition_pushdown = true,
+                           .shared_spool = true},
+          .options = sluice::odbc::with_common_options(
+              {"host", "port", "user", "password", "logmech", "database", "perm_bytes", "text_length", "query_band."}),
+          .connect = sluice::teradata::connect,
+          .dialect = [](const sluice::Options& options) {
+            return std::make_unique<sluice::teradata::TeradataDialect>(options);
+          }};
+}
+
+}  // namespace
+
+extern "C" const SluiceAdapter* sluice_adapter_entry(int32_t /*host_abi_version*/) {
+  return sluice::export_adapter(describe);
+}

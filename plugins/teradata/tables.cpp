@@ -1,0 +1,173 @@
+// What this file says of Teradata comes from its manuals, SQL Data Definition Language and SQL Request and Transaction
+// Processing, at https://docs.teradata.com. It was tested on a stand-in, not on Teradata itself.
+
+#include <algorithm>
+
+#include <sluice/sdk/text.hpp>
+
+#include "plugins/teradata/dialect.hpp"
+#include "plugins/teradata/dictionary.hpp"
+
+namespace sluice::teradata {
+namespace {
+
+constexpr int already_exists = 3803;
+constexpr int database_exists = 5612;
+
+/// Teradata has no IF NOT EXISTS. A failed DDL statement rolls its transaction back, so this must be outside one.
+void define_unless_there(Connection& connection, const std::string& sql, int code_if_there) {
+  try {
+    connection.execute(sql, Step::define);
+  } catch (const Error& error) {
+    if (!has_code(error, code_if_there)) throw;
+  }
+}
+
+/// A query's text is only as wide as its longest literal, so shorter text is no change of type.
+bool holds(const Column& stored, const Column& built) {
+  const bool both_varchar = stored.type.starts_with("VARCHAR") && built.type.starts_with("VARCHAR");
+  return stored.type == built.type || (both_varchar && built.length <= stored.length);
+}
+
+Error cannot_swap(const Relation& target, const std::string& reason) {
+  return {ErrorKind::fatal,
+          formatted("{} cannot be replaced in one step, because {} and Teradata cannot swap tables. It is unchanged: "
+                    "drop or rename it, run `sluice retry`, and grant its rights again",
+                    to_string(target), reason)};
+}
+
+}  // namespace
+
+std::vector<Table> TeradataDialect::list_tables(Connection& connection, const Relation& schema) const {
+  return Dictionary{connection, *this}.tables(schema.sibling(""));
+}
+
+Table TeradataDialect::describe_table(Connection& connection, const Relation& relation) const {
+  const std::string every_column = "SELECT * FROM " + this->relation(relation);
+  Dictionary dictionary{connection, *this};
+  const std::vector<Table> found = dictionary.tables(relation);
+  if (found.empty()) return {.name = exact(relation.name)};
+  Table table = found.front();
+  try {
+    // The dictionary has no types for a view's columns.
+    table.columns = connection.describe(every_column);
+  } catch (const Error& error) {
+    // A view over a missing table has no columns, but can still be replaced.
+    if (table.kind != TableKind::view || error.kind != ErrorKind::not_found) throw;
+  }
+  if (table.kind == TableKind::view) return table;
+  // Only for DELETE. INSERT ... SELECT locks the table, whichever partition its rows are for.
+  table.day_partition_column = dictionary.day_partition_column(relation, table.columns);
+  if (!table.day_partition_column.empty()) table.delete_lock = Lock::partition;
+  return table;
+}
+
+// A database takes its space from its owner's, and how much is not Sluice's to guess.
+void TeradataDialect::create_schema(Connection& connection, const Relation& schema) const {
+  if (Dictionary{connection, *this}.has_database(schema)) return;
+  if (perm_bytes_ == 0) {
+    throw Error{ErrorKind::fatal, formatted("database {} does not exist; create it, or set the connection's "
+                                            "`perm_bytes` for Sluice to create it with that much space",
+                                            schema.schema)};
+  }
+  define_unless_there(connection, formatted("CREATE DATABASE {} AS PERM = {}", name(schema.schema), perm_bytes_),
+                      database_exists);
+}
+
+// Always stated. Otherwise the first column is the index, and a batch, which has one date, would land on one AMP.
+std::string TeradataDialect::primary_index(const TableSpec& spec) const {
+  std::vector<std::string> columns = spec.options.list("primary_index");
+  if (columns.size() == 1 && !columns[0].starts_with('"')) columns = split(columns[0], ',');
+  if (columns.empty()) columns = spec.key;
+  if (columns.empty()) return "NO PRIMARY INDEX";
+  // An UPDATE by the index locks only its row, which keeps the writers of a fence apart.
+  return formatted("{}PRIMARY INDEX ({})", spec.role == Role::state ? "UNIQUE " : "",
+                   join(columns, ", ", [&](const std::string& column) { return name(trim(column)); }));
+}
+
+// A SET table would refuse or drop duplicate rows.
+std::string TeradataDialect::table_definition(const TableSpec& spec) const {
+  const std::string body = spec.columns.empty()
+                               ? formatted("AS (\n{}\n) WITH {}DATA", spec.query, spec.role == Role::state ? "" : "NO ")
+                               : formatted("({})", column_definitions(spec.columns));
+  return formatted("CREATE MULTISET TABLE {} {} {}", relation(spec.relation), body, primary_index(spec));
+}
+
+void TeradataDialect::create_table(Connection& connection, const TableSpec& spec) const {
+  define_unless_there(connection, table_definition(spec), already_exists);
+}
+
+// In two steps, so that the query holds no lock on the dictionary while it runs. A stage is a permanent table, because
+// a volatile one would be charged to spool, and hidden from the session that publishes it.
+std::int64_t TeradataDialect::stage(Connection& connection, const TableSpec& spec) const {
+  connection.execute(table_definition(spec), Step::define);
+  return connection.execute(formatted("INSERT INTO {} {}", relation(spec.relation), spec.query), Step::stage);
+}
+
+void TeradataDialect::create_view(Connection& connection, const Relation& view, const std::string& query) const {
+  connection.execute(formatted("REPLACE VIEW {} AS {}", relation(view), query), Step::define);
+}
+
+void TeradataDialect::drop(Connection& connection, const std::vector<Relation>& relations, TableKind kind) const {
+  for (const Relation& each : relations) {
+    try {
+      connection.execute(formatted("DROP {} {}", kind == TableKind::view ? "VIEW" : "TABLE", relation(each)),
+                         Step::define);
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::not_found) throw;
+    }
+  }
+}
+
+// A transaction may hold one DDL statement, as its last, so two renames cannot be atomic.
+Swap TeradataDialect::swap(Connection& connection, const Relation& target, const Table& old,
+                           const TableSpec& build) const {
+  if (old.kind == TableKind::table) return swap_rows(connection, target, old, build.relation);
+  Swap swap;
+  if (old.exists()) swap.alone.push_back("DROP VIEW " + relation(target));
+  swap.alone.push_back(formatted("RENAME TABLE {} TO {}", relation(build.relation), relation(target)));
+  return swap;
+}
+
+// The table stays, with its grants and indexes, and takes the build's rows. New columns are added before that, and old
+// ones dropped after it, so no step loses data that the table is still meant to hold.
+Swap TeradataDialect::swap_rows(Connection& connection, const Relation& target, const Table& old,
+                                const Relation& build) const {
+  const std::vector<Column> built = connection.describe("SELECT * FROM " + relation(build));
+  std::vector<Column> added;
+  for (const Column& column : built) {
+    const Column* stored = find_column(old.columns, column.name);
+    if (stored == nullptr) {
+      added.push_back(column);
+    } else if (!holds(*stored, column)) {
+      throw cannot_swap(target, formatted("column {} changes from {} to {},", column.name, stored->type, column.type));
+    }
+  }
+  std::vector<Column> gone = old.columns;
+  std::erase_if(gone, [&](const Column& column) { return find_column(built, column.name) != nullptr; });
+
+  const std::string table = relation(target);
+  const std::vector<std::string> names = column_names(built);
+  const std::vector<std::string> refill{"DELETE FROM " + table,
+                                        insert_query(target, names, select({.relation = build, .columns = names}))};
+  Swap swap;
+  if (!added.empty()) {
+    const auto add = [&](const Column& column) { return "ADD " + column_definitions({column}); };
+    swap.alone.push_back(formatted("ALTER TABLE {} {}", table, join(added, ", ", add)));
+  }
+  if (gone.empty()) {
+    swap.in_transaction = refill;
+    return swap;
+  }
+  for (const std::string& indexed : Dictionary{connection, *this}.indexed_columns(target)) {
+    if (find_column(gone, indexed) != nullptr)
+      throw cannot_swap(target, formatted("it is indexed on {}, which is gone,", indexed));
+  }
+  // Statements in one request commit together or not at all.
+  swap.alone.push_back(join(refill, ";\n"));
+  const auto drop = [&](const Column& column) { return "DROP " + quote(column.name); };
+  swap.alone.push_back(formatted("ALTER TABLE {} {}", table, join(gone, ", ", drop)));
+  return swap;
+}
+
+}  // namespace sluice::teradata
