@@ -1,0 +1,363 @@
+"""Snowflake as its ODBC driver shows it, over fakesnow. docs/snowflake.md says what this can and cannot check."""
+
+import datetime as dt
+import re
+import uuid
+from string import Template
+from types import MappingProxyType
+
+import duckdb
+import fakesnow.cursor
+import fakesnow.transforms
+import pyarrow as pa
+import snowflake.connector.errors
+import sqlglot
+from columns import T, Table
+from fakesnow.instance import FakeSnow
+from locks import WRITE
+from sqlglot import exp
+from warehouse import NativeError, Result, Session, Warehouse, read_parameters, text_result
+
+DATABASE = "SLUICE"
+ROLES = ("PUBLIC", "LOADER")
+WAREHOUSES = ("SMALL_WH", "LARGE_WH")
+SESSION_PARAMETERS = re.compile(
+    r"ABORT_DETACHED_QUERY|AUTOCOMMIT|(BINARY|DATE|TIME|TIMESTAMP)_INPUT_FORMAT|(HYBRID_TABLE_)?LOCK_TIMEOUT|QUERY_TAG"
+    r"|QUOTED_IDENTIFIERS_IGNORE_CASE|READ_LATEST_WRITES|STATEMENT_TIMEOUT_IN_SECONDS|TIMEZONE"
+    r"|TIMESTAMP_TZ_OUTPUT_FORMAT"
+)
+UNSIZED_TEXT, UNSIZED_BINARY = 134_217_728, 67_108_864
+NAME = r'(?:"(?:[^"]|"")+"|\w+)'
+RELATION = rf"{NAME}(?:\.{NAME})*"
+
+# Statements that fakesnow does not run as they are: how the docs name each, its pattern, and the method that answers.
+SCRIPTED = (
+    ("SHOW ... ->> SELECT", r"(SHOW .*?)\s*->>\s*(SELECT .* FROM )\$1", "pipe"),
+    ("ALTER SESSION SET", r"ALTER SESSION SET (.*)", "alter_session"),
+    ("USE WAREHOUSE", rf"USE WAREHOUSE ({NAME})", "use_warehouse"),
+    ("BEGIN NAME", r"BEGIN(?: TRANSACTION)?(?: NAME (\w+))?", "begin"),
+    ("SHOW TRANSACTIONS", r"SHOW TRANSACTIONS", "show_transactions"),
+    ("SYSTEM$ABORT_SESSION", r"SELECT SYSTEM\$ABORT_SESSION\((\d+)\)", "abort_session"),
+    ("SYSTEM$ABORT_TRANSACTION", r"SELECT SYSTEM\$ABORT_TRANSACTION\((-?\d+)\)", "abort_transaction"),
+    ("DESCRIBE TABLE", rf"DESCRIBE TABLE ({RELATION})", "describe_table"),
+    ("DESCRIBE RESULT", r"DESCRIBE RESULT LAST_QUERY_ID\(\)", "describe_result"),
+    ("CREATE HYBRID TABLE", r"CREATE HYBRID (TABLE .*)", "create_hybrid"),
+    ("CLONE ... COPY GRANTS", rf"(CREATE .*TABLE {RELATION}) CLONE ({RELATION}) COPY GRANTS", "clone"),
+    ("RESUME RECLUSTER", rf"ALTER TABLE ({RELATION}) RESUME RECLUSTER", "resume_recluster"),
+)
+
+
+def mend_fakesnow():
+    """Fills the gaps in fakesnow that would hide a lost digit, or fail on an awkward name."""
+    transforms = fakesnow.transforms
+    as_integer, as_timestamp = transforms.integer_precision, transforms.to_timestamp
+
+    def has_nanoseconds(node):
+        return node.this == T.TIMESTAMPNTZ and node.expressions and int(node.expressions[0].name) > 6
+
+    def exact_type(node):
+        if not isinstance(node, exp.DataType) or not node.expressions:
+            return as_integer(node)
+        if has_nanoseconds(node):
+            return exp.DataType(this=T.TIMESTAMP_NS)
+        return exp.DataType(this=T.VARBINARY) if node.this == T.BINARY else node
+
+    def exact_cast(node):
+        return node if isinstance(node, exp.Cast) and has_nanoseconds(node.to) else as_timestamp(node)
+
+    # fakesnow would make every TIMESTAMP_NTZ a plain timestamp before `exact_type` saw it.
+    as_plain = transforms.timestamp_ntz
+    transforms.timestamp_ntz = lambda node: node if has_nanoseconds(node) else as_plain(node)
+    transforms.integer_precision, transforms.to_timestamp = exact_type, exact_cast
+    transforms.extract_text_length = lambda node: node  # columns.py keeps the lengths.
+    for message in ("SQL_CREATED_TABLE", "SQL_CREATED_VIEW", "SQL_DROPPED"):
+        setattr(fakesnow.cursor, message, Template(fakesnow.cursor.SQL_SUCCESS))
+
+
+def type_name(column):
+    match column.family:
+        case "integer":
+            return "NUMBER(38,0)"
+        case "decimal":
+            return f"NUMBER({column.size},{column.scale})"
+        case "text":
+            return f"VARCHAR({column.size or (16_777_216 if column.declared else UNSIZED_TEXT)})"
+        case "binary":
+            return f"BINARY({column.size or (8_388_608 if column.declared else UNSIZED_BINARY)})"
+        case "time":
+            return f"TIME({column.scale})"
+        case "timestamp":
+            return f"TIMESTAMP_NTZ({column.scale})"
+        case "zoned":
+            return f"TIMESTAMP_{'TZ' if column.declared == T.TIMESTAMPTZ else 'LTZ'}({column.scale})"
+    return "FLOAT" if column.family == "floating" else column.family.upper()
+
+
+def exact(identifier):
+    return identifier.name if identifier.quoted else identifier.name.upper()
+
+
+class Snowflake(Warehouse):
+    unchecked = (*(label for label, _, _ in SCRIPTED), "CURRENT_ROLE()", "CURRENT_WAREHOUSE()", "is_hybrid")
+    cancel_reports_failure = True  # As driver 3.x may, although the cancel worked.
+    states = MappingProxyType(
+        {604: "HY008", 606: "57P03", 625: "57014", 630: "57014", 904: "42000", 1003: "42000", 2002: "42710"}
+        | {2003: "42S02", 2043: "02000", 3001: "42501", 390100: "28000", 100035: "22007"}
+    )
+
+    def __init__(self):
+        super().__init__()
+        mend_fakesnow()
+        self.fake = FakeSnow(create_schema_on_connect=False)
+        self.fake.duck_conn.execute("SET GLOBAL autoinstall_known_extensions = false; SET GLOBAL threads = 1")
+        self.fake.connect(DATABASE).close()
+
+    def open_session(self, keys):
+        needed = {"": "pwd", "SNOWFLAKE_JWT": "priv_key_file", "OAUTH": "token", "PROGRAMMATIC_ACCESS_TOKEN": "token"}
+        if not keys.get("server") or not keys.get(needed.get(keys.get("authenticator", "").upper())):
+            raise NativeError(390100, "Incorrect username or password was specified.")
+        with self.changed:
+            connection = self.fake.connect(keys.get("database", "").strip('"'), paramstyle="qmark")
+        return SnowflakeSession(self, connection, keys)
+
+    def diagnostic(self, error):
+        return error.state or self.states.get(error.code, "HY000"), error.code, f"{error.code:06}: {error.detail}"
+
+    def odbc_description(self, column):
+        """The three kinds of timestamp look alike, and text is described by its limit."""
+        name, *sizes = re.findall(r"\w+", type_name(column))
+        sql_type = {"NUMBER": 3, "FLOAT": 8, "VARCHAR": 12, "BINARY": -2, "BOOLEAN": -7, "DATE": 91, "TIME": 92}
+        if column.family in ("timestamp", "zoned"):
+            return column.name, "TIMESTAMP", 93, 20 + column.scale, column.scale
+        size = 9 + column.scale if name == "TIME" else sizes[0] if sizes else {"FLOAT": 15, "DATE": 10}.get(name, 1)
+        shown = {"NUMBER": "DECIMAL", "FLOAT": "DOUBLE"}.get(name, name)
+        return column.name, shown, sql_type[name], size, column.scale
+
+    def presented(self, value, column):
+        """A zoned timestamp arrives without its offset."""
+        return value.replace(tzinfo=None) if isinstance(value, dt.datetime) else value
+
+
+class SnowflakeSession(Session):
+    CANCELLED, LOCK_REFUSED, DEADLOCK, SESSION_GONE = 604, 625, 625, 390111
+    SECOND_DIGITS = 9
+    most_waiters = 20
+    lock_timeout = 43_200
+
+    def __init__(self, warehouse, connection, keys):
+        super().__init__(warehouse, connection._duck_conn)
+        self.connection = connection
+        connection.variables.inline_variables = lambda sql: sql  # It takes $name for a variable even inside a string.
+        connection.schema_set = True  # Every table is named with its schema.
+        self.duck.execute("SET SESSION TimeZone = 'America/Los_Angeles'")
+        # A role or a warehouse that the user lacks does not stop the login.
+        self.role = next((role for role in ROLES if role == keys.get("role", "PUBLIC").upper()), None)
+        self.compute = next((name for name in WAREHOUSES if name == keys.get("warehouse", "SMALL_WH").upper()), None)
+        self.transaction_name = None
+        self.last_columns = []
+
+    def key_of(self, table):
+        parts = [table.args.get(part) for part in ("catalog", "db", "this")]
+        catalog, schema, name = (exact(part) if isinstance(part, exp.Identifier) else "" for part in parts)
+        return catalog or self.connection.database, schema, name
+
+    def react(self, error):
+        if error.code in (390111, 390114):
+            self.ended_with = error.code
+            self.rollback()
+
+    def prepare(self, sql):
+        """The real driver runs DDL here, and not at SQLExecute."""
+        statement = self.parse(sql)
+        if isinstance(statement, exp.Create | exp.Drop | exp.Alter):
+            return self.request(sql, self.execute, [])
+        if isinstance(statement, exp.Query):
+            return self.request(f"SELECT * FROM (\n{sql}\n) LIMIT 0", self.execute, [])
+        return Result()
+
+    def execute(self, sql, parameters):
+        sql = re.sub(r"\n/\*[^*]*\*/$", "", sql).strip()
+        self.parameters = parameters
+        result = self.dispatch(sql)
+        self.last_columns = result.columns
+        return result
+
+    def dispatch(self, sql):
+        if sql.upper() in ("COMMIT", "ROLLBACK"):
+            return self.end_transaction(sql.upper())
+        for _, pattern, method in SCRIPTED:
+            if match := re.fullmatch(pattern, sql, re.IGNORECASE | re.DOTALL):
+                return getattr(self, method)(*match.groups()) or Result()
+        return self.statement(sql)
+
+    # Statements that fakesnow runs
+
+    def parse(self, sql):
+        try:
+            statements = [each for each in sqlglot.parse(sql, read="snowflake") if each]
+        except sqlglot.errors.SqlglotError as error:
+            raise NativeError(1003, f"SQL compilation error: {error}") from None
+        if len(statements) != 1:
+            raise NativeError(
+                8, f"Actual statement count {len(statements)} did not match the desired statement count 1"
+            )
+        if isinstance(statements[0], exp.Command):
+            raise NativeError(1003, "SQL compilation error: syntax error")
+        return statements[0]
+
+    def statement(self, sql):
+        statement = self.parse(sql)
+        self.check_letter_case(statement)
+        declared = self.declarations(statement)
+        is_ddl = isinstance(statement, exp.Create | exp.Drop | exp.Alter)
+        is_dml = isinstance(statement, exp.Insert | exp.Update | exp.Delete | exp.Merge)
+        if is_ddl:
+            self.commit()
+        elif is_dml and not self.autocommit:
+            self.in_transaction = True
+        if (is_ddl or is_dml) and not isinstance(statement, exp.Insert):
+            key = self.key_of(statement.find(exp.Table, bfs=False))
+            if is_ddl or not self.warehouse.tables.get(key, Table()).hybrid:
+                self.lock(key, WRITE)
+        if self.rewrite(statement):
+            sql = statement.sql("snowflake")
+        cursor = self.on_fakesnow(sql, changes=is_dml)
+        if is_dml:
+            return Result(changed=cursor.rowcount)
+        if is_ddl:
+            self.remember(statement, declared)
+        result = self.to_result(cursor._arrow_table, declared)
+        return self.complete_listing(statement, result) if isinstance(statement, exp.Show) else result
+
+    def check_letter_case(self, statement):
+        """DuckDB would find a table under any spelling."""
+        for key in map(self.key_of, statement.find_all(exp.Table)):
+            known = list(self.warehouse.tables)
+            if key not in known and any(str(key).upper() == str(other).upper() for other in known):
+                raise NativeError(2003, f"Object '{'.'.join(key)}' does not exist or not authorized.")
+
+    def rewrite(self, statement):
+        """Replaces what only the session knows, and what DuckDB spells otherwise. True if anything changed."""
+        if self.parameters:
+            read_parameters(statement)
+        nodes = list(statement.find_all(exp.CurrentRole, exp.CurrentWarehouse, exp.CollateColumnConstraint))
+        for node in nodes:
+            if isinstance(node, exp.CollateColumnConstraint):
+                node.set("this", exp.var("NOCASE"))
+            else:
+                value = self.role if isinstance(node, exp.CurrentRole) else self.compute
+                node.replace(exp.cast(exp.convert(value), "VARCHAR"))
+        return bool(nodes or self.parameters)
+
+    def on_fakesnow(self, sql, changes=False):
+        work = self.with_parameters(self.parameters, lambda: self.connection.cursor().execute(sql))
+        try:
+            return self.run(work, changes)
+        except snowflake.connector.errors.Error as error:
+            # fakesnow gives every catalog error the code of a missing table, and a missing column that of a schema.
+            code = 2002 if "already exists" in error.raw_msg else 904 if error.errno == 2043 else error.errno
+            raise NativeError(code, error.raw_msg) from None
+        except duckdb.Error as error:
+            raise NativeError(100035, str(error)) from None
+        finally:
+            self.connection.results_cache.clear()
+
+    def remember(self, statement, declared):
+        tables, table = self.warehouse.tables, statement.find(exp.Table, bfs=False)
+        key = self.key_of(table)
+        if statement.args.get("kind") not in ("TABLE", "VIEW"):
+            return
+        if isinstance(statement, exp.Drop):
+            tables.pop(key, None)
+        elif rename := statement.find(exp.AlterRename):
+            tables[self.key_of(rename.this)] = tables.pop(key)
+        elif not (statement.args.get("exists") and key in tables):
+            schema = self.duck.execute(f"FROM {table.sql('duckdb')} LIMIT 0").to_arrow_table()
+            tables[key] = Table(self.to_result(schema, declared).columns)
+
+    def complete_listing(self, show, result):
+        scope, names = show.args.get("scope"), [column.name for column in result.columns]
+        if show.args.get("scope_kind") != "SCHEMA" or "is_hybrid" not in names:
+            return result
+        _, catalog, schema = self.key_of(scope)
+        schema, catalog = (schema, catalog) if schema else (catalog, "")
+        known = "FROM duckdb_schemas() WHERE schema_name = ?"
+        if not self.duck.execute(known, [schema]).fetchall():
+            raise NativeError(2043, "Object does not exist, or operation cannot be performed.")
+        keys = [(catalog or self.connection.database, schema, name) for name in result.values[names.index("name")]]
+        result.values[names.index("is_hybrid")] = ["NY"[self.warehouse.tables.get(key, Table()).hybrid] for key in keys]
+        return result
+
+    # Statements answered here
+
+    def pipe(self, show, select):
+        shown = self.dispatch(show)
+        names = [column.name for column in shown.columns]
+        self.duck.register("shown", pa.table(shown.values, names=names))
+        return self.to_result(self.duck.execute(select + "shown").to_arrow_table(), {})
+
+    def alter_session(self, assignments):
+        pair = r"\s*(\w+) = ('(?:[^'\\]|''|\\.)*'|\w+)\s*,?"
+        if not re.fullmatch(f"(?:{pair})+", assignments):
+            raise NativeError(1003, "SQL compilation error: syntax error")
+        values = dict(re.findall(pair, assignments))
+        for name in values:
+            if not SESSION_PARAMETERS.fullmatch(name):
+                raise NativeError(1006, f"invalid parameter '{name}'")
+        if "TIMEZONE" in values:
+            self.duck.execute(f"SET SESSION TimeZone = {values['TIMEZONE']}")
+        self.lock_timeout = int(values.get("LOCK_TIMEOUT", self.lock_timeout))
+
+    def use_warehouse(self, name):
+        name = exact(exp.parse_identifier(name, dialect="snowflake"))
+        if name not in WAREHOUSES:
+            raise NativeError(2043, "Object does not exist, or operation cannot be performed.")
+        self.compute = name
+
+    def begin(self, name):
+        if not self.in_transaction:
+            self.in_transaction, self.transaction_name = True, name.upper() if name else str(uuid.uuid4())
+
+    def show_transactions(self):
+        sessions = [session for session in list(self.warehouse.sessions.values()) if session.in_transaction]
+        rows = [(str(-session.id), "ETL", str(session.id), session.transaction_name) for session in sessions]
+        return text_result(["id", "user", "session", "name"], rows)
+
+    def abort_session(self, session_id):
+        if session := self.warehouse.sessions.get(int(session_id)):
+            session.end(self.SESSION_GONE)
+        return text_result(["status"], [["session terminated"]])
+
+    def abort_transaction(self, transaction_id):
+        if session := self.warehouse.sessions.get(-int(transaction_id)):
+            session.cancel()
+            with session.busy:
+                session.rollback()
+        return text_result(["status"], [["aborted"]])
+
+    def describe_table(self, relation):
+        self.last_columns = self.statement(f"SELECT * FROM {relation} LIMIT 0").columns
+        return self.describe_result()
+
+    def describe_result(self):
+        return text_result(
+            ["name", "type", "kind"], [(column.name, type_name(column), "COLUMN") for column in self.last_columns]
+        )
+
+    def create_hybrid(self, rest):
+        create = self.parse("CREATE " + rest)
+        if not create.find(exp.PrimaryKey):
+            raise NativeError(391405, "Primary key is required for hybrid tables.")
+        query, table = create.args.pop("expression", None), create.find(exp.Table)
+        is_new = self.key_of(table) not in self.warehouse.tables
+        self.statement(create.sql("snowflake"))
+        self.warehouse.tables[self.key_of(table)].hybrid |= is_new
+        if query:
+            self.statement(f"INSERT INTO {table.sql('snowflake')} {query.sql('snowflake')}")
+
+    def clone(self, create, source):
+        return self.statement(f"{create} AS SELECT * FROM {source}")
+
+    def resume_recluster(self, relation):
+        self.commit()
+        self.describe_table(relation)
