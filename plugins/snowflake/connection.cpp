@@ -92,7 +92,7 @@ std::vector<Option> attributes(const Options& options) {
 }
 
 Column column_of(const odbc::Described& described) {
-  const Column standard = odbc::standard_column(described);
+  Column standard = odbc::standard_column(described);
   const std::string& name = described.type_name;
   switch (standard.kind) {
     case TypeKind::decimal:

@@ -66,7 +66,7 @@ odbc::Parameter parameter_for(const Column& column) {
   const std::string cast = formatted("CAST(? AS {})", column.type);
   switch (column.kind) {
     case TypeKind::integer:
-      return {.spell = [](std::string value) { return value == "true" ? "1" : value == "false" ? "0" : value; }};
+      return {.spell = [](const std::string& value) { return value == "true" ? "1" : value == "false" ? "0" : value; }};
     case TypeKind::floating:
       return {.sql_type = SQL_DOUBLE, .spell = [column](std::string value) {
                 if (value == "nan" || value.ends_with("inf"))

@@ -1,4 +1,4 @@
-"""Column types. DuckDB forgets lengths, digits of seconds and case rules, so the stand-ins remember those themselves."""
+"""Column types. DuckDB forgets lengths, digits of seconds and case rules, so the stand-ins remember those."""
 
 from dataclasses import dataclass, field, replace
 

@@ -1,4 +1,4 @@
-"""Teradata in ANSI mode as its ODBC driver shows it, over DuckDB. docs/teradata.md says what this can and cannot check."""
+"""Teradata in ANSI mode as its ODBC driver shows it, over DuckDB. docs/teradata.md says what this cannot check."""
 
 import contextlib
 import datetime as dt
