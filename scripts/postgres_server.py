@@ -61,22 +61,26 @@ def link_or_copy(source: str | Path, target: str | Path) -> None:
 
 def copy_installation(prefix: Path, copy: Path) -> None:
     """Copies the server with the libraries that it loads, for a user who cannot enter the folder it is in."""
-    (record,) = prefix.glob("conda-meta/postgresql-[0-9]*.json")
-    files = {prefix / name for name in json.loads(record.read_text())["files"] if not name.startswith("include/")}
+    records = [*prefix.glob("conda-meta/postgresql-[0-9]*.json"), *prefix.glob("conda-meta/libpq-[0-9]*.json")]
+    names = [name for record in records for name in json.loads(record.read_text())["files"]]
+    files = {prefix / name for name in names if not name.startswith("include/")}
     programs = [prefix / "bin/postgres", prefix / "bin/initdb"]
     loaded = subprocess.run(["ldd", *programs], check=True, capture_output=True, text=True).stdout
     files |= {Path(os.path.normpath(path)) for path in re.findall(r"=> (/.*) \(0x", loaded)}
-    files |= {*prefix.glob("share/*.sample"), *prefix.glob("share/zoneinfo/**/*")}
+    files |= set(prefix.glob("share/zoneinfo/**/*"))
     for file in files - set(programs):
         if file.is_relative_to(prefix) and file.is_file():
             link_or_copy(file, copy / file.relative_to(prefix))
 
-    # The one path that does not follow the program. Conda leaves room after it, for just this change.
-    old, new = bytes(prefix / "share/zoneinfo"), bytes(copy / "share/zoneinfo")
-    width = max(len(old), len(new)) + 1
+    # The programs hold their folders' paths. Conda leaves room after each, for just this change.
+    moves = [(bytes(prefix / folder), bytes(copy / folder)) for folder in ("share", "share/zoneinfo", "lib")]
     for program in programs:
+        content = program.read_bytes()
+        for old, new in moves:
+            width = max(len(old), len(new)) + 1
+            content = content.replace(old.ljust(width, b"\0"), new.ljust(width, b"\0"))
         target = copy / "bin" / program.name
-        target.write_bytes(program.read_bytes().replace(old.ljust(width, b"\0"), new.ljust(width, b"\0")))
+        target.write_bytes(content)
         target.chmod(0o755)
 
 
