@@ -16,6 +16,13 @@ namespace {
 
 std::string derived_table(std::string_view query) { return Dialect::derived_table(odbc::without_terminator(query)); }
 
+/// The query's rows as `sluice_rows`, beside NULLs of the same types as `sluice_types`. The union hides which table a
+/// column is from, or the driver would look that table up, and remember it for too long.
+std::string with_typed_nulls(std::string_view query) {
+  return derived_table(query) +
+         " LEFT JOIN LATERAL (SELECT sluice_rows.* UNION ALL SELECT sluice_rows.*) sluice_types ON false";
+}
+
 /// Names the columns of a derived table by position, since their own names may repeat.
 std::string numbered_columns(std::size_t count) {
   return join(std::views::iota(std::size_t{0}, count), ", ", [](std::size_t i) { return formatted("c{}", i); });
@@ -66,18 +73,26 @@ class PostgresConnection final : public odbc::Connection {
   explicit PostgresConnection(const Options& options) : odbc::Connection{profile_for(options), options} {}
 
   std::int64_t execute(const std::string& sql, Step step) override {
-    if (!has_odbc_syntax(sql)) return odbc::Connection::execute(sql, step);
-    odbc::Connection::execute(executed_from_string(sql), step);
-    return to_integer(odbc::Connection::fetch("SHOW sluice.rows").at(0).at(0));
+    try {
+      if (!has_odbc_syntax(sql)) return odbc::Connection::execute(sql, step);
+      odbc::Connection::execute(executed_from_string(sql), step);
+      return to_integer(odbc::Connection::fetch("SHOW sluice.rows").at(0).at(0));
+    } catch (Error& error) {
+      if (transaction_is_open()) throw;
+      if (channel().lost()) {
+        error.kind = ErrorKind::outcome_unknown;
+      } else if (step == Step::user) {
+        rollback();  // A hook may have begun a transaction of its own, which would now refuse every statement.
+      }
+      throw;
+    }
   }
 
   // Each row comes as one text, out of the driver's reach, after NULLs that show the columns' types. So one round trip
   // is enough, where casting each column would need a description first.
   Rows fetch(const std::string& query) override {
     auto [described, rows] =
-        select(formatted("SELECT sluice_types.*, ROW(sluice_rows.*)::text FROM {} "
-                         "LEFT JOIN LATERAL (SELECT sluice_rows.*) sluice_types ON false",
-                         derived_table(query)));
+        select(formatted("SELECT sluice_types.*, ROW(sluice_rows.*)::text FROM {}", with_typed_nulls(query)));
     for (Row& row : rows) {
       row = parse_record(row.back().value_or(""));
       for (const auto& [cell, column] : std::views::zip(row, described)) {
@@ -89,7 +104,7 @@ class PostgresConnection final : public odbc::Connection {
   }
 
   std::vector<Column> describe(const std::string& query) override {
-    const std::string nothing = formatted("SELECT * FROM {} LIMIT 0", derived_table(query));
+    const std::string nothing = formatted("SELECT sluice_types.* FROM {} LIMIT 0", with_typed_nulls(query));
     const std::vector<odbc::Described> described = select(nothing).described;
     if (described.empty()) return {};
     // COALESCE with NULL turns a domain into the type that it is made of.

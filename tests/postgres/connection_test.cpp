@@ -157,6 +157,16 @@ z time with time zone 0 -1 0)");
   CHECK(described(project.session().describe_query("SELECT * FROM t;")) == described(table.columns));
 }
 
+TEST_CASE("a description follows a change to the table") {
+  OnPostgres project;
+  project.sql("CREATE TABLE t AS SELECT 1::numeric(5,1) AS v");
+  CHECK(project.session().describe_query("TABLE t").at(0).type == "numeric(5,1)");
+  CHECK(rows::read_all(project.session().query("TABLE t")) == Rows{{"1.0"}});
+  project.open()->execute("ALTER TABLE t ALTER v TYPE varchar(9)");
+  CHECK(project.session().describe_query("TABLE t").at(0).type == "character varying(9)");
+  CHECK(rows::read_all(project.session().query("TABLE t")) == Rows{{"1.0"}});
+}
+
 TEST_CASE("describing a query does not evaluate it") {
   OnPostgres project;
   project.sql("CREATE SEQUENCE s");
@@ -271,6 +281,13 @@ TEST_CASE("errors have kinds") {
         ErrorKind::out_of_spool);
   project.sql("BEGIN; LOCK t");
   CHECK(kind_of("DELETE FROM t") == ErrorKind::lock);
+}
+
+TEST_CASE("a hook that fails inside its own transaction leaves none open") {
+  OnPostgres project;
+  project.sql("CREATE TABLE t (n int)");
+  CHECK_THROWS(project.sql("BEGIN; INSERT INTO t VALUES (1); SELECT 1 / 0; COMMIT"));
+  CHECK(project.read("SELECT count(*) FROM t") == "0");
 }
 
 TEST_CASE("a cancel stops a statement, a stream or a load, and the session lives on") {
