@@ -79,7 +79,7 @@ std::string read_text_file(const std::filesystem::path& path, const std::string&
 }
 
 void replace_file(const std::filesystem::path& path, std::string_view content) {
-  const std::filesystem::path draft = formatted("{}.{}.tmp", path.string(), ::getpid());
+  const std::filesystem::path draft = formatted("{}.{}.tmp", path.string(), ::gettid());
   std::error_code problem;
   if (path.has_parent_path()) std::filesystem::create_directories(path.parent_path(), problem);
   if (!problem) problem = write_durably(draft, content);
