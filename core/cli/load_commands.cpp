@@ -38,6 +38,8 @@ std::vector<Flag> request_flags(Flag extra) {
           flags::exclude(),
           flags::event_time_start(),
           flags::event_time_end(),
+          {"partition", "VALUE", "Only this partition; NULL for none, commas between columns", '\0',
+           Flag::Count::repeatable},
           {"full-refresh", "", "Build each table aside, and replace it at the end", 'f'},
           flags::threads(),
           mode_flag(),
@@ -53,7 +55,7 @@ Exit plan(const Invocation& invocation) {
   Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_only,
                       invocation.stop.get_token()};
   Catalog catalog{warehouse};
-  Survey survey{workspace.project, warehouse, catalog, request};
+  Survey survey{workspace.project, warehouse, catalog, request, Survey::Partitions::listed};
   const std::vector<ModelPlan> plans = survey.plan(workspace.selected);
 
   PlanReport report{workspace.project, workspace.connection, request, plans};

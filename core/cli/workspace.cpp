@@ -76,6 +76,7 @@ Request read_request(const Arguments& arguments, const Workspace& workspace) {
                              .value_or(std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now())),
                   .event_time_start = read_time(arguments, "event-time-start", zone),
                   .event_time_end = read_time(arguments, "event-time-end", zone),
+                  .partitions = arguments.list("partition"),
                   .full_refresh = arguments.has("full-refresh"),
                   .mode = mode ? std::optional{parse_mode(*mode)} : std::nullopt,
                   .threads = arguments.integer("threads", 1, most_threads).value_or(workspace.connection.threads),

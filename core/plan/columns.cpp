@@ -1,5 +1,7 @@
 #include "core/plan/columns.hpp"
 
+#include <algorithm>
+
 #include <sluice/sdk/text.hpp>
 
 #include "core/time/spelling.hpp"
@@ -45,21 +47,23 @@ std::string objection(const Column& column, const std::string& format, Unit fine
   }
 }
 
+const Column& column_named(const std::string& name, const std::vector<Column>& columns, std::string_view key,
+                           const std::string& table, const Location& where) {
+  if (const Column* found = find_column(columns, name)) return *found;
+  throw ConfigError{
+      where, formatted("{} `{}` is not a column of {}{}", key, name, table, did_you_mean(name, column_names(columns)))};
+}
+
 }  // namespace
 
 TimeColumn::TimeColumn(const Node& node, const std::vector<Column>& columns, Unit finest)
     : format_{node.event_time->format} {
   const EventTime& event_time = *node.event_time;
-  const Column* found = find_column(columns, event_time.column);
-  if (found == nullptr) {
-    throw ConfigError{event_time.where, formatted("event_time `{}` is not a column of {}{}", event_time.column,
-                                                  node.name, did_you_mean(event_time.column, column_names(columns)))};
-  }
-  if (const std::string why = objection(*found, format_, finest); !why.empty()) {
+  column_ = column_named(event_time.column, columns, "event_time", node.name, event_time.where);
+  if (const std::string why = objection(column_, format_, finest); !why.empty()) {
     throw ConfigError{event_time.where,
-                      formatted("event_time `{}` of {} is {}, {}", event_time.column, node.name, found->type, why)};
+                      formatted("event_time `{}` of {} is {}, {}", event_time.column, node.name, column_.type, why)};
   }
-  column_ = *found;
 }
 
 std::string TimeColumn::bound(Instant instant, WallClock time) const {
@@ -71,6 +75,25 @@ std::string TimeColumn::bound(Instant instant, WallClock time) const {
 Slice TimeColumn::slice(const Window& window) const {
   return {{column_, Test::at_least, bound(window.instants.start, window.wall_start)},
           {column_, Test::before, bound(window.instants.end, window.wall_end)}};
+}
+
+BatchColumns::BatchColumns(const Model& model, const std::vector<Column>& columns) {
+  if (model.batching) time_.emplace(model, columns, model.batching->size.unit);
+  if (!model.read_key().empty()) key_ = columns_named(model.partition_key, columns, "partition_key", model);
+}
+
+Slice BatchColumns::slice(const Window& window, const Partition* partition) const {
+  Slice slice = time_ ? time_->slice(window) : Slice{};
+  if (partition != nullptr) std::ranges::move(partition->identical_in(key_), std::back_inserter(slice));
+  return slice;
+}
+
+std::vector<Column> columns_named(const std::vector<std::string>& names, const std::vector<Column>& columns,
+                                  std::string_view key, const Node& node) {
+  std::vector<Column> found;
+  found.reserve(names.size());
+  for (const std::string& name : names) found.push_back(column_named(name, columns, key, node.name, node.where));
+  return found;
 }
 
 bool fits(const Column& source, const Column& target) {

@@ -5,6 +5,7 @@
 
 #include <sluice/sdk/types.hpp>
 
+#include "core/plan/partition.hpp"
 #include "core/project/model.hpp"
 
 namespace sluice {
@@ -24,6 +25,25 @@ class TimeColumn {
   Column column_;
   std::string format_;
 };
+
+/// The columns of a model's own table that say which job a row belongs to.
+class BatchColumns {
+ public:
+  /// Throws ConfigError if they are missing, or cannot serve the batches.
+  BatchColumns(const Model& model, const std::vector<Column>& columns);
+
+  /// The one definition of a job's rows, for holding its output and for deleting them. `partition` may be null.
+  [[nodiscard]] Slice slice(const Window& window, const Partition* partition) const;
+  [[nodiscard]] const std::vector<Column>& key() const { return key_; }
+
+ private:
+  std::optional<TimeColumn> time_;
+  std::vector<Column> key_;
+};
+
+/// The named columns of a table. Throws ConfigError, calling them by their `key` in the project, if one is missing.
+std::vector<Column> columns_named(const std::vector<std::string>& names, const std::vector<Column>& columns,
+                                  std::string_view key, const Node& node);
 
 /// Whether every value of `source`'s type is a value of `target`'s.
 bool fits(const Column& source, const Column& target);

@@ -14,8 +14,8 @@ namespace sluice {
 namespace {
 
 // In the order of EntryKind, which is also the order in which one commit's entries apply.
-constexpr auto kind_names =
-    std::to_array<std::string_view>({"done", "open", "due", "building", "swapping", "swapped", "abandoned", "whole"});
+constexpr auto kind_names = std::to_array<std::string_view>(
+    {"done", "open", "due", "building", "swapping", "swapped", "abandoned", "whole", "spool"});
 
 constexpr std::size_t entries_tolerated = 256;
 
@@ -59,25 +59,49 @@ Coverage published_at(const Coverage& built, std::int64_t epoch) {
   return coverage;
 }
 
+void note_partition(History& history, const LedgerEntry& entry) {
+  auto& partitions = history.partitions;
+  if (!partitions.empty() && partitions.begin()->second.request != entry.request) partitions.clear();
+  partitions[{entry.partition, entry.window_start}] = entry;
+}
+
+/// Each entry has the limits in `inputs`, and one partition's pieces in `rows`.
+void note_spool(SpoolLessons& lessons, const LedgerEntry& entry) {
+  std::vector<std::string> limits = split(entry.inputs, ' ');
+  limits.resize(3);
+  const auto limit = [&](std::size_t index) { return parse_integer(limits[index]).value_or(0); };
+  if (limit(0) != lessons.quota) lessons = {.quota = limit(0)};
+  lessons.rows_at_once = limit(1);
+  lessons.queries_at_once = static_cast<int>(limit(2));
+  if (entry.rows > 1) lessons.pieces[entry.partition] = static_cast<int>(entry.rows);
+}
+
 void apply(History& history, const LedgerEntry& entry) {
   const bool of_rebuild = history.rebuild && history.rebuild->table == entry.build;
   switch (const EntryKind kind = kind_of(entry)) {
     case EntryKind::done:
     case EntryKind::open:
     case EntryKind::due:
+      if (!entry.partition.empty()) return note_partition(history, entry);
+      if (kind == EntryKind::due && window_of(entry) == all_time) history.partitions.clear();
       if (of_rebuild) apply_to_window(history.rebuild->coverage, entry, kind);
       if (entry.build.empty()) {
         apply_to_window(history.live, entry, kind);
         history.written_whole.reset();
       }
       break;
-    case EntryKind::building: history.rebuild = {.table = entry.build, .request = entry.request}; break;
+    case EntryKind::building:
+      history.rebuild = {.table = entry.build, .request = entry.request};
+      history.partitions.clear();
+      break;
+    case EntryKind::spool: note_spool(history.spool, entry); break;
     case EntryKind::swapping:
       if (of_rebuild) history.rebuild->swapping = true;
       history.live = {};
       history.written_whole.reset();
       break;
     case EntryKind::swapped:
+      history.rebuilt_by = of_rebuild ? history.rebuild->request : entry.request;
       history.live = of_rebuild ? published_at(history.rebuild->coverage, entry.epoch) : Coverage{};
       history.rebuild.reset();
       history.written_whole.reset();
@@ -100,6 +124,23 @@ LedgerEntry ledger_entry(EntryKind kind, const Interval& window, std::string bui
           .kind = std::string{kind_names.at(static_cast<std::size_t>(kind))},
           .window_start = window.start.time_since_epoch().count(),
           .window_end = window.end.time_since_epoch().count()};
+}
+
+std::vector<LedgerEntry> SpoolLessons::entries() const {
+  LedgerEntry limits = ledger_entry(EntryKind::spool);
+  limits.inputs = formatted("{} {} {}", quota, rows_at_once, queries_at_once);
+  std::vector<LedgerEntry> all(std::max<std::size_t>(1, pieces.size()), limits);
+  auto entry = all.begin();
+  for (const auto& [partition, count] : pieces) {
+    entry->partition = partition;
+    (entry++)->rows = count;
+  }
+  return all;
+}
+
+bool History::has_partition(const std::string& request, const std::string& key, const Interval& window) const {
+  const auto found = partitions.find({key, window.start.time_since_epoch().count()});
+  return found != partitions.end() && found->second.request == request && window_of(found->second) == window;
 }
 
 InputEpochs InputEpochs::parse(std::string_view text) {
@@ -141,6 +182,12 @@ History after_swap(History history) {
 std::optional<std::vector<LedgerEntry>> compaction(const History& history, const std::string& model) {
   if (history.rebuild || history.entry_count <= entries_tolerated) return std::nullopt;
   std::vector<LedgerEntry> entries;
+  if (!history.rebuilt_by.empty()) {
+    LedgerEntry& swapped = entries.emplace_back(ledger_entry(EntryKind::swapped));
+    swapped.model = model;
+    swapped.request = history.rebuilt_by;
+    swapped.epoch = -1;  // Before every load, since it stands only for who rebuilt the table.
+  }
   if (history.written_whole) entries.push_back(*history.written_whole);
   for (const auto& [interval, load] : history.live.within()) {
     LedgerEntry& entry = entries.emplace_back(ledger_entry(load.closed ? EntryKind::done : EntryKind::open, interval));
@@ -149,6 +196,14 @@ std::optional<std::vector<LedgerEntry>> compaction(const History& history, const
     entry.inputs = load.inputs;
     entry.request = load.request;
     entry.epoch = load.epoch;
+  }
+  for (const auto& [key, entry] : history.partitions) entries.push_back(entry);
+  if (history.spool.rows_at_once > 0 || history.spool.queries_at_once > 0 || !history.spool.pieces.empty()) {
+    for (LedgerEntry& entry : history.spool.entries()) {
+      entry.model = model;
+      entry.epoch = history.newest_epoch;
+      entries.push_back(std::move(entry));
+    }
   }
   // Waiting until the ledger has doubled keeps the cost of compaction constant per entry.
   if (history.entry_count <= (2 * entries.size()) + entries_tolerated) return std::nullopt;

@@ -27,6 +27,7 @@ enum class EntryKind {
   swapped,    ///< It does.
   abandoned,  ///< The rebuild was given up.
   whole,      ///< The target was written whole, not in windows.
+  spool,      ///< What fitted in spool, after something did not.
 };
 
 /// An entry that lacks only what its commit supplies: model, request, epoch and sequence.
@@ -45,6 +46,16 @@ class InputEpochs {
   std::map<std::string, std::int64_t> by_digest_;
 };
 
+/// What is known about fitting a model's queries in spool. Zero means no limit is known.
+struct SpoolLessons {
+  std::int64_t quota = 0;  ///< In rows, as declared when the rest was learned.
+  std::int64_t rows_at_once = 0;
+  int queries_at_once = 0;
+  std::map<std::string, int> pieces;  ///< By Partition::ledger_key.
+
+  [[nodiscard]] std::vector<LedgerEntry> entries() const;
+};
+
 /// One model's ledger entries, replayed.
 struct History {
   struct Rebuild {
@@ -56,9 +67,15 @@ struct History {
 
   Coverage live;
   std::optional<Rebuild> rebuild;
+  std::string rebuilt_by;  ///< The request that last swapped a rebuild in.
   std::optional<LedgerEntry> written_whole;
+  /// The partitions that the latest request published, by key and window start. Only `retry` needs them.
+  std::map<std::pair<std::string, std::int64_t>, LedgerEntry> partitions;
+  SpoolLessons spool;
   std::int64_t newest_epoch = 0;
   std::size_t entry_count = 0;
+
+  [[nodiscard]] bool has_partition(const std::string& request, const std::string& key, const Interval& window) const;
 };
 
 /// Throws Error if a newer Sluice wrote any of the entries.

@@ -20,8 +20,8 @@ bool batches_own_their_partitions(const ModeFacts& facts) {
   if (column.empty()) return true;
   const Model& model = facts.model;
   // Only a one-day predicate is sure to be locked as a partition, and not as the table.
-  return model.batching && model.batching->size == Span{1, Unit::day} && model.batching->batches_per_query == 1 &&
-         equals_ignoring_case(column, model.event_time->column);
+  return model.strategy == Strategy::microbatch && model.batching->size == Span{1, Unit::day} &&
+         model.batching->batches_per_query == 1 && equals_ignoring_case(column, model.event_time->column);
 }
 
 LockVerdict judge(std::string_view verb, Lock lock, const ModeFacts& facts) {
@@ -50,7 +50,7 @@ class ModeChooser {
 
   ModeChoice choose() {
     const auto forced = facts_.request.mode ? facts_.request.mode : facts_.model.mode;
-    if (forced) {
+    if (forced && !facts_.model.runs_once()) {
       accept(*forced);
     } else {
       pick();
@@ -89,6 +89,8 @@ class ModeChooser {
       settle(Mode::serial, {facts_.queries == 1 ? "there is only one query" : "no batch is due"});
     } else if (facts_.request.threads == 1 || capabilities_.max_sessions == 1) {
       settle(Mode::serial, {facts_.request.threads == 1 ? "there is only one thread" : "max_sessions is 1"});
+    } else if (facts_.model.runs_once()) {
+      settle(Mode::staged, {"the partitions are read into one buffer, which spills to disk"});
     } else if (facts_.empty_in_range && !inserting_.blocks) {
       settle(Mode::insert_only, {"the table is empty in the range, so nothing needs deleting", inserting_.reason});
     } else if (!deleting_.blocks && !inserting_.blocks) {
@@ -127,20 +129,14 @@ class ModeChooser {
     return inserting_.blocks ? &inserting_ : nullptr;
   }
 
-  void cap_workers(int limit, std::string_view why) {
-    if (limit <= 0 || limit >= choice_.workers) return;
-    choice_.workers = limit;
-    choice_.reasons.push_back(formatted("at most {} workers: {}", limit, why));
-  }
-
   void count_workers() {
     choice_.workers =
         static_cast<int>(std::clamp<std::size_t>(facts_.queries, 1, static_cast<std::size_t>(facts_.request.threads)));
-    cap_workers(capabilities_.max_sessions, "the connection's max_sessions");
+    choice_.cap_workers(capabilities_.max_sessions, "the connection's max_sessions");
     if (choice_.mode == Mode::staged) return;
     // Each worker commits by itself, and even with a hybrid target they all queue for the model's fence table.
-    cap_workers(capabilities_.max_lock_waiters, "no more statements may wait for one lock");
-    cap_workers(SLUICE_WRITER_SLOTS, "the fence has no more slots");
+    choice_.cap_workers(capabilities_.max_lock_waiters, "no more statements may wait for one lock");
+    choice_.cap_workers(SLUICE_WRITER_SLOTS, "the fence has no more slots");
   }
 
   void explain_table_settings() {
@@ -162,6 +158,12 @@ class ModeChooser {
 };
 
 }  // namespace
+
+void ModeChoice::cap_workers(int limit, std::string_view why) {
+  if (limit <= 0 || limit >= workers) return;
+  workers = limit;
+  reasons.push_back(formatted("at most {} {}: {}", limit, limit == 1 ? "worker" : "workers", why));
+}
 
 ModeChoice choose_mode(const ModeFacts& facts) { return ModeChooser{facts}.choose(); }
 

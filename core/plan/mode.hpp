@@ -30,6 +30,9 @@ struct ModeChoice {
   bool delete_waits = false;  ///< DELETE locks the table, so its time is mostly waiting.
   std::vector<std::string> reasons;
   std::vector<std::string> warnings;
+
+  /// Lowers the workers, with the reason. A limit of 0 is none.
+  void cap_workers(int limit, std::string_view why);
 };
 
 /// Throws ConfigError if the mode that the user forced would break a guarantee.

@@ -30,41 +30,46 @@ std::vector<Job> group_into_jobs(const std::vector<Batch>& batches, std::size_t 
   return jobs;
 }
 
-bool loaded_only_by(const Coverage& coverage, const std::string& request) {
-  return !coverage.empty() &&
-         std::ranges::all_of(coverage.within(), [&](const auto& each) { return each.load.request == request; });
+std::vector<Window> ranges_of(const std::vector<Job>& jobs) {
+  std::vector<Window> windows;
+  windows.reserve(jobs.size());
+  for (const Job& job : jobs) windows.push_back(job.window);
+  return join_neighbours(windows);
 }
 
 bool wants_full_refresh(const Model& model, const Request& request) {
   return model.full_refresh.value_or(request.full_refresh);
 }
 
-Destination batched_destination(const ModelFacts& facts, const Request& request) {
-  const History& history = facts.history;
-  if (request.resuming && history.rebuild && history.rebuild->request == request.id && facts.rebuild_table.exists()) {
-    return Destination::resumed_rebuild;
-  }
-  const bool already_rebuilt = request.resuming && facts.table.exists() && loaded_only_by(history.live, request.id);
-  if (facts.table.kind == TableKind::view || (wants_full_refresh(facts.model, request) && !already_rebuilt)) {
-    return Destination::rebuild;
-  }
-  return facts.table.exists() ? Destination::table : Destination::new_table;
+/// Whether this request, before it was stopped, wrote the table whole.
+bool written_by(const ModelFacts& facts, const Request& request) {
+  const auto& written = facts.history.written_whole;
+  return request.resuming && facts.table.exists() && written && written->request == request.id;
 }
 
-/// What the destination holds before the plan runs.
-const Coverage& coverage_before(Destination destination, const History& history) {
-  static const Coverage nothing;
-  if (destination == Destination::resumed_rebuild) return history.rebuild->coverage;
-  return destination == Destination::rebuild || destination == Destination::new_table ? nothing : history.live;
+Destination batched_destination(const ModelFacts& facts, const Request& request) {
+  const History& history = facts.history;
+  if (request.resuming && history.rebuild && history.rebuild->request == request.id && facts.rebuild_table.exists() &&
+      !facts.model.runs_once()) {
+    return Destination::resumed_rebuild;
+  }
+  const auto& recipe = facts.model.recipe;
+  const bool replaced_whole = recipe && recipe->scope != RecipeScope::partition;
+  const bool already_rebuilt = request.resuming && facts.table.exists() && history.rebuilt_by == request.id;
+  if (facts.table.kind == TableKind::view) return Destination::rebuild;
+  if (replaced_whole && (already_rebuilt || written_by(facts, request))) return Destination::nowhere;
+  if (replaced_whole || (wants_full_refresh(facts.model, request) && !already_rebuilt)) return Destination::rebuild;
+  return facts.table.exists() ? Destination::table : Destination::new_table;
 }
 
 void warn_about_inputs(ModelPlan& plan, const ModelFacts& facts) {
   for (const Input& input : facts.model.inputs) {
     const Node& node = facts.project.node(input);
-    if (input.whole || node.event_time) continue;
+    const bool by_time = facts.model.batching && node.event_time;
+    if (input.whole || by_time || shares_partition_key(facts.model, input, node)) continue;
     plan.warnings.push_back(
-        formatted("{} has no event_time, so every batch reads all of it; set one, or add .render() if that is intended",
-                  node.name));
+        formatted("{} has no {}, so every batch reads all of it; set one, or add .render() if that is intended",
+                  node.name, facts.model.batching ? "event_time" : "matching partition_key"));
   }
 }
 
@@ -75,29 +80,49 @@ void warn_about_history(ModelPlan& plan, const ModelFacts& facts, const Request&
   if (facts.history.rebuild && plan.destination != Destination::resumed_rebuild) {
     plan.warnings.emplace_back("an unfinished rebuild is given up; only `sluice retry` would have continued it");
   }
-  if (!coverage_after(plan, facts, request).all_loaded_with(facts.model.definition)) {
+  if (facts.model.batching && !coverage_after(plan, facts, request).all_loaded_with(facts.model.definition)) {
     plan.warnings.emplace_back(
         "the definition has changed since some batches were loaded; redo them with --full-refresh, or with "
         "--event-time-start and --event-time-end");
   }
 }
 
-void plan_batches(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
-  const Model& model = facts.model;
-  plan.destination = batched_destination(facts, request);
-  const TimeFacts time{facts.project, model, coverage_before(plan.destination, facts.history), facts.upstream};
-  plan.starts_table = plan.destination != Destination::table && time.coverage.empty();
+void plan_windows(ModelPlan& plan, const TimeFacts& time, const Request& request, bool table_exists) {
   plan.batches = due_batches(time, request, plan.builds_aside());
-  plan.jobs = group_into_jobs(plan.batches, static_cast<std::size_t>(model.batching->batches_per_query));
-
-  if (plan.batches.empty() && plan.destination == Destination::rebuild && facts.table.exists()) {
+  plan.jobs = group_into_jobs(plan.batches, static_cast<std::size_t>(time.model.batching->batches_per_query));
+  if (plan.batches.empty() && plan.destination == Destination::rebuild && table_exists) {
     throw ConfigError{
         formatted("{}: no batch lies in the range, so a full refresh would empty the table; check the "
                   "dates against the model's `begin` and `end`",
-                  model.name)};
+                  time.model.name)};
   }
   if (plan.batches.empty() && plan.destination == Destination::table) plan.destination = Destination::nowhere;
-  if (!plan.batches.empty()) warn_about_inputs(plan, facts);
+}
+
+void check_partition_flag(const ModelPlan& plan, const ModelFacts& facts, const Request& request) {
+  const Model& model = facts.model;
+  if (request.partitions.empty() || model.read_key().empty() || !plan.builds_aside()) return;
+  const bool by_recipe = model.recipe && model.recipe->scope != RecipeScope::partition;
+  throw ConfigError{
+      formatted("{}: --partition would leave the table with nothing else, because it is replaced as a "
+                "whole: {}",
+                model.name, by_recipe ? model.recipe->scope_reason : "this is a full refresh")};
+}
+
+void plan_batches(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
+  const Model& model = facts.model;
+  plan.destination = batched_destination(facts, request);
+  check_partition_flag(plan, facts, request);
+  const TimeFacts time{facts.project, model, coverage_before(plan.destination, facts.history), facts.upstream};
+  plan.starts_table = plan.destination != Destination::table && time.coverage.empty() &&
+                      (plan.destination != Destination::resumed_rebuild || facts.history.partitions.empty());
+  if (model.batching) {
+    plan_windows(plan, time, request, facts.table.exists());
+  } else if (plan.destination != Destination::nowhere) {
+    plan.jobs = {{.id = "all", .closed_until = all_time.end}};
+  }
+  plan.ranges = ranges_of(plan.jobs);
+  if (!plan.jobs.empty() && !model.recipe) warn_about_inputs(plan, facts);
   warn_about_history(plan, facts, request);
 }
 
@@ -113,8 +138,7 @@ void plan_view(ModelPlan& plan, const ModelFacts& facts, const Request& request)
 }
 
 void plan_table(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
-  const auto& written = facts.history.written_whole;
-  const bool done = request.resuming && facts.table.exists() && written && written->request == request.id;
+  const bool done = written_by(facts, request);
   plan.destination = done ? Destination::nowhere : Destination::rebuild;
   plan.reasons = {done ? "this request has already built it" : "a table is built aside in one query, then swapped in"};
 }
@@ -133,15 +157,13 @@ std::vector<Window> join_neighbours(const std::vector<Window>& windows) {
   return joined;
 }
 
-std::vector<Window> ModelPlan::ranges() const {
-  std::vector<Window> windows;
-  windows.reserve(jobs.size());
-  for (const Job& job : jobs) windows.push_back(job.window);
-  return join_neighbours(windows);
+std::size_t ModelPlan::batch_count() const {
+  return std::ranges::fold_left(jobs, std::size_t{0},
+                                [](std::size_t sum, const Job& job) { return sum + job.batch_count; });
 }
 
 bool must_finish_swap(const Model& model, const History& history, const Request& request) {
-  if (!model.batching || !history.rebuild || !history.rebuild->swapping) return false;
+  if (!model.has_batches() || !history.rebuild || !history.rebuild->swapping) return false;
   return !wants_full_refresh(model, request) || history.rebuild->request == request.id;
 }
 
@@ -158,7 +180,7 @@ ModelPlan plan_work(const ModelFacts& facts, const Request& request) {
 
 void plan_mode(ModelPlan& plan, const ModelFacts& facts, const Request& request, const Capabilities& declared,
                const CapabilityOverrides& overrides, bool empty_in_range) {
-  if (!facts.model.batching) return;
+  if (!facts.model.has_batches()) return;
   const Table to_be_created;
   const Table& table = plan.destination == Destination::rebuild           ? to_be_created
                        : plan.destination == Destination::resumed_rebuild ? facts.rebuild_table
@@ -167,16 +189,29 @@ void plan_mode(ModelPlan& plan, const ModelFacts& facts, const Request& request,
   choice.warnings.insert(choice.warnings.begin(), plan.warnings.begin(), plan.warnings.end());
   static_cast<ModeChoice&>(plan) = std::move(choice);
   plan.empty_in_range = empty_in_range;
+  if (!plan.jobs.empty()) plan.jobs.front().first = true;
 
-  if (plan.builds_aside()) plan.reasons.emplace_back("the table is rebuilt aside, and replaced at the end");
-  if (plan.jobs.size() < plan.batches.size()) {
-    plan.reasons.push_back(
-        formatted("batches_per_query joins {} batches into {} queries", plan.batches.size(), plan.jobs.size()));
+  if (!plan.by_partition && !plan.jobs.empty() && !facts.model.read_key().empty()) {
+    plan.reasons.emplace_back(plan.partitions_unlisted ? "its partitions are listed when it runs, and may change this"
+                                                       : "without partition_pushdown, one query reads every partition");
   }
-  if (plan.destination == Destination::table && facts.history.live.empty() && !empty_in_range && !request.has_range()) {
+  if (facts.model.recipe) plan.reasons.insert(plan.reasons.begin(), facts.model.recipe->scope_reason);
+  if (plan.builds_aside()) plan.reasons.emplace_back("the table is rebuilt aside, and replaced at the end");
+  if (plan.jobs.size() < plan.batch_count()) {
+    plan.reasons.push_back(
+        formatted("batches_per_query joins {} batches into {} queries", plan.batch_count(), plan.jobs.size()));
+  }
+  if (!plan.batches.empty() && plan.destination == Destination::table && facts.history.entry_count == 0 &&
+      !empty_in_range && !request.has_range()) {
     plan.warnings.push_back(formatted("the table has rows but no ledger, so all {} batches since {} are loaded again",
                                       plan.batches.size(), date_text(plan.batches.front().window.wall_start)));
   }
+}
+
+const Coverage& coverage_before(Destination destination, const History& history) {
+  static const Coverage nothing;
+  if (destination == Destination::resumed_rebuild) return history.rebuild->coverage;
+  return destination == Destination::rebuild || destination == Destination::new_table ? nothing : history.live;
 }
 
 Coverage coverage_after(const ModelPlan& plan, const ModelFacts& facts, const Request& request) {
@@ -189,7 +224,7 @@ Coverage coverage_after(const ModelPlan& plan, const ModelFacts& facts, const Re
       coverage.set(interval, load);
     }
   }
-  for (const Window& range : plan.ranges()) coverage.set(range.instants, planned);
+  for (const Window& range : plan.ranges) coverage.set(range.instants, planned);
   return coverage;
 }
 

@@ -3,21 +3,29 @@
 // The planner: pure functions from the project, the ledger, capabilities, table facts and one `now` to a plan.
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "core/plan/due.hpp"
 #include "core/plan/history.hpp"
 #include "core/plan/mode.hpp"
+#include "core/plan/partition.hpp"
 
 namespace sluice {
 
-/// One query: a batch, or neighbouring batches that `batches_per_query` lets share it.
+/// What is replaced as one: a batch, or neighbours that `batches_per_query` lets share a query, or one partition of
+/// that.
 struct Job {
-  std::string id;  ///< Its first batch's.
-  Window window;
+  std::string id;  ///< Its first batch's, then its partition's label.
+  Window window{all_time};
   std::size_t batch_count = 1;
   Instant closed_until;  ///< The part of the window before this has ended.
+  std::shared_ptr<const Partition> partition;
+  bool gone = false;  ///< The partition has left the source, so there is only something to delete.
+  bool first = false;
+  std::int64_t rows = 0;  ///< About how many it reads; 0 if that is unknown.
+  int pieces = 1;         ///< The queries that it starts out as.
 };
 
 /// Where a model's rows go.
@@ -34,7 +42,12 @@ struct ModelPlan : ModeChoice {
   const Model* model = nullptr;
   Destination destination = Destination::nowhere;
   std::vector<Batch> batches;
+  std::vector<Window> ranges;  ///< The time that it covers, with neighbouring windows joined.
   std::vector<Job> jobs;
+  bool by_partition = false;
+  bool partitions_unlisted = false;
+  std::vector<Job> windows;  ///< If `by_partition`, the jobs as they were before.
+  SpoolLessons spool;
   bool starts_table = false;  ///< The first job will be the first that the destination gets.
   bool empty_in_range = false;
   std::string unchecked;  ///< Why its columns could not be checked before the run, if they could not.
@@ -42,8 +55,8 @@ struct ModelPlan : ModeChoice {
   [[nodiscard]] bool builds_aside() const {
     return destination == Destination::rebuild || destination == Destination::resumed_rebuild;
   }
-  /// The jobs' windows, with neighbours joined.
-  [[nodiscard]] std::vector<Window> ranges() const;
+  /// As people count them: each partition of each window is one.
+  [[nodiscard]] std::size_t batch_count() const;
 };
 
 struct ModelFacts {
@@ -65,6 +78,9 @@ ModelPlan plan_work(const ModelFacts& facts, const Request& request);
 /// is a second step. Throws ConfigError.
 void plan_mode(ModelPlan& plan, const ModelFacts& facts, const Request& request, const Capabilities& declared,
                const CapabilityOverrides& overrides, bool empty_in_range);
+
+/// What the destination holds before the plan runs.
+const Coverage& coverage_before(Destination destination, const History& history);
 
 /// The model's coverage as it will be once the plan has run, for planning its children.
 Coverage coverage_after(const ModelPlan& plan, const ModelFacts& facts, const Request& request);

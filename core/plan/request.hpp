@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/project/model.hpp"
 
@@ -13,6 +14,7 @@ struct Request {
   Instant now;
   std::optional<Instant> event_time_start;
   std::optional<Instant> event_time_end;
+  std::vector<std::string> partitions;
   bool full_refresh = false;
   std::optional<Mode> mode;
   int threads = 1;

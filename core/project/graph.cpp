@@ -50,6 +50,7 @@ class Linker {
     }
     if (!draft.reads.empty()) apply_reads(draft);
     if (draft.model.batching) check_formats(draft);
+    if (draft.model.strategy == Strategy::partition) check_partitioned(draft.model);
     draft.model.definition = definition(draft);
   }
 
@@ -110,6 +111,15 @@ class Linker {
     if (advice.empty()) advice = names.empty() ? "; it has none" : "; use one of " + join(names, ", ");
     throw ConfigError{read.where, formatted("`reads` names `{}`, which is {} of the model's inputs{}", read.input,
                                             matches == 0 ? "none" : "more than one", advice)};
+  }
+
+  void check_partitioned(const Model& model) const {
+    const auto shares_key = [&](const Input& input) { return shares_partition_key(model, input, node(input)); };
+    if (std::ranges::any_of(model.inputs, shares_key)) return;
+    throw ConfigError{model.where,
+                      formatted("no input has the partition_key {}, so there is nowhere to list partitions "
+                                "from; set the same key on the source or model that holds it",
+                                join(model.partition_key, ", "))};
   }
 
   void check_formats(const ModelDraft& draft) const {

@@ -10,13 +10,14 @@
 #include <sluice/sdk/types.hpp>
 
 #include "core/base/config_error.hpp"
+#include "core/project/recipe.hpp"
 #include "core/project/sql_template.hpp"
 #include "core/time/calendar.hpp"
 
 namespace sluice {
 
 enum class Materialization { view, table, incremental };
-enum class Strategy { none, microbatch };
+enum class Strategy { none, microbatch, partition, recipe };
 enum class Mode { serial, insert_only, concurrent, staged, delete_first };
 
 /// As users type them: "insert-only".
@@ -38,6 +39,7 @@ struct Node {
   std::string name;   ///< "daily" for a model; "raw.events" for a source.
   Relation relation;  ///< An empty schema means the connection's.
   std::optional<EventTime> event_time;
+  std::vector<std::string> partition_key;
   Location where;
 };
 
@@ -75,7 +77,9 @@ struct Model : Node {
 
   Materialization materialized = Materialization::view;
   Strategy strategy = Strategy::none;
-  std::optional<Batching> batching;  ///< Set, with `event_time`, for microbatch models.
+  std::optional<Batching> batching;  ///< Set, with `event_time`, for models that are cut up in time.
+  std::optional<Recipe> recipe;      ///< In place of `sql`. Its source is the first input.
+  std::string split_by;
   std::optional<Mode> mode;
   std::optional<bool> concurrent_batches;
   std::optional<bool> full_refresh;  ///< As in dbt: overrides the flag either way.
@@ -86,6 +90,16 @@ struct Model : Node {
   std::vector<SqlTemplate> pre_hooks;
   std::vector<SqlTemplate> post_hooks;
   Options adapter_options;  ///< Keys that only an adapter understands, such as snowflake_warehouse.
+
+  /// Whether it is loaded a window or a partition at a time.
+  [[nodiscard]] bool has_batches() const { return batching || recipe || strategy == Strategy::partition; }
+  /// Whether it is a recipe whose jobs only gather rows, for its steps to run once at the end.
+  [[nodiscard]] bool runs_once() const { return recipe && recipe->scope == RecipeScope::all_rows; }
+  /// The columns by which it is read one partition a query, if it is.
+  [[nodiscard]] std::vector<std::string> read_key() const;
 };
+
+/// Whether the model reads only the part of an input that belongs to the batch's partition.
+bool shares_partition_key(const Model& model, const Input& input, const Node& node);
 
 }  // namespace sluice

@@ -28,7 +28,8 @@ const std::vector<std::string_view>& model_keys() {
                                       "cluster_by",   "tags",
                                       "schema",       "alias",
                                       "enabled",      "pre_hook",
-                                      "post_hook"};
+                                      "post_hook",    "partition_key",
+                                      "split_by"};
     all.insert(all.end(), adapter_keys.begin(), adapter_keys.end());
     return all;
   }();
@@ -39,7 +40,9 @@ Materialization parse_materialization(std::string_view text) {
   return parse_choice(text, {Materialization::view, Materialization::table, Materialization::incremental});
 }
 
-Strategy parse_strategy(std::string_view text) { return parse_choice(text, {Strategy::microbatch}); }
+Strategy parse_strategy(std::string_view text) {
+  return parse_choice(text, {Strategy::microbatch, Strategy::partition});
+}
 
 Relation read_relation(const SettingsReader& keys, const Model& model) {
   const auto refuse_reserved = [](const std::string& name, const Location& where) {
@@ -64,7 +67,7 @@ Batching read_batch_tuning(const SettingsReader& keys, const ModelDefaults& defa
 
 /// Ignoring one of these would leave the author believing that the model is batched, or holds fewer rows.
 void refuse_batch_keys(const SettingsReader& keys, Materialization materialized) {
-  for (const std::string_view key : {"incremental_strategy", "batch_size", "begin", "end", "reads"}) {
+  for (const std::string_view key : {"incremental_strategy", "batch_size", "begin", "end", "reads", "split_by"}) {
     if (const Setting* setting = keys.find(key)) {
       setting->refuse(formatted(R"(does nothing in a {}; remove it, or set materialized = "incremental")",
                                 to_string(materialized)));
@@ -106,17 +109,23 @@ void read_wider(const Setting& entry, const std::string& input, std::vector<Wide
 
 void read_materialization(const SettingsReader& keys, const ModelDefaults& defaults, Model& model) {
   model.materialized = keys.parsed("materialized", parse_materialization).value_or(Materialization::view);
-  model.event_time = read_event_time(keys);
   Batching batching = read_batch_tuning(keys, defaults);
   const std::optional<Mode> mode = keys.parsed("mode", parse_mode);
-  model.concurrent_batches = keys.flag("concurrent_batches");
-  model.full_refresh = keys.flag("full_refresh");
+  if (model.hybrid && model.materialized == Materialization::view) {
+    keys.find("hybrid")->refuse(R"(does nothing in a view; remove it, or set materialized = "table")");
+  }
   if (model.materialized != Materialization::incremental) {
     refuse_batch_keys(keys, model.materialized);
     return;
   }
   model.strategy = keys.required("incremental_strategy", "microbatch").parsed(parse_strategy);
   model.mode = mode;
+  if (model.strategy == Strategy::partition) {
+    const Setting& key = keys.required("partition_key", "region");
+    if (model.partition_key.empty()) key.refuse("must name at least one column");
+    const auto is_set = [&](std::string_view name) { return keys.find(name) != nullptr; };
+    if (std::ranges::none_of(std::array{"batch_size", "begin", "end", "reads"}, is_set)) return;
+  }
   std::ignore = keys.required("event_time", "created_at");
   read_batches(keys, defaults.zone, *model.event_time, batching);
   model.batching = batching;
@@ -124,9 +133,6 @@ void read_materialization(const SettingsReader& keys, const ModelDefaults& defau
 
 void read_table_design(const SettingsReader& keys, Model& model) {
   model.hybrid = keys.flag("hybrid").value_or(false);
-  if (model.hybrid && model.materialized == Materialization::view) {
-    keys.find("hybrid")->refuse(R"(does nothing in a view; remove it, or set materialized = "table")");
-  }
   model.unique_key = keys.texts("unique_key");
   model.cluster_by = keys.texts("cluster_by");
   for (const std::string_view key : adapter_keys) {
@@ -148,33 +154,58 @@ std::vector<SqlTemplate> compile_hooks(const Setting* hooks, const TemplateScope
 
 }  // namespace
 
-ModelDraft draft_model(const std::string& name, const Setting& settings, const ParsedTemplate& sql,
-                       const ModelDefaults& defaults, const Evaluator& evaluator) {
-  const SettingsReader keys{settings, formatted("model `{}`", name), model_keys()};
+ModelDraft draft_node(const std::string& name, const Location& where, const SettingsReader& keys,
+                      const Evaluator& evaluator, References& references) {
   ModelDraft draft;
   Model& model = draft.model;
   model.name = name;
-  model.where = sql.where;
+  model.where = where;
   draft.enabled = keys.flag("enabled").value_or(true);
   if (!draft.enabled) return draft;
 
   model.relation = read_relation(keys, model);
   model.tags = keys.texts("tags");
-  read_materialization(keys, defaults, model);
+  model.event_time = read_event_time(keys);
+  model.partition_key = keys.texts("partition_key");
+  model.split_by = keys.text("split_by");
+  model.concurrent_batches = keys.flag("concurrent_batches");
+  model.full_refresh = keys.flag("full_refresh");
   read_table_design(keys, model);
-  for (const Setting& entry : keys.table("reads").entries()) read_wider(entry, entry.key, draft.reads);
-
-  References references;
-  CompiledTemplate compiled = compile_template(
-      sql, {&evaluator, name, model.batching ? TemplateRole::microbatch_model : TemplateRole::model}, references);
-  model.sql = std::move(compiled.sql);
-  model.reads_itself = compiled.reads_itself;
-  draft.essence = std::move(compiled.essence);
   const TemplateScope hook_scope{&evaluator, name, TemplateRole::hook};
   model.pre_hooks = compile_hooks(keys.find("pre_hook"), hook_scope, references);
   model.post_hooks = compile_hooks(keys.find("post_hook"), hook_scope, references);
   draft.references = references.all();
   return draft;
+}
+
+ModelDraft draft_model(const std::string& name, const Setting& settings, const ParsedTemplate& sql,
+                       const ModelDefaults& defaults, const Evaluator& evaluator) {
+  const SettingsReader keys{settings, formatted("model `{}`", name), model_keys()};
+  References references;
+  ModelDraft draft = draft_node(name, sql.where, keys, evaluator, references);
+  if (!draft.enabled) return draft;
+
+  Model& model = draft.model;
+  read_materialization(keys, defaults, model);
+  for (const Setting& entry : keys.table("reads").entries()) read_wider(entry, entry.key, draft.reads);
+  CompiledTemplate compiled = compile_template(
+      sql, {&evaluator, name, model.batching ? TemplateRole::microbatch_model : TemplateRole::model}, references);
+  model.sql = std::move(compiled.sql);
+  model.reads_itself = compiled.reads_itself;
+  draft.essence = std::move(compiled.essence);
+  draft.references = references.all();
+  return draft;
+}
+
+std::vector<std::string> Model::read_key() const {
+  if (recipe) return recipe->source_key;
+  return strategy == Strategy::partition ? partition_key : std::vector<std::string>{};
+}
+
+bool shares_partition_key(const Model& model, const Input& input, const Node& node) {
+  if (model.strategy != Strategy::partition || input.whole) return false;
+  return std::ranges::all_of(model.partition_key,
+                             [&](const std::string& column) { return has_name(node.partition_key, column); });
 }
 
 std::optional<EventTime> read_event_time(const SettingsReader& keys) {
@@ -213,6 +244,8 @@ std::string_view to_string(Materialization materialization) {
 std::string_view to_string(Strategy strategy) {
   switch (strategy) {
     case Strategy::none: return "none";
+    case Strategy::partition: return "partition";
+    case Strategy::recipe: return "recipe";
     case Strategy::microbatch: break;
   }
   return "microbatch";

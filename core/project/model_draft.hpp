@@ -40,6 +40,10 @@ struct ModelDefaults {
 ModelDraft draft_model(const std::string& name, const Setting& settings, const ParsedTemplate& sql,
                        const ModelDefaults& defaults, const Evaluator& evaluator);
 
+/// The part of a draft that models and recipes share: its table, tags and hooks. The hooks add to `references`.
+ModelDraft draft_node(const std::string& name, const Location& where, const SettingsReader& keys,
+                      const Evaluator& evaluator, References& references);
+
 /// The keys `event_time` and `event_time_format`, which sources have too.
 std::optional<EventTime> read_event_time(const SettingsReader& keys);
 

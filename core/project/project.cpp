@@ -10,6 +10,7 @@
 #include "core/project/connection.hpp"
 #include "core/project/environment.hpp"
 #include "core/project/graph.hpp"
+#include "core/project/recipe_draft.hpp"
 #include "core/project/toml_file.hpp"
 #include "core/time/spelling.hpp"
 
@@ -63,11 +64,13 @@ Source read_source(const std::string& group, const Setting& table, const Project
   }
   Source source;
   source.name = formatted("{}.{}", group, table.key);
-  const SettingsReader keys{table,
-                            formatted("[sources.{}]", source.name),
-                            {"event_time", "event_time_format", "connection", "schema", "identifier", "database"}};
+  const SettingsReader keys{
+      table,
+      formatted("[sources.{}]", source.name),
+      {"event_time", "event_time_format", "partition_key", "connection", "schema", "identifier", "database"}};
   source.relation = {keys.text("database"), keys.text("schema", group), keys.text("identifier", table.key)};
   source.event_time = read_event_time(keys);
+  source.partition_key = keys.texts("partition_key");
   source.where = table.where;
   if (const Setting* connection = keys.find("connection")) {
     source.connection = find_connection(project, connection->text(), connection->where).name;
@@ -165,7 +168,8 @@ Project load_project(const fs::path& directory, const Variables& overrides) {
   if (problem) throw ConfigError{{directory.string()}, "cannot be read: " + problem.message()};
 
   const Setting file = read_project_file(project.directory);
-  const SettingsReader sections{file, project_file, {"project", "vars", "connections", "sources", "models", "advisor"}};
+  const SettingsReader sections{
+      file, project_file, {"project", "vars", "connections", "sources", "models", "recipes", "advisor"}};
   project.advisor = sections.table("advisor");
   for (const Setting& table : sections.table("connections").entries()) {
     project.connections.push_back(read_connection_entry(table));
@@ -175,8 +179,11 @@ Project load_project(const fs::path& directory, const Variables& overrides) {
     for (const Setting& table : group.entries()) project.sources.push_back(read_source(group.key, table, project));
   }
   const Evaluator evaluator{sections.table("vars"), overrides};
-  project.models =
-      link_models(read_models(project.directory, sections.table("models"), defaults, evaluator), project.sources);
+  std::vector<ModelDraft> drafts = read_models(project.directory, sections.table("models"), defaults, evaluator);
+  for (const Setting& table : sections.table("recipes").entries()) {
+    drafts.push_back(draft_recipe(table, project.sources, evaluator));
+  }
+  project.models = link_models(std::move(drafts), project.sources);
   check_relations(project, "", "");
   return project;
 }

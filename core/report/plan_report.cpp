@@ -1,6 +1,7 @@
 #include "core/report/plan_report.hpp"
 
 #include <ranges>
+#include <set>
 
 #include <sluice/sdk/text.hpp>
 
@@ -10,6 +11,8 @@
 
 namespace sluice {
 namespace {
+
+constexpr std::size_t partitions_shown = 50;
 
 std::string_view action_name(Destination destination) {
   switch (destination) {
@@ -47,6 +50,23 @@ std::string batch_ranges(const ModelPlan& plan, const Zone& zone) {
   return aligned(rows, "  ");
 }
 
+std::string partition_list(const ModelPlan& plan) {
+  if (!plan.by_partition) return "";
+  std::vector<std::vector<std::string>> rows;
+  std::set<const Partition*> seen;
+  for (const Job& job : plan.jobs) {
+    if (!seen.insert(job.partition.get()).second || seen.size() > partitions_shown) continue;
+    const std::string pieces = job.pieces > 1 ? formatted("in {} pieces", job.pieces) : "";
+    rows.push_back({job.partition->label(), counted(job.partition->rows, "row"),
+                    job.gone ? "no longer in the source, so deleted" : pieces});
+  }
+  if (seen.size() > partitions_shown) {
+    rows.push_back({formatted("and {} more, which --format json lists", seen.size() - partitions_shown)});
+  }
+  return formatted("  {} of {}:\n{}", counted(std::ssize(seen), "partition"), join(plan.model->read_key(), ", "),
+                   aligned(rows, "    "));
+}
+
 std::string sql_listing(const ModelPlan& plan, const std::vector<std::string>& queries) {
   std::string text;
   for (std::size_t i = 0; i < queries.size(); ++i) {
@@ -56,15 +76,21 @@ std::string sql_listing(const ModelPlan& plan, const std::vector<std::string>& q
 }
 
 void write_batches(JsonWriter& json, const ModelPlan& plan, const std::vector<std::string>* queries) {
-  auto batch = plan.batches.begin();
   for (std::size_t query = 0; query < plan.jobs.size(); ++query) {
-    for (std::size_t i = 0; i < plan.jobs[query].batch_count; ++i, ++batch) {
+    const Job& job = plan.jobs[query];
+    const auto first = std::ranges::lower_bound(plan.batches, job.window.instants.start, {},
+                                                [](const Batch& batch) { return batch.window.instants.start; });
+    for (std::size_t i = 0; i < job.batch_count; ++i) {
+      const Batch* batch = first != plan.batches.end() ? &first[static_cast<std::ptrdiff_t>(i)] : nullptr;
       json.object(
           [&] {
-            json.field("id", batch->id);
-            write_interval(json, batch->window.instants);
-            json.field("why", to_string(batch->why));
+            json.field("id", i == 0 || batch == nullptr ? job.id : batch->id + job.id.substr(first->id.size()));
+            if (batch != nullptr) write_interval(json, job.gone ? job.window.instants : batch->window.instants);
+            json.field("why", job.gone ? "gone" : to_string(batch != nullptr ? batch->why : Why::requested));
+            write_partition(json, *plan.model, job);
+            if (job.partition) json.field("rows", job.rows);
             json.field("query", query + 1);
+            json.field("pieces", job.pieces);
             if (queries != nullptr && i == 0 && query < queries->size()) json.field("sql", (*queries)[query]);
           },
           JsonWriter::Layout::one_line);
@@ -77,14 +103,24 @@ void write_batches(JsonWriter& json, const ModelPlan& plan, const std::vector<st
 std::string plan_headline(const ModelPlan& plan) {
   if (plan.destination == Destination::nowhere) return "nothing to do";
   if (plan.model->materialized != Materialization::incremental) return std::string{to_string(plan.model->materialized)};
-  if (plan.batches.empty()) return plan.builds_aside() ? "replace the table" : "create the table, empty";
-  return formatted("{}, {}, {}", counted_batches(plan.batches.size()), to_string(plan.mode),
+  if (plan.jobs.empty()) return plan.builds_aside() ? "replace the table" : "no batches";
+  return formatted("{}, {}, {}", counted_batches(plan.batch_count()), to_string(plan.mode),
                    counted(plan.workers, "worker"));
 }
 
 void write_interval(JsonWriter& json, const Interval& interval) {
   json.field("start", iso_utc(interval.start));
   json.field("end", iso_utc(interval.end));
+}
+
+void write_partition(JsonWriter& json, const Model& model, const Job& job) {
+  if (!job.partition) return;
+  const std::vector<std::string> key = model.read_key();
+  json.key("partition").object([&] {
+    for (const auto& [column, spellings] : std::views::zip(key, job.partition->spellings)) {
+      json.field(column, spellings.empty() ? Cell{} : spellings.front());
+    }
+  });
 }
 
 void write_model(JsonWriter& json, const Model& model, const ModeChoice& choice) {
@@ -103,7 +139,8 @@ std::string PlanReport::text() const {
   for (std::size_t i = 0; i < plans.size(); ++i) {
     const ModelPlan& plan = plans[i];
     text += formatted("\n{}: {}\n{}", plan.model->name, plan_headline(plan), batch_ranges(plan, project.zone));
-    if (!plan.batches.empty()) {
+    text += partition_list(plan);
+    if (!plan.jobs.empty()) {
       for (const std::string& reason : plan.reasons) text += formatted("  - {}\n", reason);
     }
     for (const std::string& warning : plan.warnings) text += formatted("  warning: {}\n", warning);

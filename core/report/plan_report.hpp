@@ -25,6 +25,8 @@ std::string plan_headline(const ModelPlan& plan);
 
 /// The members `start` and `end`.
 void write_interval(JsonWriter& json, const Interval& interval);
+/// The member `partition`, if the job has one.
+void write_partition(JsonWriter& json, const Model& model, const Job& job);
 /// The members that say what a model is, and how it is loaded.
 void write_model(JsonWriter& json, const Model& model, const ModeChoice& choice);
 

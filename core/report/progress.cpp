@@ -46,10 +46,10 @@ void Progress::run_planned(const std::vector<ModelPlan>& plans) {
 
 void Progress::model_started(const ModelPlan& plan) {
   const log::Subject subject{plan.model->name};
-  if (!plan.batches.empty()) log::info(subject, formatted("{}: {}", plan_headline(plan), join(plan.reasons, "; ")));
+  if (!plan.jobs.empty()) log::info(subject, formatted("{}: {}", plan_headline(plan), join(plan.reasons, "; ")));
   for (const std::string& warning : plan.warnings) log::warn(subject, warning);
   const std::scoped_lock lock{mutex_};
-  running_[plan.model].batches = plan.batches.size();
+  running_[plan.model].batches = plan.batch_count();
 }
 
 void Progress::job_finished(const Model& model, const JobResult& result) {
@@ -57,7 +57,8 @@ void Progress::job_finished(const Model& model, const JobResult& result) {
   Running& running = running_[&model];
   running.finished += result.job.batch_count;
   running.failed += result.status == Status::error ? result.job.batch_count : 0;
-  running.rows += result.rows;
+  const std::int64_t rows = model.runs_once() ? result.rows_read.value_or(0) : result.rows;
+  running.rows += rows;
   running.last_finish = Clock::now();
   const Running counts = running;
   lock.unlock();
@@ -66,7 +67,7 @@ void Progress::job_finished(const Model& model, const JobResult& result) {
   if (result.status == Status::error) log::error(subject, trim(result.failure->message));
   if (result.status != Status::success) return;
   log::write(screen_.is_live() ? log::Level::debug : log::Level::info, subject,
-             formatted("{} in {} ({}/{})", counted(result.rows, "row"),
+             formatted("{} in {} ({}/{})", counted(rows, "row"),
                        duration_text(result.evaluate + result.wait + result.publish), counts.finished, counts.batches));
 }
 

@@ -47,13 +47,17 @@ void write_failure(JsonWriter& json, const std::optional<Failure>& failure) {
   });
 }
 
-void write_job(JsonWriter& json, const JobResult& result) {
+void write_job(JsonWriter& json, const Model& model, const JobResult& result) {
   json.field("id", result.job.id);
-  write_interval(json, result.job.window.instants);
+  if (model.batching) write_interval(json, result.job.window.instants);
+  write_partition(json, model, result.job);
   json.field("batch_count", result.job.batch_count);
   json.field("status", to_string(result.status));
   json.field("rows", result.rows);
+  if (result.rows_read) json.field("rows_read", result.rows_read);
   json.field("attempts", result.attempts);
+  json.field("pieces", result.pieces);
+  json.field("spool_errors", result.spool_errors);
   json.field("worker", result.worker);
   json.field("started_seconds", rounded(result.started));
   json.field("evaluate_seconds", rounded(result.evaluate));
@@ -77,7 +81,8 @@ void write_result(JsonWriter& json, const Project& project, const ModelResult& r
   json.field("elapsed_seconds", rounded(result.elapsed));
   write_failure(json, result.failure);
   json.key("batches").array([&] {
-    for (const JobResult& job : result.jobs) json.object([&] { write_job(json, job); }, JsonWriter::Layout::one_line);
+    for (const JobResult& job : result.jobs)
+      json.object([&] { write_job(json, *result.model, job); }, JsonWriter::Layout::one_line);
   });
 }
 

@@ -5,16 +5,23 @@ sluice_library(
           job_queue.cpp
           job_work.cpp
           lease.cpp
+          listing.cpp
+          model_rows.cpp
           model_run.cpp
-          model_sql.cpp
           owner.cpp
+          pieces.cpp
+          read_ahead.cpp
+          recipe_rows.cpp
           results.cpp
+          row_source.cpp
           runner.cpp
           scheduler.cpp
           session_pool.cpp
+          spool_gate.cpp
           state_names.cpp
           status.cpp
           survey.cpp
           target.cpp
           warehouse.cpp
-  PUBLIC sluice_plan sluice_host)
+          workbench.cpp
+  PUBLIC sluice_plan sluice_prepare sluice_host)

@@ -24,14 +24,16 @@ Table Catalog::listed(const Relation& relation) {
   return found != tables.end() ? found->second : Table{};
 }
 
-Table Catalog::described(const Relation& relation, const Errand& errand) {
+Table Catalog::described(Warehouse& home, const Relation& relation, Errand errand) {
+  const std::pair key{home.config().name, relation};
   std::unique_lock lock{mutex_};
-  if (const auto known = described_.find(relation); known != described_.end()) return known->second;
+  if (const auto known = described_.find(key); known != described_.end()) return known->second;
   lock.unlock();
-  Table table = warehouse_.call(errand, [&](Session& session) { return session.describe_table(relation); });
+  if (&home != &warehouse_) errand.sees_commits_until = 0;
+  Table table = home.call(errand, [&](Session& session) { return session.describe_table(relation); });
   lock.lock();
   // A hook may yet create what is missing.
-  if (table.exists()) described_.emplace(relation, table);
+  if (table.exists()) described_.emplace(key, table);
   return table;
 }
 

@@ -19,8 +19,8 @@ class Catalog {
 
   /// Without columns. Matched without regard to letter case, so it is a hint: `describe_table` is the authority.
   Table listed(const Relation& relation);
-  /// Describes each table once. For tables that the run does not change.
-  Table described(const Relation& relation, const Errand& errand);
+  /// Describes each table once. For tables that the run does not change, on any connection.
+  Table described(Warehouse& home, const Relation& relation, Errand errand);
   History history(const StateNames& names);
   std::vector<Relation> scratch_tables(const StateNames& names);
 
@@ -41,7 +41,7 @@ class Catalog {
   Warehouse& warehouse_;
   std::mutex mutex_;
   std::map<Relation, Schema> schemas_;
-  std::map<Relation, Table> described_;
+  std::map<std::pair<std::string, Relation>, Table> described_;
 };
 
 }  // namespace sluice

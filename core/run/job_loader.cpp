@@ -59,7 +59,10 @@ void JobLoader::start_jobs() {
 void JobLoader::start_publish() {
   const bool worthwhile = ready_.size() >= group_size_ || evaluating_ == 0 || waited_enough_;
   if (publishing_ || ready_.empty() || !worthwhile) return;
-  const auto end = ready_.begin() + static_cast<std::ptrdiff_t>(std::min(ready_.size(), most_jobs_per_publish));
+  auto end = ready_.begin();
+  for (std::size_t size = 0; end != ready_.end() && size < most_jobs_per_publish; ++end) {
+    size += std::max<std::size_t>(1, end->tables.size());
+  }
   run_.scheduler.submit(Lane::publish, [this, group = std::vector(ready_.begin(), end)] { publish(group); });
   ready_.erase(ready_.begin(), end);
   publishing_ = true;
@@ -103,14 +106,10 @@ void JobLoader::fail(std::size_t job, const Failure& failure) {
 void JobLoader::load(std::size_t job) {
   JobResult& result = begin(job);
   try {
-    const Published published = work_.load(job, result.attempts);
-    result.evaluate = published.insert_time;
-    const Seconds rest = run_.elapsed() - result.started - result.evaluate;
-    if (plan_.delete_waits) result.wait = published.remove_time;
-    result.publish = rest - result.wait;
-    succeed(job, published.rows);
+    work_.load(job, result);
+    succeed(job, result.rows);
   } catch (const std::exception& error) {
-    result.evaluate = run_.elapsed() - result.started;
+    result.evaluate = run_.elapsed() - result.started - result.wait;
     fail(job, Failure::from(error));
   }
   const std::scoped_lock lock{mutex_};
@@ -124,12 +123,11 @@ void JobLoader::stage(std::size_t job) {
   std::optional<StagedJob> staged;
   std::optional<Failure> failure;
   try {
-    staged = work_.stage(job, result.attempts, scratch);
-    std::erase_if(scratch, [&](const Relation& table) { return std::ranges::contains(staged->tables, table); });
+    staged = work_.stage(job, result, scratch);
   } catch (const std::exception& error) {
     failure = Failure::from(error);
   }
-  result.evaluate = run_.elapsed() - result.started;
+  result.evaluate = run_.elapsed() - result.started - result.wait;
   if (failure) fail(job, *failure);
 
   const std::scoped_lock lock{mutex_};
@@ -158,7 +156,7 @@ void JobLoader::publish_together(const std::vector<StagedJob>& group) {
     failure = Failure::from(error);
   }
   // The target may refuse one job's rows, as with a constraint. Halving finds it and spares the rest.
-  if (failure && failure->kind == ErrorKind::fatal && group.size() > 1) {
+  if (failure && (failure->kind == ErrorKind::fatal || failure->kind == ErrorKind::out_of_spool) && group.size() > 1) {
     const auto middle = group.begin() + static_cast<std::ptrdiff_t>(group.size() / 2);
     publish_together({group.begin(), middle});
     publish_together({middle, group.end()});

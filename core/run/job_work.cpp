@@ -1,84 +1,225 @@
 #include "core/run/job_work.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/plan/history.hpp"
+#include "core/run/pieces.hpp"
 
 namespace sluice {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t partitions_per_delete = 128;
+
+}  // namespace
+
+class JobWork::JobStaging final : public Staging {
+ public:
+  JobStaging(JobWork& work, std::size_t job, JobResult& result, std::vector<Relation>& scratch)
+      : staged{job}, work_{work}, errand_{work.errand_of(job)}, result_{result}, scratch_{scratch} {}
+
+  [[nodiscard]] const Job& job() const override { return work_.plan_.jobs[staged.job]; }
+  [[nodiscard]] const Errand& errand() const override { return errand_; }
+
+  void read_in_pieces(const Job& job, const std::function<void(Piece)>& read) override {
+    sluice::read_in_pieces({work_.setup_.source.reader(), *work_.plan_.model, job, errand_.subject}, result_,
+                           [&](Piece piece) { publishes_whole&& piece.is_whole() ? publish_whole() : read(piece); });
+  }
+
+  Relation new_table() override {
+    const Setup& setup = work_.setup_;
+    return scratch_.emplace_back(setup.names.stage(setup.lease.epoch(), staged.job, ++result_.attempts));
+  }
+
+  void keep(const Relation& table, std::int64_t rows) override {
+    staged.tables.push_back(table);
+    staged.rows += rows;
+  }
+
+  void note_rows_read(std::int64_t rows) override { result_.rows_read = rows; }
+
+  StagedJob staged;
+  /// A job that needs no splitting goes straight into the destination, and then `published` is set.
+  bool publishes_whole = false;
+  bool published = false;
+
+ private:
+  void publish_whole() {
+    work_.publish_directly(staged.job, result_);
+    published = true;
+  }
+
+  JobWork& work_;
+  Errand errand_;
+  JobResult& result_;
+  std::vector<Relation>& scratch_;
+};
+
+JobWork::JobWork(Setup setup)
+    : setup_{std::move(setup)}, plan_{setup_.plan}, batch_columns_{*plan_.model, setup_.columns} {}
 
 Errand JobWork::errand_of(std::size_t job) const {
   Errand errand = setup_.errand;
-  errand.subject.batch = errand.label.batch = setup_.plan.jobs[job].id;
-  if (setup_.plan.model->reads_itself) errand.sees_commits_until = setup_.warehouse.commits_so_far();
+  errand.subject.batch = errand.label.batch = plan_.jobs[job].id;
+  if (plan_.model->reads_itself) errand.sees_commits_until = setup_.warehouse.commits_so_far();
   return errand;
 }
 
-std::string JobWork::build_name() const { return setup_.plan.builds_aside() ? setup_.destination.name : ""; }
+std::string JobWork::build_name() const { return plan_.builds_aside() ? setup_.destination.name : ""; }
 
-std::vector<Slice> JobWork::removal(const std::vector<Window>& windows) const {
+std::vector<Slice> JobWork::removal(const std::vector<const Job*>& jobs) const {
   std::vector<Slice> slices;
-  if (setup_.plan.empty_in_range || deleted_) return slices;
-  for (const Window& range : join_neighbours(windows)) slices.push_back(setup_.sql.slice(range));
+  if (plan_.empty_in_range || deleted_) return slices;
+  std::vector<Window> windows;
+  for (const Job* job : jobs) {
+    if (job->partition) {
+      slices.push_back(batch_columns_.slice(job->window, job->partition.get()));
+    } else {
+      windows.push_back(job->window);
+    }
+  }
+  for (const Window& range : join_neighbours(windows)) slices.push_back(batch_columns_.slice(range, nullptr));
   return slices;
 }
 
-void JobWork::add_entries(Commit& commit, std::size_t job, std::int64_t rows) const {
-  const Job& planned = setup_.plan.jobs[job];
-  const Interval& window = planned.window.instants;
-  for (const auto& [kind, part] : {std::pair{EntryKind::done, Interval{window.start, planned.closed_until}},
-                                   std::pair{EntryKind::open, Interval{planned.closed_until, window.end}}}) {
-    if (part.empty()) continue;
-    LedgerEntry& entry = commit.entries.emplace_back(ledger_entry(kind, part, build_name()));
+void JobWork::add_entries(std::vector<LedgerEntry>& entries, const Job& job, std::int64_t rows) const {
+  const auto add = [&](EntryKind kind, const Interval& interval) -> LedgerEntry& {
+    LedgerEntry& entry = entries.emplace_back(ledger_entry(kind, interval, build_name()));
     entry.rows = std::exchange(rows, 0);
-    entry.definition = setup_.plan.model->definition;
+    entry.definition = plan_.model->definition;
     entry.inputs = setup_.input_epochs;
+    return entry;
+  };
+  const Interval& window = job.window.instants;
+  if (job.partition || !plan_.model->batching) {
+    add(EntryKind::done, window).partition = job.partition ? job.partition->ledger_key() : "*";
+    return;
   }
+  if (window.start < job.closed_until) add(EntryKind::done, {window.start, job.closed_until});
+  if (job.closed_until < window.end) add(EntryKind::open, {job.closed_until, window.end});
 }
 
-void JobWork::delete_all() {
-  const std::vector<Window> ranges = setup_.plan.ranges();
-  Publish publish{.target = setup_.destination, .remove = removal(ranges)};
-  for (const Window& range : ranges) {
+void JobWork::mark_due(const std::vector<Slice>& remove) {
+  Publish publish{.target = setup_.destination, .remove = remove};
+  for (const Window& range : plan_.model->batching ? plan_.ranges : std::vector<Window>{}) {
     publish.commit.entries.push_back(ledger_entry(EntryKind::due, range.instants, build_name()));
   }
   setup_.lease.publish(setup_.errand, [&](Session&) { return publish; });
-  deleted_ = true;
 }
 
-Published JobWork::load(std::size_t job, int& attempts) {
-  const Job& planned = setup_.plan.jobs[job];
-  return setup_.lease.publish(errand_of(job), [&](Session& session) {
-    ++attempts;
+void JobWork::begin() {
+  setup_.source.reader().spool().respect(plan_.spool);
+  if (plan_.mode == Mode::delete_first && !plan_.empty_in_range) {
+    std::vector<const Job*> all;
+    all.reserve(plan_.jobs.size());
+    for (const Job& job : plan_.jobs) all.push_back(&job);
+    const std::vector<Slice> slices = removal(all);
+    for (const auto some : slices | std::views::chunk(partitions_per_delete)) mark_due({some.begin(), some.end()});
+    deleted_ = true;
+  } else if (plan_.by_partition && plan_.model->batching && setup_.request.partitions.empty()) {
+    // A window is whole again only when its last partition lands. Until then any run must know to redo it.
+    if (!setup_.coverage.empty()) mark_due({});
+  }
+}
+
+void JobWork::record_windows(const std::vector<JobResult>& results) {
+  IntervalSet incomplete;
+  for (const JobResult& result : results) {
+    if (result.status != Status::success) incomplete.add(result.job.window.instants);
+  }
+  std::vector<LedgerEntry> entries;
+  for (const Job& window : plan_.windows) {
+    if (incomplete.overlaps(window.window.instants)) continue;
+    if (setup_.request.partitions.empty()) {
+      add_entries(entries, window, 0);
+      continue;
+    }
+    // Some partitions leave the window as complete as it was, but its readers must learn that it changed.
+    if (plan_.mode == Mode::delete_first) continue;
+    for (const auto& [interval, load] : setup_.coverage.within(window.window.instants)) {
+      LedgerEntry& entry =
+          entries.emplace_back(ledger_entry(load.closed ? EntryKind::done : EntryKind::open, interval));
+      entry.definition = load.definition;
+      entry.inputs = load.inputs;
+    }
+  }
+  if (!entries.empty()) setup_.lease.record(setup_.errand.as_cleanup(), entries);
+}
+
+void JobWork::record_spool(const std::vector<JobResult>& results) {
+  if (std::ranges::none_of(results, [](const JobResult& result) { return result.spool_errors > 0; })) return;
+  SpoolLessons lessons{.quota = plan_.spool.quota};
+  setup_.source.reader().spool().teach(lessons);
+  for (const JobResult& result : results) {
+    if (result.status != Status::success || result.pieces <= result.job.pieces) continue;
+    int& pieces = lessons.pieces[result.job.partition ? result.job.partition->ledger_key() : ""];
+    pieces = std::max(pieces, result.pieces);
+  }
+  setup_.lease.record(setup_.errand.as_cleanup(), lessons.entries());
+}
+
+void JobWork::end(const std::vector<JobResult>& results) {
+  if (plan_.by_partition && plan_.model->batching) record_windows(results);
+  record_spool(results);
+}
+
+void JobWork::publish_directly(std::size_t job, JobResult& result) {
+  const Job& planned = plan_.jobs[job];
+  const Published published = setup_.lease.publish(errand_of(job), [&](Session& session) {
+    ++result.attempts;
     Publish publish{.target = setup_.destination,
-                    .remove = removal({planned.window}),
-                    .columns = setup_.sql.columns(),
-                    .query = setup_.sql.query(session, planned, job == 0)};
-    add_entries(publish.commit, job, LedgerEntry::rows_inserted);
+                    .remove = removal({&planned}),
+                    .columns = column_names(setup_.columns),
+                    .query = setup_.source.query(session, planned, {})};
+    add_entries(publish.commit.entries, planned, LedgerEntry::rows_inserted);
     return publish;
   });
+  result.rows = published.rows;
+  result.evaluate = published.insert_time;
+  if (plan_.delete_waits) result.wait += published.remove_time;
 }
 
-StagedJob JobWork::stage(std::size_t job, int& attempts, std::vector<Relation>& scratch) {
-  return setup_.warehouse.call(errand_of(job), [&](Session& session) {
-    // A new name each time, since an attempt that seemed to fail may still be running.
-    const Relation table = scratch.emplace_back(setup_.names.stage(setup_.lease.epoch(), job, ++attempts));
-    const std::int64_t rows = session.stage(
-        {.relation = table, .role = Role::stage, .query = setup_.sql.query(session, setup_.plan.jobs[job], job == 0)});
-    return StagedJob{job, {table}, rows};
-  });
+void JobWork::load(std::size_t job, JobResult& result) {
+  const auto start = Clock::now();
+  std::vector<Relation> scratch;
+  JobStaging staging{*this, job, result, scratch};
+  staging.publishes_whole = setup_.source.runs_in_target();
+  try {
+    if (!staging.job().gone) setup_.source.stage(staging);
+    if (!staging.published) {
+      result.evaluate = Clock::now() - start - result.wait;
+      publish({staging.staged});
+      result.rows = staging.staged.rows;
+    }
+  } catch (...) {
+    drop(scratch);
+    throw;
+  }
+  result.publish = Clock::now() - start - result.evaluate - result.wait;
+  drop(scratch);
+}
+
+StagedJob JobWork::stage(std::size_t job, JobResult& result, std::vector<Relation>& scratch) {
+  JobStaging staging{*this, job, result, scratch};
+  if (!staging.job().gone) setup_.source.stage(staging);
+  std::erase_if(scratch, [&](const Relation& table) { return std::ranges::contains(staging.staged.tables, table); });
+  return std::move(staging.staged);
 }
 
 void JobWork::publish(std::vector<StagedJob> jobs) {
+  if (plan_.model->runs_once()) return;
   std::ranges::sort(jobs, {}, &StagedJob::job);
-  Publish publish{.target = setup_.destination, .columns = setup_.sql.columns()};
-  std::vector<Window> windows;
+  Publish publish{.target = setup_.destination, .columns = column_names(setup_.columns)};
+  std::vector<const Job*> planned;
   for (const StagedJob& staged : jobs) {
-    windows.push_back(setup_.plan.jobs[staged.job].window);
+    planned.push_back(&plan_.jobs[staged.job]);
     publish.stages.insert(publish.stages.end(), staged.tables.begin(), staged.tables.end());
     publish.staged_rows += staged.rows;
-    add_entries(publish.commit, staged.job, staged.rows);
+    add_entries(publish.commit.entries, *planned.back(), staged.rows);
   }
-  publish.remove = removal(windows);
+  publish.remove = removal(planned);
 
   Errand errand = errand_of(jobs.front().job);
   // The session must see the stages, and the previous publish, which other sessions committed.

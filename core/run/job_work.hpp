@@ -4,9 +4,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/plan/columns.hpp"
 #include "core/run/lease.hpp"
-#include "core/run/model_sql.hpp"
 #include "core/run/results.hpp"
+#include "core/run/row_source.hpp"
 
 namespace sluice {
 
@@ -25,32 +26,45 @@ class JobWork {
     HeldLease& lease;
     const StateNames& names;
     const ModelPlan& plan;
-    const ModelSql& sql;
+    const Request& request;
+    RowSource& source;
     Errand errand;
     Relation destination;
+    std::vector<Column> columns;  ///< The destination's.
+    Coverage coverage;            ///< The destination's, before the load.
     std::string input_epochs;
   };
 
-  explicit JobWork(Setup setup) : setup_{std::move(setup)} {}
+  explicit JobWork(Setup setup);
 
-  /// One DELETE for all the jobs, which marks them due.
-  void delete_all();
-  /// Evaluates and publishes in one transaction.
-  Published load(std::size_t job, int& attempts);
-  /// Evaluates with no lock on the destination. Each table that it may have made is added to `scratch`, even on
+  /// What comes before the first job, and after the last.
+  void begin();
+  void end(const std::vector<JobResult>& results);
+
+  /// Evaluates and publishes one job. Fills in the result's rows, counts and times.
+  void load(std::size_t job, JobResult& result);
+  /// Evaluates with no lock on the destination. Tables that are of no further use are added to `scratch`, even on
   /// failure.
-  StagedJob stage(std::size_t job, int& attempts, std::vector<Relation>& scratch);
+  StagedJob stage(std::size_t job, JobResult& result, std::vector<Relation>& scratch);
   /// Publishes the jobs in one transaction.
   void publish(std::vector<StagedJob> jobs);
   void drop(const std::vector<Relation>& tables) { setup_.warehouse.drop_scratch(setup_.errand, tables); }
 
  private:
+  class JobStaging;
+
   [[nodiscard]] Errand errand_of(std::size_t job) const;
   [[nodiscard]] std::string build_name() const;
-  [[nodiscard]] std::vector<Slice> removal(const std::vector<Window>& windows) const;
-  void add_entries(Commit& commit, std::size_t job, std::int64_t rows) const;
+  [[nodiscard]] std::vector<Slice> removal(const std::vector<const Job*>& jobs) const;
+  void add_entries(std::vector<LedgerEntry>& entries, const Job& job, std::int64_t rows) const;
+  void mark_due(const std::vector<Slice>& remove);
+  void record_windows(const std::vector<JobResult>& results);
+  void record_spool(const std::vector<JobResult>& results);
+  void publish_directly(std::size_t job, JobResult& result);
 
   Setup setup_;
+  const ModelPlan& plan_;
+  BatchColumns batch_columns_;
   bool deleted_ = false;
 };
 

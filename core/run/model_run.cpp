@@ -4,6 +4,7 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/run/model_rows.hpp"
 #include "core/run/survey.hpp"
 
 namespace sluice {
@@ -61,11 +62,11 @@ std::vector<InputTable> ModelRun::describe_inputs() {
   std::vector<InputTable> tables = named_inputs(run_.project, model_, run_.warehouse);
   for (std::size_t i = 0; i < tables.size(); ++i) {
     const Input& input = model_.inputs[i];
-    if (!is_filtered(run_.project, model_, input)) continue;
+    if (!needs_columns(run_.project, model_, input)) continue;
     const Relation& relation = tables[i].relation;
     const bool is_source = input.kind == Input::Kind::source;
     const Table table =
-        is_source ? run_.catalog.described(relation, errand())
+        is_source ? run_.catalog.described(home_of(run_.project, input, run_.warehouse), relation, errand())
                   : run_.warehouse.call(errand(), [&](Session& session) { return session.describe_table(relation); });
     if (!table.exists()) {
       const std::string cure = is_source ? "check the source's name and your rights"
@@ -117,42 +118,43 @@ bool ModelRun::begin_load() {
   ModelPlan plan = plan_work(facts, run_.request);
   destination_ = target_->destination(facts, plan);
   target_->tidy(facts, plan);
-  const bool incremental = plan.destination == Destination::table;
-  if (plan.destination != Destination::nowhere) run_hooks(model_.pre_hooks, incremental);
-
-  // After the hooks, which may change the table.
-  const bool empty = model_.batching && probe_empty(run_.warehouse, errand(), plan, facts, destination_);
-  plan_mode(plan, facts, run_.request, run_.warehouse.declared(), run_.warehouse.config().capabilities, empty);
+  if (plan.destination != Destination::nowhere) {
+    run_hooks(model_.pre_hooks, plan.destination == Destination::table);
+    source_ = make_row_source(run_.project, plan, run_.warehouse, describe_inputs(),
+                              model_.has_batches() ? destination_ : result_.relation);
+  }
+  // After the hooks, which may change the tables.
+  complete_plan(plan, facts, run_.request, run_.warehouse, errand(), destination_, source_.get());
   adopt(std::move(plan));
 
   if (plan_.destination == Destination::nowhere) {
     // The request may have stopped between its last publish and these.
-    if (run_.request.resuming) run_hooks(model_.post_hooks, model_.batching.has_value());
-    return true;
-  }
-  if (!model_.batching) {
-    const std::vector<InputTable> inputs = named_inputs(run_.project, model_, run_.warehouse);
-    result_.rows = target_->build_whole(
-        [&](Session& session) { return render_whole(session, model_.sql, inputs, result_.relation, false); });
+    if (run_.request.resuming) run_hooks(model_.post_hooks, model_.has_batches());
+  } else if (model_.has_batches()) {
+    start_jobs(facts);
+    return false;
+  } else {
+    result_.rows = target_->build_whole(*source_);
     run_hooks(model_.post_hooks, false);
-    return true;
   }
-  sql_.emplace(run_.project, model_, describe_inputs(), destination_, plan_.starts_table);
-  target_->prepare_destination(facts, plan_, *sql_);
-  start_jobs();
-  return false;
+  return true;
 }
 
-void ModelRun::start_jobs() {
+void ModelRun::start_jobs(const ModelFacts& facts) {
+  const std::vector<Column> columns =
+      model_.runs_once() ? source_->describe(errand()) : target_->prepare_destination(facts, plan_, *source_);
   work_.emplace(JobWork::Setup{.warehouse = run_.warehouse,
                                .lease = target_->lease(),
                                .names = target_->names(),
                                .plan = plan_,
-                               .sql = *sql_,
+                               .request = run_.request,
+                               .source = *source_,
                                .errand = errand(),
                                .destination = destination_,
+                               .columns = columns,
+                               .coverage = coverage_before(plan_.destination, facts.history),
                                .input_epochs = target_->input_epochs()});
-  if (plan_.mode == Mode::delete_first && !plan_.empty_in_range) work_->delete_all();
+  work_->begin();
   loader_.emplace(run_, plan_, *work_, result_.jobs, [this] {
     step([&] {
       end_load();
@@ -162,10 +164,38 @@ void ModelRun::start_jobs() {
   loader_->start();
 }
 
+void ModelRun::compare_with_listing() {
+  for (const JobResult& result : result_.jobs) {
+    const Job& job = result.job;
+    if (result.status != Status::success || !job.partition || job.gone) continue;
+    std::string warning;
+    if (result.rows_read && *result.rows_read != job.rows) {
+      warning = formatted(
+          "partition {} was listed with {} rows, but {} were read; the source changed meanwhile, so "
+          "load it again once it is at rest",
+          job.id, job.rows, *result.rows_read);
+    } else if (!result.rows_read && result.rows == 0 && !model_.batching) {
+      warning = formatted(
+          "partition {} has {} rows, but the model gave none for it; rows whose partition_key the "
+          "model changes belong to no partition, and are left out",
+          job.id, job.rows);
+    }
+    if (warning.empty()) continue;
+    log::warn(errand_.subject, warning);
+    result_.choice.warnings.push_back(std::move(warning));
+  }
+}
+
 void ModelRun::end_load() {
   for (const JobResult& job : result_.jobs) result_.rows += job.rows;
+  compare_with_listing();
+  work_->end(result_.jobs);
   if (result_.batch_count(Status::success) == result_.batch_count()) {
-    if (plan_.builds_aside()) target_->swap_in(destination_);
+    if (model_.runs_once()) {
+      result_.rows = target_->build_whole(*source_);
+    } else if (plan_.builds_aside()) {
+      target_->swap_in(destination_);
+    }
     run_hooks(model_.post_hooks, plan_.destination == Destination::table);
     return;
   }
@@ -178,6 +208,7 @@ void ModelRun::end_load() {
 
 void ModelRun::finish() {
   if (result_.status == Status::error) run_.note_failure();
+  source_.reset();
   target_.reset();
   result_.elapsed = run_.elapsed() - result_.started;
   run_.observer.model_finished(result_);

@@ -25,7 +25,8 @@ class ModelRun {
   void adopt(ModelPlan plan);
   void create_view();
   bool begin_load();
-  void start_jobs();
+  void start_jobs(const ModelFacts& facts);
+  void compare_with_listing();
   void end_load();
   void finish();
 
@@ -43,7 +44,7 @@ class ModelRun {
   ModelPlan plan_;
   std::optional<Target> target_;
   Relation destination_;
-  std::optional<ModelSql> sql_;
+  std::unique_ptr<RowSource> source_;
   std::optional<JobWork> work_;
   std::optional<JobLoader> loader_;
 };

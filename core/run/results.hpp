@@ -34,11 +34,14 @@ struct JobResult {
   Job job;
   Status status = Status::skipped;
   std::int64_t rows = 0;
+  std::optional<std::int64_t> rows_read;  ///< By a recipe, from its source.
   int attempts = 0;
+  int pieces = 1;
+  int spool_errors = 0;
   int worker = 0;
   Seconds started{};  ///< Since the run began. Evaluating, waiting and publishing follow in that order.
   Seconds evaluate{};
-  Seconds wait{};  ///< For a lock, for the publisher, or between attempts.
+  Seconds wait{};  ///< For a lock, for room in spool, or for the publisher.
   Seconds publish{};
   std::optional<Failure> failure;
 };

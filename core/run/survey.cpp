@@ -5,6 +5,9 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/plan/columns.hpp"
+#include "core/run/model_rows.hpp"
+
 namespace sluice {
 namespace {
 
@@ -23,13 +26,27 @@ std::vector<bool> columns_wanted(const Project& project, const std::vector<std::
 
 void check_sources_are_local(const Project& project, const Model& model, const std::string& target) {
   for (const Input& input : model.inputs) {
-    if (input.kind != Input::Kind::source) continue;
+    if (input.kind != Input::Kind::source || (model.recipe && !input.whole)) continue;
     const Source& source = project.sources[input.index];
     if (source.connection.empty() || source.connection == target) continue;
     throw ConfigError{model.where, formatted("{} runs on connection {}, but source {} is on {}; copy it with a recipe, "
                                              "and `ref` that",
                                              model.name, target, source.name, source.connection)};
   }
+}
+
+bool is_empty(Warehouse& warehouse, const Errand& errand, const ModelPlan& plan, const Relation& relation,
+              const Table& table) {
+  const BatchColumns columns{*plan.model, table.columns};
+  return warehouse.call(errand, [&](Session& session) {
+    return std::ranges::all_of(plan.ranges, [&](const Window& range) {
+      const Select any_row{.relation = relation,
+                           .columns = {table.columns.front().name},
+                           .where = columns.slice(range, nullptr),
+                           .shape = Shape::first_row};
+      return session.fetch(session.select_sql(any_row)).empty();
+    });
+  });
 }
 
 }  // namespace
@@ -41,26 +58,41 @@ Errand errand_for(const Project& project, const Model& model, const std::string&
                     .options = model.adapter_options}};
 }
 
-bool probe_empty(Warehouse& warehouse, const Errand& errand, const ModelPlan& plan, const ModelFacts& facts,
-                 const Relation& destination) {
-  if (plan.jobs.empty() || plan.destination == Destination::new_table || plan.destination == Destination::rebuild) {
-    return true;
-  }
-  const std::vector<Window> ranges = plan.ranges();
+void complete_plan(ModelPlan& plan, const ModelFacts& facts, const Request& request, Warehouse& warehouse,
+                   const Errand& errand, const Relation& destination, RowSource* source) {
+  if (!facts.model.has_batches()) return;
   const Table& table = plan.builds_aside() ? facts.rebuild_table : facts.table;
-  const TimeColumn time{facts.model, table.columns, facts.model.batching->size.unit};
-  return warehouse.call(errand, [&](Session& session) {
-    return std::ranges::all_of(ranges, [&](const Window& range) {
-      const Slice slice = time.slice(range);
-      const Select any_row{
-          .relation = destination, .columns = {slice.front().column.name}, .where = slice, .shape = Shape::first_row};
-      return session.fetch(session.select_sql(any_row)).empty();
-    });
-  });
+  // Where the output has no partition key, the ledger alone says which partitions a resumed rebuild has.
+  const bool keyless = facts.model.recipe && facts.model.partition_key.empty();
+  const bool empty = plan.jobs.empty() || keyless || plan.destination == Destination::new_table ||
+                     plan.destination == Destination::rebuild || is_empty(warehouse, errand, plan, destination, table);
+  const Capabilities reader = (source != nullptr ? source->reader() : warehouse).capabilities();
+
+  if (source != nullptr && needs_listing(plan, request, reader)) {
+    const Window first = plan.ranges.front();
+    const Window last = plan.ranges.back();
+    const Window range{{first.instants.start, last.instants.end}, first.wall_start, last.wall_end};
+    const KeyedRows rows = source->partitioned_rows(range, errand);
+    PartitionFacts partitions{list_partitions(rows, errand)};
+    if (!empty) {
+      const BatchColumns columns{facts.model, table.columns};
+      const KeyedRows loaded{
+          warehouse, {.relation = destination, .where = columns.slice(range, nullptr)}, columns.key()};
+      partitions.gone = list_gone(loaded, rows, partitions.present, errand);
+    }
+    plan_partitions(plan, facts, request, partitions);
+  }
+  plan.partitions_unlisted = source == nullptr;
+  plan_mode(plan, facts, request, warehouse.declared(), warehouse.config().capabilities, empty);
+  if (source != nullptr) plan_spool(plan, facts, reader, source->row_bytes());
 }
 
-Survey::Survey(const Project& project, Warehouse& warehouse, Catalog& catalog, Request request)
-    : project_{project}, warehouse_{warehouse}, catalog_{catalog}, request_{std::move(request)} {}
+Survey::Survey(const Project& project, Warehouse& warehouse, Catalog& catalog, Request request, Partitions partitions)
+    : project_{project},
+      warehouse_{warehouse},
+      catalog_{catalog},
+      request_{std::move(request)},
+      partitions_{partitions} {}
 
 const Coverage& Survey::coverage_of(std::size_t model) {
   if (!coverage_.contains(model)) {
@@ -76,7 +108,7 @@ ModelFacts Survey::gather(const Model& model) {
     return warehouse_.call({}, [&](Session& session) { return session.describe_table(relation); });
   };
   ModelFacts facts{project_, model, catalog_.listed(names.target()), catalog_.history(names)};
-  if (!model.batching) return facts;
+  if (!model.has_batches()) return facts;
 
   facts.table = describe(names.target());
   if (facts.history.rebuild) facts.rebuild_table = describe(names.target().sibling(facts.history.rebuild->table));
@@ -92,8 +124,8 @@ std::vector<InputTable> Survey::inputs_of(const Model& model) {
     table.predicted = input.kind == Input::Kind::model && future_columns_.contains(input.index);
     if (table.predicted) {
       table.columns = future_columns_[input.index];
-    } else if (is_filtered(project_, model, input)) {
-      table.columns = catalog_.described(table.relation, {}).columns;
+    } else if (needs_columns(project_, model, input)) {
+      table.columns = catalog_.described(home_of(project_, input, warehouse_), table.relation, {}).columns;
     } else {
       continue;
     }
@@ -105,24 +137,24 @@ std::vector<InputTable> Survey::inputs_of(const Model& model) {
 }
 
 // What only the warehouse can judge is left for the run to report, since a hook or a parent may yet put it right.
-void Survey::check_columns(ModelPlan& plan, const ModelFacts& facts, std::size_t index) {
+RowSource* Survey::check_columns(ModelPlan& plan, const ModelFacts& facts, std::size_t index) {
   const Model& model = facts.model;
   const bool keeps_table = plan.destination == Destination::table;
   const bool resumes = plan.destination == Destination::resumed_rebuild;
   std::vector<Column> columns = keeps_table ? facts.table.columns : std::vector<Column>{};
   if (resumes) columns = facts.rebuild_table.columns;
   try {
-    ModelSql sql{project_, model, inputs_of(model), warehouse_.relation_of(model), plan.starts_table};
-    if (columns.empty()) {
-      columns = warehouse_.call({}, [&](Session& session) { return session.describe_query(sql.shape(session)); });
-    }
-    sql.write_to(columns);
-    sql_.emplace(&model, std::move(sql));
+    auto source = make_row_source(project_, plan, warehouse_, inputs_of(model), warehouse_.relation_of(model));
+    if (columns.empty() || model.recipe) columns = source->describe({});
+    source->write_to(columns);
+    // A run checks every model before it starts, and needs none of this afterwards.
+    if (partitions_ == Partitions::listed) sources_[&model] = std::move(source);
   } catch (const Error& error) {
     if (error.kind == ErrorKind::cancelled) throw;
     plan.unchecked = error.what();
   }
   if (!keeps_table) future_columns_[index] = std::move(columns);
+  return sources_[&model].get();
 }
 
 ModelPlan Survey::plan_model(std::size_t index, bool columns_wanted) {
@@ -141,12 +173,15 @@ ModelPlan Survey::plan_model(std::size_t index, bool columns_wanted) {
 
   ModelPlan plan = plan_work(facts, request_);
   if (plan.destination == Destination::resumed_rebuild) destination = build;
-  if (columns_wanted && plan.destination != Destination::nowhere) check_columns(plan, facts, index);
-  if (model.batching) {
-    const bool empty = probe_empty(warehouse_, {}, plan, facts, destination);
-    plan_mode(plan, facts, request_, warehouse_.declared(), warehouse_.config().capabilities, empty);
-    coverage_[index] = coverage_after(plan, facts, request_);
+  RowSource* source = nullptr;
+  if (columns_wanted && plan.destination != Destination::nowhere) source = check_columns(plan, facts, index);
+  try {
+    complete_plan(plan, facts, request_, warehouse_, {}, destination, source);
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::not_found || source == nullptr) throw;
+    complete_plan(plan, facts, request_, warehouse_, {}, destination, nullptr);
   }
+  if (model.batching) coverage_[index] = coverage_after(plan, facts, request_);
   return plan;
 }
 
@@ -161,16 +196,21 @@ std::vector<ModelPlan> Survey::plan(const std::vector<std::size_t>& selected) {
 std::vector<std::string> Survey::queries(const ModelPlan& plan) {
   const Model& model = *plan.model;
   if (plan.destination == Destination::nowhere) return {};
-  return warehouse_.call({}, [&](Session& session) -> std::vector<std::string> {
-    if (!model.batching) {
-      const std::vector<InputTable> inputs = named_inputs(project_, model, warehouse_);
-      return {render_whole(session, model.sql, inputs, warehouse_.relation_of(model), false)};
-    }
-    const auto sql = sql_.find(&model);
-    if (sql == sql_.end()) return {};
+  if (!model.has_batches()) {
+    const std::vector<InputTable> inputs = named_inputs(project_, model, warehouse_);
+    return {warehouse_.call({}, [&](Session& session) {
+      return render_whole(session, model.sql, inputs, warehouse_.relation_of(model), false);
+    })};
+  }
+  RowSource* source = sources_[&model].get();
+  if (source == nullptr) return {};
+  return source->reader().call({}, [&](Session& session) {
     std::vector<std::string> queries;
     queries.reserve(plan.jobs.size());
-    for (const Job& job : plan.jobs) queries.push_back(sql->second.query(session, job, queries.empty()));
+    for (const Job& job : plan.jobs) {
+      const auto piece_sql = [&](int slot) { return source->query(session, job, {job.pieces, slot}); };
+      queries.push_back(join(std::views::iota(0, job.gone ? 0 : job.pieces), ";\n", piece_sql));
+    }
     return queries;
   });
 }

@@ -7,21 +7,26 @@
 #include <vector>
 
 #include "core/run/catalog.hpp"
-#include "core/run/model_sql.hpp"
+#include "core/run/row_source.hpp"
 
 namespace sluice {
 
 /// The errand for a model's own statements.
 Errand errand_for(const Project& project, const Model& model, const std::string& invocation_id);
 
-/// Asks the warehouse whether the plan's ranges hold no rows.
-bool probe_empty(Warehouse& warehouse, const Errand& errand, const ModelPlan& plan, const ModelFacts& facts,
-                 const Relation& destination);
+/// Asks the warehouses what the rest of a plan depends on: whether the destination is empty, and which partitions there
+/// are. Without a `source` the partitions are left unlisted.
+void complete_plan(ModelPlan& plan, const ModelFacts& facts, const Request& request, Warehouse& warehouse,
+                   const Errand& errand, const Relation& destination, RowSource* source);
 
 /// Plans a request without writing or locking anything: what `plan` shows, and what `run` checks before it starts.
 class Survey {
  public:
-  Survey(const Project& project, Warehouse& warehouse, Catalog& catalog, Request request);
+  /// Listing partitions scans their tables, so a run leaves it until it holds each model's lease.
+  enum class Partitions { unlisted, listed };
+
+  Survey(const Project& project, Warehouse& warehouse, Catalog& catalog, Request request,
+         Partitions partitions = Partitions::unlisted);
 
   /// One plan for each selected model. Throws ConfigError for whatever would be refused.
   std::vector<ModelPlan> plan(const std::vector<std::size_t>& selected);
@@ -35,16 +40,17 @@ class Survey {
   const Coverage& coverage_of(std::size_t model);
   ModelPlan plan_model(std::size_t index, bool columns_wanted);
   std::vector<InputTable> inputs_of(const Model& model);
-  void check_columns(ModelPlan& plan, const ModelFacts& facts, std::size_t index);
+  RowSource* check_columns(ModelPlan& plan, const ModelFacts& facts, std::size_t index);
 
   const Project& project_;
   Warehouse& warehouse_;
   Catalog& catalog_;
   Request request_;
+  Partitions partitions_;
   std::map<std::size_t, Coverage> coverage_;
   /// For models whose tables this request creates or replaces; empty if the columns could not be worked out.
   std::map<std::size_t, std::vector<Column>> future_columns_;
-  std::map<const Model*, ModelSql> sql_;
+  std::map<const Model*, std::unique_ptr<RowSource>> sources_;
 };
 
 }  // namespace sluice

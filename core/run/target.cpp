@@ -2,6 +2,8 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/plan/columns.hpp"
+
 namespace sluice {
 
 Target::Target(RunContext& run, const Model& model, Errand errand)
@@ -75,50 +77,63 @@ Relation Target::destination(const ModelFacts& facts, const ModelPlan& plan) con
   return plan.destination == Destination::rebuild ? names_.build(lease_->epoch()) : names_.target();
 }
 
-TableSpec Target::spec_for(const Relation& relation, std::string query) const {
+TableSpec Target::spec_for(const Relation& relation) const {
   return {.relation = relation,
           .hybrid = model_.hybrid && run_.warehouse.capabilities().hybrid_tables,
-          .query = std::move(query),
           .key = model_.unique_key,
           .cluster_by = model_.cluster_by,
           .options = model_.adapter_options};
 }
 
-void Target::prepare_destination(const ModelFacts& facts, const ModelPlan& plan, ModelSql& sql) {
+// Only the warehouse knows which of its types it would choose.
+std::vector<Column> Target::as_stored(const std::vector<Column>& foreign) {
+  const Relation sample = names_.build(lease_->epoch(), 1);
+  const Table table = call([&](Session& session) {
+    session.create_table({.relation = sample, .role = Role::stage, .columns = foreign});
+    return session.describe_table(sample);
+  });
+  drop({sample});
+  return table.columns;
+}
+
+std::vector<Column> Target::prepare_destination(const ModelFacts& facts, const ModelPlan& plan, RowSource& source) {
   const Relation relation = destination(facts, plan);
-  const std::vector<Column> columns =
-      call([&](Session& session) { return session.describe_query(sql.shape(session)); });
-  sql.write_to(columns);
+  std::vector<Column> columns = source.describe(errand_);
+  source.write_to(columns);
 
   Table table = plan.builds_aside() ? facts.rebuild_table : facts.table;
   if (plan.destination == Destination::rebuild || plan.destination == Destination::new_table) {
     if (plan.builds_aside()) {
       lease_->record(errand_, {ledger_entry(EntryKind::building, all_time, relation.name)});
-    } else if (!facts.history.live.empty()) {
+    } else if (!facts.history.live.empty() || !facts.history.partitions.empty()) {
       // Someone dropped the table. Its ledger goes first, or a kill would leave an empty table recorded as loaded.
       lease_->record(errand_, {ledger_entry(EntryKind::due)});
     }
     table = call([&](Session& session) {
-      session.create_table(spec_for(relation, sql.shape(session)));
+      TableSpec spec = spec_for(relation);
+      source.shape(session, spec);
+      session.create_table(spec);
       return session.describe_table(relation);
     });
     catch_up();
   }
+  if (model_.recipe && !compare_columns(columns, table.columns).empty()) columns = as_stored(columns);
   if (const SchemaChange change = compare_columns(columns, table.columns); !change.empty()) {
     throw Error{ErrorKind::fatal, formatted("the model's columns no longer match its table: {}. Rebuild it with "
                                             "--full-refresh, or alter the table",
                                             change.describe())};
   }
-  sql.write_to(table.columns);
+  source.write_to(table.columns);
+  return table.columns;
 }
 
-std::int64_t Target::build_whole(const std::function<std::string(Session&)>& query) {
+std::int64_t Target::build_whole(RowSource& source) {
   std::vector<Relation> attempts;
   try {
     const std::int64_t rows = call([&](Session& session) {
       // A new name each time, since an attempt that seemed to fail may still be running.
       const Relation& build = attempts.emplace_back(names_.build(lease_->epoch(), attempts.size()));
-      return session.stage(spec_for(build, query(session)));
+      return source.finish(session, spec_for(build));
     });
     LedgerEntry record = ledger_entry(EntryKind::whole);
     record.rows = rows;
@@ -143,7 +158,7 @@ void Target::replace(const Relation& build, LedgerEntry record) {
   lease_->replace(errand_, {.intent = {.entries = {ledger_entry(EntryKind::swapping, all_time, build.name)}},
                             .commit = {.entries = {std::move(record)}},
                             .target = names_.target(),
-                            .build = spec_for(build, "")});
+                            .build = spec_for(build)});
   catch_up();
 }
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/run/model_sql.hpp"
+#include "core/run/row_source.hpp"
 #include "core/run/run_context.hpp"
 
 namespace sluice {
@@ -27,10 +27,10 @@ class Target {
   void tidy(const ModelFacts& facts, const ModelPlan& plan);
   /// The table that the plan's rows go into.
   [[nodiscard]] Relation destination(const ModelFacts& facts, const ModelPlan& plan) const;
-  /// Creates the plan's destination, empty, if it is new, and checks that the model's rows fit it.
-  void prepare_destination(const ModelFacts& facts, const ModelPlan& plan, ModelSql& sql);
+  /// Creates the plan's destination, empty, if it is new, and checks that the model's rows fit it. Returns its columns.
+  std::vector<Column> prepare_destination(const ModelFacts& facts, const ModelPlan& plan, RowSource& source);
   /// Evaluates the model into a table aside, and swaps that in. Returns its rows.
-  std::int64_t build_whole(const std::function<std::string(Session&)>& query);
+  std::int64_t build_whole(RowSource& source);
   /// Replaces the target with a finished rebuild.
   void swap_in(const Relation& build);
 
@@ -43,7 +43,8 @@ class Target {
   History read_history(const StateNames& names);
   Table describe(const Relation& relation);
   void read_upstream(ModelFacts& facts);
-  [[nodiscard]] TableSpec spec_for(const Relation& relation, std::string query) const;
+  [[nodiscard]] TableSpec spec_for(const Relation& relation) const;
+  std::vector<Column> as_stored(const std::vector<Column>& foreign);
   void replace(const Relation& build, LedgerEntry record);
   void drop(const std::vector<Relation>& tables) { run_.warehouse.drop_scratch(errand_, tables); }
 

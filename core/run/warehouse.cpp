@@ -71,7 +71,8 @@ bool sleep_unless_stopped(milliseconds duration, const std::stop_token& stop) {
 }
 
 Warehouse::Warehouse(const Project& project, ConnectionConfig config, Access access, std::stop_token stop)
-    : config_{std::move(config)},
+    : project_{project},
+      config_{std::move(config)},
       stop_{std::move(stop)},
       sessions_{connector(project, config_, access)},
       canceller_{[this](const std::stop_token& closing) { cancel_once_stopped(closing); }} {
@@ -90,6 +91,15 @@ void Warehouse::cancel_once_stopped(const std::stop_token& closing) {
   while (sleep_unless_stopped(milliseconds{50}, closing)) {
     if (stop_.stop_requested()) sessions_.cancel_all();
   }
+}
+
+Warehouse& Warehouse::peer(const std::string& name) {
+  if (name.empty() || name == config_.name) return *this;
+  const std::scoped_lock lock{peers_mutex_};
+  auto& other = peers_[name];
+  if (!other)
+    other = std::make_unique<Warehouse>(project_, resolve_connection(project_, name), Access::read_only, stop_);
+  return *other;
 }
 
 Relation Warehouse::relation_of(const Node& node) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <thread>
@@ -10,6 +11,7 @@
 #include "core/host/plugin.hpp"
 #include "core/project/project.hpp"
 #include "core/run/session_pool.hpp"
+#include "core/run/spool_gate.hpp"
 
 namespace sluice {
 
@@ -45,6 +47,10 @@ class Warehouse {
   [[nodiscard]] const Capabilities& declared() const { return declared_; }
   [[nodiscard]] Capabilities capabilities() const { return config_.capabilities.apply_to(declared_); }
   [[nodiscard]] Relation relation_of(const Node& node) const;
+  [[nodiscard]] const std::stop_token& stop_token() const { return stop_; }
+  SpoolGate& spool() { return spool_; }
+  /// Another connection of the project, opened for reading when it is first asked for. An empty name is this one.
+  Warehouse& peer(const std::string& name);
 
   /// Runs `work` with a session, again after an error that may pass. It takes the session, and optionally the attempt's
   /// number, from 1.
@@ -72,10 +78,14 @@ class Warehouse {
 
   void cancel_once_stopped(const std::stop_token& closing);
 
+  const Project& project_;
   ConnectionConfig config_;
   std::stop_token stop_;
   SessionPool sessions_;
   Capabilities declared_;
+  SpoolGate spool_;
+  std::mutex peers_mutex_;
+  std::map<std::string, std::unique_ptr<Warehouse>> peers_;
   std::jthread canceller_;
 };
 

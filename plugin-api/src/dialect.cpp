@@ -93,6 +93,7 @@ std::string Dialect::condition(const Condition& condition) const {
     case Test::before: return compare("<");
     case Test::equals:
     case Test::identical: return compare("=");
+    case Test::differs: break;
     case Test::is_null: return column + " IS NULL";
     case Test::hash_slot:
       return formatted("{} = {}", hash_slot(condition.column, condition.modulus), to_integer(condition.value));
@@ -106,7 +107,14 @@ std::string Dialect::hash_slot(const Column& /*column*/, int /*modulus*/) const 
 
 std::string Dialect::predicate(const Slice& slice) const {
   if (slice.empty()) return "1 = 1";
-  return join(slice, " AND ", [&](const Condition& each) { return condition(each); });
+  return join(slice, " AND ", [&](const Condition& each) {
+    if (each.test == Test::differs) return formatted("NOT ({})", condition({each.column, Test::identical, each.value}));
+    if (each.alternatives.empty()) return condition(each);
+    const auto passes = [&](const std::string& value) {
+      return formatted("({})", condition({each.column, each.test, value}));
+    };
+    return formatted("({} OR {})", passes(each.value), join(each.alternatives, " OR ", passes));
+  });
 }
 
 std::string Dialect::derived_table(std::string_view query) { return formatted("(\n{}\n) sluice_rows", query); }

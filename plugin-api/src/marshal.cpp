@@ -155,12 +155,18 @@ SluiceCondition to_c(Arena& arena, const Condition& condition) {
           .column = pointer_to_c(arena, condition.column),
           .value = condition.value.c_str(),
           .test = code(condition.test),
-          .modulus = condition.modulus};
+          .modulus = condition.modulus,
+          .alternatives = array_to_c(arena, condition.alternatives),
+          .alternative_count = condition.alternatives.size()};
 }
 
 Condition from_c(const SluiceCondition* given) {
   const auto c = current_layout(given);
-  return {.column = from_c(c.column), .test = Test{c.test}, .value = from_c(c.value), .modulus = c.modulus};
+  return {.column = from_c(c.column),
+          .test = Test{c.test},
+          .value = from_c(c.value),
+          .modulus = c.modulus,
+          .alternatives = from_c(c.alternatives, c.alternative_count)};
 }
 
 SluiceSlice to_c(Arena& arena, const Slice& slice) {

@@ -79,6 +79,26 @@ Statement as_query(const std::string& sql) {
   return {.sql = sql, .reads = statements.empty() ? std::vector<std::string>{} : std::move(statements.front().reads)};
 }
 
+/// The query in a statement that the dialect wrote to evaluate a model.
+std::string_view query_in(std::string_view sql, Step step) {
+  const std::string_view lead = step == Step::stage ? "\" AS " : "\") ";
+  return sql.substr(sql.find(lead) + lead.size());
+}
+
+/// An answer stays in spool until its last row has been fetched.
+class SpooledRows final : public RowStream {
+ public:
+  SpooledRows(std::unique_ptr<RowStream> rows, std::shared_ptr<void> spool)
+      : rows_{std::move(rows)}, spool_{std::move(spool)} {}
+
+  Owned<ArrowSchema> schema() override { return rows_->schema(); }
+  Owned<ArrowArray> next() override { return rows_->next(); }
+
+ private:
+  std::unique_ptr<RowStream> rows_;
+  std::shared_ptr<void> spool_;
+};
+
 Error connection_lost() { return {ErrorKind::transient, "injected fault: the connection was lost"}; }
 
 class MockConnection final : public Connection {
@@ -123,8 +143,9 @@ class MockConnection final : public Connection {
   std::unique_ptr<RowStream> query(const std::string& query) override {
     std::unique_ptr<RowStream> rows;
     use_engine("query", as_query(query), [&](Connection& engine) {
+      auto spool = hold_spool(engine, query);
       const auto evaluation = evaluate();
-      rows = engine.query(query);
+      rows = std::make_unique<SpooledRows>(engine.query(query), std::move(spool));
     });
     return rows;
   }
@@ -207,11 +228,21 @@ class MockConnection final : public Connection {
       case Verb::rollback: transaction_->rollback(); break;
       default:
         transaction_->run(statement, stop_.get_token(), [&] {
-          const auto evaluation = step == Step::stage || step == Step::evaluate ? evaluate() : nullptr;
+          const bool evaluates = step == Step::stage || step == Step::evaluate;
+          const auto spool = evaluates && emulation_.spool_rows > 0
+                                 ? hold_spool(transaction_->engine_for(statement), query_in(statement.sql, step))
+                                 : nullptr;
+          const auto evaluation = evaluates ? evaluate() : nullptr;
           rows = transaction_->execute(statement, step);
         });
     }
     return rows;
+  }
+
+  std::shared_ptr<void> hold_spool(Connection& engine, std::string_view query) {
+    if (emulation_.spool_rows == 0) return nullptr;
+    const Rows count = engine.fetch(formatted("SELECT count(*) FROM (\n{}\n)", query));
+    return warehouse_->hold_spool(to_integer(count.at(0).at(0)), emulation_.spool_rows);
   }
 
   std::shared_ptr<void> evaluate() {

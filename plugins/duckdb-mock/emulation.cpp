@@ -58,7 +58,8 @@ Emulation::Emulation(const Options& options)
       latency{options.integer("latency_ms", 0)},
       evaluate_time{options.integer("evaluate_ms", 0)},
       lock_timeout{options.integer("lock_timeout_ms", default_lock_timeout.count())},
-      hybrid_tables{options.list("hybrid_tables")} {
+      hybrid_tables{options.list("hybrid_tables")},
+      spool_rows{options.integer("spool_rows", 0, 0, INT64_MAX)} {
   if (!hybrid_tables.empty() && vendor != Vendor::snowflake) {
     throw Error::bad_option("hybrid_tables", R"(needs emulate = "snowflake")");
   }
@@ -66,6 +67,8 @@ Emulation::Emulation(const Options& options)
 
 Capabilities Emulation::capabilities() const {
   Capabilities offered = duck::capabilities;
+  offered.spool_rows = spool_rows;
+  offered.shared_spool = spool_rows > 0;
   if (vendor == Vendor::snowflake) {
     offered.delete_lock = Lock::table;
     offered.hybrid_tables = true;

@@ -30,6 +30,7 @@ struct Emulation {
   std::chrono::milliseconds evaluate_time;
   std::chrono::milliseconds lock_timeout;
   std::vector<std::string> hybrid_tables;
+  std::int64_t spool_rows;  ///< 0 is no limit.
 };
 
 Error statement_after_ddl();

@@ -87,8 +87,8 @@ Adapter describe() {
   return {.name = "duckdb-mock",
           .summary = "DuckDB with the locks, latency and faults of Snowflake or Teradata, emulated",
           .capabilities = duck::capabilities,
-          .options = {"path", "settings.", "emulate", "latency_ms", "evaluate_ms", "lock_timeout_ms", "hybrid_tables",
-                      "faults", "statement_log"},
+          .options = {"path", "settings.", "emulate", "latency_ms", "evaluate_ms", "spool_rows", "lock_timeout_ms",
+                      "hybrid_tables", "faults", "statement_log"},
           .connect = connect,
           .dialect = [](const Options& options) { return std::make_unique<MockDialect>(options, Emulation{options}); }};
 }

@@ -148,6 +148,19 @@ void Warehouse::wait_until(std::string_view state, std::int64_t count, const std
   throw Error{ErrorKind::fatal, formatted("{} sessions were not {} within {} s", count, state, latch_timeout.count())};
 }
 
+std::shared_ptr<void> Warehouse::hold_spool(std::int64_t rows, std::int64_t quota) {
+  const std::scoped_lock lock{mutex_};
+  if (spool_used_ + rows > quota) {
+    throw Error{ErrorKind::out_of_spool,
+                formatted("The query needs {} rows, and {} of {} are in use.", rows, spool_used_, quota)};
+  }
+  spool_used_ += rows;
+  return {this, [this, rows](void*) {
+            const std::scoped_lock releasing{mutex_};
+            spool_used_ -= rows;
+          }};
+}
+
 Rows Warehouse::control(std::string_view command, const std::stop_token& stop) {
   const std::string lower = to_lower(command);
   std::vector<std::string> words = split(lower, ' ');

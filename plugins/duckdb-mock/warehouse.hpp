@@ -51,6 +51,8 @@ class Warehouse {
   void land_later(std::chrono::milliseconds hold, std::move_only_function<void()> commit);
   /// Counts as an evaluation until the result is destroyed.
   [[nodiscard]] std::shared_ptr<void> start_evaluation();
+  /// Holds rows in the spool that all sessions share, until the result is destroyed. Throws if they do not fit.
+  [[nodiscard]] std::shared_ptr<void> hold_spool(std::int64_t rows, std::int64_t quota);
   /// Answers a control statement, given the text after MOCK.
   Rows control(std::string_view command, const std::stop_token& stop);
 
@@ -77,6 +79,7 @@ class Warehouse {
   int landings_ = 0;
   int releases_ = 0;
   int stalled_ = 0;
+  std::int64_t spool_used_ = 0;
   int evaluating_ = 0;
   int peak_evaluating_ = 0;
   std::vector<std::jthread> in_flight_;  // Last, as these threads use the rest until they are stopped.

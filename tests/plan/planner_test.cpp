@@ -107,7 +107,7 @@ TEST_CASE("windows follow the project's calendar") {
   tokyo.run("2026-01-15 07:00");
   const ModelPlan plan = tokyo.plan("2026-01-15 08:00");
   CHECK(plan.batches.size() == 9);
-  CHECK(plan.ranges().at(0).instants == Interval{tokyo.at("2026-01-06T15:00Z"), tokyo.at("2026-01-15T15:00Z")});
+  CHECK(plan.ranges.at(0).instants == Interval{tokyo.at("2026-01-06T15:00Z"), tokyo.at("2026-01-15T15:00Z")});
 }
 
 TEST_CASE("batches_per_query joins only neighbours") {

@@ -171,7 +171,8 @@ enum {
   SLUICE_TEST_EQUALS = 2,    /* By the rule with which the warehouse groups this column. */
   SLUICE_TEST_IDENTICAL = 3, /* Text must match in letter case and trailing blanks too. */
   SLUICE_TEST_IS_NULL = 4,
-  SLUICE_TEST_HASH_SLOT = 5 /* A hash of the column, modulo `modulus`, is `value`. NULL falls in exactly one slot. */
+  SLUICE_TEST_HASH_SLOT = 5, /* A hash of the column, modulo `modulus`, is `value`. NULL falls in exactly one slot. */
+  SLUICE_TEST_DIFFERS = 6    /* Not NULL, and not identical. */
 };
 
 /* `value` is spelled as in SluiceRows, and becomes a literal of the column's own type. */
@@ -181,6 +182,8 @@ typedef struct SluiceCondition {
   const char* value;
   int32_t test;
   int32_t modulus;
+  const char* const* alternatives; /* For EQUALS and IDENTICAL, further values that pass too. */
+  size_t alternative_count;
 } SluiceCondition;
 
 /* The rows that meet every condition. With no condition, all rows. */

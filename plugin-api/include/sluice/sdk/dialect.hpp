@@ -46,6 +46,7 @@ class Dialect {
 
   // ---- Queries ----
 
+  /// Is not given `Test::differs` or alternatives, which `predicate` builds from the rest.
   [[nodiscard]] virtual std::string condition(const Condition& condition) const;
   /// A number from 0 to `modulus` - 1, never NULL. The default refuses.
   [[nodiscard]] virtual std::string hash_slot(const Column& column, int modulus) const;

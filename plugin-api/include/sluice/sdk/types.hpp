@@ -115,6 +115,7 @@ enum class Test {
   identical = SLUICE_TEST_IDENTICAL,
   is_null = SLUICE_TEST_IS_NULL,
   hash_slot = SLUICE_TEST_HASH_SLOT,
+  differs = SLUICE_TEST_DIFFERS,
 };
 
 struct Condition {
@@ -122,6 +123,7 @@ struct Condition {
   Test test = Test::equals;
   std::string value;
   int modulus = 0;
+  std::vector<std::string> alternatives;
 };
 
 /// The rows that meet every condition. With no condition, all rows.

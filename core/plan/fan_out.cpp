@@ -1,0 +1,163 @@
+#include "core/plan/fan_out.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include <sluice/sdk/text.hpp>
+
+namespace sluice {
+namespace {
+
+std::vector<std::shared_ptr<const Partition>> chosen(const std::vector<Partition>& partitions, const Request& request) {
+  std::vector<std::shared_ptr<const Partition>> result;
+  for (const Partition& partition : partitions) {
+    const auto names_it = [&](const std::string& value) { return partition.is_named(value); };
+    if (request.partitions.empty() || std::ranges::any_of(request.partitions, names_it)) {
+      result.push_back(std::make_shared<const Partition>(partition));
+    }
+  }
+  std::ranges::sort(result, [](const auto& left, const auto& right) {
+    return std::tie(right->rows, left->spellings) < std::tie(left->rows, right->spellings);
+  });
+  return result;
+}
+
+void check_named(const Model& model, const Request& request, const PartitionFacts& partitions) {
+  for (const std::string& value : request.partitions) {
+    const auto named = [&](const Partition& partition) { return partition.is_named(value); };
+    if (std::ranges::any_of(partitions.present, named) || std::ranges::any_of(partitions.gone, named)) continue;
+    throw ConfigError{formatted("{} has no partition `{}`; blanks and letter case count, and `sluice plan` lists them",
+                                model.name, value)};
+  }
+}
+
+Job cross(Job job, const std::shared_ptr<const Partition>& partition) {
+  const bool timed = job.window.instants != all_time && !job.id.empty();
+  job.id = (timed ? job.id + " " : "") + partition->label();
+  job.partition = partition;
+  return job;
+}
+
+std::int64_t declared_spool_rows(const Capabilities& reader, std::int64_t bytes_a_row) {
+  if (reader.spool_rows > 0) return reader.spool_rows;
+  return reader.spool_bytes > 0 ? std::max<std::int64_t>(1, reader.spool_bytes / bytes_a_row) : 0;
+}
+
+int pieces_to_fit(std::int64_t rows, std::int64_t quota) {
+  if (quota == 0 || rows <= quota) return 1;
+  // A hash never splits evenly, so the pieces aim for four fifths of the quota.
+  const auto needed = static_cast<std::uint64_t>(std::min<std::int64_t>((rows * 5 / (quota * 4)) + 1, max_pieces));
+  return static_cast<int>(std::bit_ceil(needed));
+}
+
+void split_large_jobs(ModelPlan& plan, const SpoolLessons& lessons, std::int64_t quota) {
+  std::size_t split = 0;
+  const Job* too_large = nullptr;
+  for (Job& job : plan.jobs) {
+    if (plan.model->split_by.empty()) {
+      if (too_large == nullptr && quota > 0 && job.rows > quota) too_large = &job;
+      continue;
+    }
+    const auto learned = lessons.pieces.find(job.partition ? job.partition->ledger_key() : "");
+    job.pieces = std::max(pieces_to_fit(job.rows, quota), learned != lessons.pieces.end() ? learned->second : 1);
+    split += job.pieces > 1 ? 1 : 0;
+  }
+  if (split > 0) {
+    plan.reasons.push_back(formatted("{} of the queries would not fit in spool, and {} split by {}", split,
+                                     split == 1 ? "is" : "are", plan.model->split_by));
+  }
+  if (too_large != nullptr) {
+    plan.warnings.push_back(
+        formatted("partition {} has about {} rows, and spool holds {}; set split_by, or ask for "
+                  "more spool",
+                  too_large->id, too_large->rows, quota));
+  }
+}
+
+/// Larger queries than the middle one get less company, which the run sees to.
+std::int64_t typical_query_rows(const std::vector<Job>& jobs) {
+  std::vector<std::int64_t> sizes;
+  for (const Job& job : jobs) {
+    if (job.rows > 0) sizes.push_back(std::max<std::int64_t>(1, job.rows / job.pieces));
+  }
+  if (sizes.empty()) return 0;
+  const auto middle = sizes.begin() + (std::ssize(sizes) / 2);
+  std::ranges::nth_element(sizes, middle);
+  return *middle;
+}
+
+}  // namespace
+
+bool needs_listing(const ModelPlan& plan, const Request& request, const Capabilities& reader) {
+  const Model& model = *plan.model;
+  if (model.read_key().empty() || plan.jobs.empty()) return false;
+  // Without pushdown each query would scan everything. A recipe can still split its one read locally.
+  return reader.partition_pushdown || !request.partitions.empty() || (model.recipe && !model.runs_once());
+}
+
+void plan_partitions(ModelPlan& plan, const ModelFacts& facts, const Request& request,
+                     const PartitionFacts& partitions) {
+  const Model& model = *plan.model;
+  check_named(model, request, partitions);
+  const auto present = chosen(partitions.present, request);
+  if (present.size() * plan.jobs.size() > max_batches) {
+    throw ConfigError{model.where, formatted("{} has {} partitions in each of {} windows, which is over {} queries; "
+                                             "use larger batches, or load a part at a time",
+                                             model.name, present.size(), plan.jobs.size(), max_batches)};
+  }
+  std::vector<Job> jobs;
+  for (const auto& partition : present) {
+    for (const Job& window : plan.jobs) {
+      jobs.push_back(cross(window, partition));
+      jobs.back().rows = partition->rows / std::ssize(plan.jobs);
+    }
+  }
+  for (const auto& partition : chosen(partitions.gone, request)) {
+    for (const Window& range : plan.ranges) {
+      jobs.push_back(cross({.window = range, .closed_until = range.instants.end, .gone = true}, partition));
+    }
+  }
+  if (model.reads_itself || model.concurrent_batches == false)
+    std::ranges::stable_sort(jobs, {}, [](const Job& job) { return job.window.instants; });
+
+  if (request.resuming && plan.destination != Destination::rebuild && plan.destination != Destination::new_table) {
+    std::erase_if(jobs, [&](const Job& job) {
+      return facts.history.has_partition(request.id, job.partition->ledger_key(), job.window.instants);
+    });
+  }
+  plan.windows = std::exchange(plan.jobs, std::move(jobs));
+  plan.by_partition = true;
+}
+
+void plan_spool(ModelPlan& plan, const ModelFacts& facts, const Capabilities& reader, std::int64_t row_bytes) {
+  const std::int64_t quota = declared_spool_rows(reader, row_bytes);
+  // What was learned under another quota no longer holds.
+  plan.spool = facts.history.spool.quota == quota ? facts.history.spool : SpoolLessons{.quota = quota};
+  split_large_jobs(plan, plan.spool, quota);
+
+  const bool learned = plan.spool.rows_at_once > 0;
+  if (!learned && reader.shared_spool) plan.spool.rows_at_once = quota;
+  const std::int64_t typical = typical_query_rows(plan.jobs);
+  if (typical > 0 && plan.spool.rows_at_once > 0) {
+    const std::int64_t fit = std::clamp<std::int64_t>(plan.spool.rows_at_once / typical, 1, plan.workers);
+    plan.cap_workers(static_cast<int>(fit),
+                     formatted("{} {} rows at once, and a typical query has {}",
+                               learned ? "spool was found to hold" : "spool holds", plan.spool.rows_at_once, typical));
+  }
+  plan.cap_workers(plan.spool.queries_at_once, "more ran out of spool in an earlier run");
+  plan.cap_workers(reader.max_sessions, "the source's max_sessions");
+}
+
+std::int64_t row_bytes(const std::vector<Column>& columns) {
+  constexpr std::int64_t row_overhead = 16;
+  constexpr std::int64_t fixed_width = 8;
+  constexpr std::int64_t usual_text = 64;
+  std::int64_t bytes = row_overhead;
+  for (const Column& column : columns) {
+    const bool varies = column.kind == TypeKind::text || column.kind == TypeKind::binary;
+    bytes += !varies ? fixed_width : column.length < 0 ? usual_text : std::min(column.length, usual_text);
+  }
+  return bytes;
+}
+
+}  // namespace sluice

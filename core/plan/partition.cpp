@@ -1,0 +1,66 @@
+#include "core/plan/partition.hpp"
+
+#include <algorithm>
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/base/digest.hpp"
+
+namespace sluice {
+namespace {
+
+Slice slice_of(const Partition& partition, const std::vector<Column>& key, Test test) {
+  Slice slice;
+  for (std::size_t i = 0; i < key.size(); ++i) {
+    const std::vector<std::string>& spellings = partition.spellings.at(i);
+    if (spellings.empty()) {
+      slice.push_back({key[i], Test::is_null});
+      continue;
+    }
+    slice.push_back({key[i], test, spellings.front()});
+    if (test == Test::identical) slice.back().alternatives.assign(spellings.begin() + 1, spellings.end());
+  }
+  return slice;
+}
+
+}  // namespace
+
+std::string Partition::label() const {
+  const std::string values = join(spellings, ", ", [](const std::vector<std::string>& column) {
+    return column.empty() ? "NULL" : formatted("'{}'", replace_all(column.front(), "'", "''"));
+  });
+  return spellings.size() == 1 ? values : formatted("({})", values);
+}
+
+// The digest keeps the key short and plain, whatever the values hold, and the label lets people read it.
+std::string Partition::ledger_key() const {
+  constexpr std::size_t shown = 100;
+  const std::string full = label();
+  std::string readable = full.substr(0, shown);
+  std::ranges::replace_if(readable, [](char c) { return c < ' ' || c > '~'; }, '?');
+  return formatted("{} {}", digest(full), readable);
+}
+
+bool Partition::is_named(const std::string& value) const {
+  return std::ranges::any_of(each_spelling(), [&](const Partition& exact) {
+    return value == join(exact.spellings, ",", [](const auto& one) { return one.empty() ? "NULL" : one.front(); });
+  });
+}
+
+std::vector<Partition> Partition::each_spelling() const {
+  std::vector<Partition> all{{.rows = rows}};
+  for (const std::vector<std::string>& column : spellings) {
+    std::vector<Partition> longer;
+    for (const Partition& start : all) {
+      if (column.empty()) longer.emplace_back(start).spellings.emplace_back();
+      for (const std::string& spelling : column) longer.emplace_back(start).spellings.push_back({spelling});
+    }
+    all = std::move(longer);
+  }
+  return all;
+}
+
+Slice Partition::equal_in(const std::vector<Column>& key) const { return slice_of(*this, key, Test::equals); }
+Slice Partition::identical_in(const std::vector<Column>& key) const { return slice_of(*this, key, Test::identical); }
+
+}  // namespace sluice

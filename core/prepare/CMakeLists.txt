@@ -1,0 +1,1 @@
+sluice_library(sluice_prepare SOURCES pipeline.cpp step_sql.cpp PUBLIC sluice_project)

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/sdk/types.hpp>
+
+#include "core/project/recipe.hpp"
+
+namespace sluice {
+
+/// An exact name as standard SQL spells it, which is also how a Relation takes one.
+std::string quoted_name(std::string_view name);
+
+/// The step as a DuckDB query over a table called `input`, which has these columns. Throws std::invalid_argument if the
+/// step does not suit them.
+std::string step_sql(const RecipeStep& step, const std::vector<Column>& columns);
+
+}  // namespace sluice

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "core/project/model_draft.hpp"
+
+namespace sluice {
+
+/// Reads one `[recipes.NAME]` as a node of the graph. Throws ConfigError.
+ModelDraft draft_recipe(const Setting& table, const std::vector<Source>& sources, const Evaluator& evaluator);
+
+}  // namespace sluice

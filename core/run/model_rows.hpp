@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/run/row_source.hpp"
+
+namespace sluice {
+
+/// A view, a table or a hook: SQL that belongs to no batch.
+std::string render_whole(Session& session, const SqlTemplate& sql, const std::vector<InputTable>& inputs,
+                         const Relation& this_relation, bool incremental);
+
+/// Rows from a model's SQL, with its inputs filtered to the job and its output held to it.
+std::unique_ptr<RowSource> make_model_rows(const Project& project, const ModelPlan& plan, Warehouse& warehouse,
+                                           std::vector<InputTable> inputs, const Relation& destination);
+
+}  // namespace sluice
