@@ -21,7 +21,7 @@ dependencies:
   - tomlplusplus=3.3
   - spdlog=1.17
   - nlohmann_json=3.12
-  - indicators=2.3
+  - yaml-cpp=0.8
   - libduckdb=1.5
   - libadbc-driver-manager=1.10
   - libarrow=25

@@ -79,6 +79,9 @@ class PluginSession final : public Session {
   void create_view(const Relation& relation, const std::string& query) override {
     call(api_.create_view, in(relation), query.c_str());
   }
+  void alter_table(const Relation& table, Alteration alteration, const Column& column) override {
+    call(api_.alter_table, in(table), static_cast<std::int32_t>(alteration), in(column));
+  }
   void drop(const std::vector<Relation>& relations, TableKind kind) override {
     call(api_.drop, array_to_c(arguments_, relations), relations.size(), static_cast<std::int32_t>(kind));
   }

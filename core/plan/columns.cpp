@@ -9,24 +9,6 @@
 namespace sluice {
 namespace {
 
-bool no_longer(std::int64_t source, std::int64_t target) {
-  return target == Column::unlimited || (source != Column::unlimited && source <= target);
-}
-
-/// Digits before the point.
-std::int64_t whole_digits(const Column& number) {
-  if (number.length == Column::unlimited) return Column::unlimited;
-  if (number.kind == TypeKind::decimal) return number.length - number.scale;
-  constexpr double digits_per_bit = 0.30103;
-  return static_cast<std::int64_t>(static_cast<double>(number.length - 1) * digits_per_bit) + 1;
-}
-
-bool fits_decimal(const Column& source, const Column& target) {
-  if (source.kind != TypeKind::integer && source.kind != TypeKind::decimal) return false;
-  if (target.length == Column::unlimited) return true;
-  return no_longer(whole_digits(source), whole_digits(target)) && source.scale <= target.scale;
-}
-
 /// Why the column cannot serve; empty if it can.
 std::string objection(const Column& column, const std::string& format, Unit finest) {
   switch (column.kind) {
@@ -94,48 +76,6 @@ std::vector<Column> columns_named(const std::vector<std::string>& names, const s
   found.reserve(names.size());
   for (const std::string& name : names) found.push_back(column_named(name, columns, key, node.name, node.where));
   return found;
-}
-
-bool fits(const Column& source, const Column& target) {
-  if (!source.type.empty() && source.type == target.type) return true;
-  if (target.kind == TypeKind::decimal) return fits_decimal(source, target);
-  if (source.kind != target.kind) return false;
-  switch (target.kind) {
-    case TypeKind::other: return false;
-    case TypeKind::boolean:
-    case TypeKind::date: return true;
-    case TypeKind::time:
-    case TypeKind::timestamp:
-    case TypeKind::timestamp_tz: return source.scale <= target.scale;
-    default: return no_longer(source.length, target.length);
-  }
-}
-
-SchemaChange compare_columns(const std::vector<Column>& model, const std::vector<Column>& table) {
-  SchemaChange change;
-  for (const Column& column : model) {
-    const Column* stored = find_column(table, column.name);
-    if (stored == nullptr) {
-      change.added.push_back(column);
-    } else if (!fits(column, *stored)) {
-      change.retyped.push_back({column, *stored});
-    }
-  }
-  for (const Column& stored : table) {
-    if (find_column(model, stored.name) == nullptr) change.removed.push_back(stored);
-  }
-  return change;
-}
-
-std::string SchemaChange::describe() const {
-  std::vector<std::string> parts;
-  parts.reserve(added.size() + removed.size() + retyped.size());
-  for (const Column& column : added) parts.push_back(formatted("{} is new", column.name));
-  for (const Column& column : removed) parts.push_back(formatted("{} is gone", column.name));
-  for (const auto& [now, stored] : retyped) {
-    parts.push_back(formatted("{} is now {}, which does not fit in {}", now.name, now.type, stored.type));
-  }
-  return join(parts, ", ");
 }
 
 }  // namespace sluice

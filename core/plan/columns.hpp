@@ -45,24 +45,4 @@ class BatchColumns {
 std::vector<Column> columns_named(const std::vector<std::string>& names, const std::vector<Column>& columns,
                                   std::string_view key, const Node& node);
 
-/// Whether every value of `source`'s type is a value of `target`'s.
-bool fits(const Column& source, const Column& target);
-
-/// How a model's columns differ from its table's. Names are matched without regard to order or letter case.
-struct SchemaChange {
-  struct Retyped {
-    Column now;
-    Column stored;
-  };
-
-  std::vector<Column> added;
-  std::vector<Column> removed;
-  std::vector<Retyped> retyped;
-
-  [[nodiscard]] bool empty() const { return added.empty() && removed.empty() && retyped.empty(); }
-  [[nodiscard]] std::string describe() const;
-};
-
-SchemaChange compare_columns(const std::vector<Column>& model, const std::vector<Column>& table);
-
 }  // namespace sluice

@@ -18,6 +18,9 @@ namespace sluice {
 
 inline constexpr std::int64_t ledger_format_version = 1;
 
+/// An entry's partition when one job loaded them all.
+inline constexpr std::string_view every_partition = "*";
+
 enum class EntryKind {
   done,       ///< The window was published after it ended.
   open,       ///< The window was published before it ended.

@@ -50,7 +50,7 @@ class ModeChooser {
 
   ModeChoice choose() {
     const auto forced = facts_.request.mode ? facts_.request.mode : facts_.model.mode;
-    if (forced && !facts_.model.runs_once()) {
+    if (forced && !facts_.model.runs_once() && !facts_.model.accumulates()) {
       accept(*forced);
     } else {
       pick();
@@ -83,7 +83,10 @@ class ModeChooser {
   }
 
   void pick() {
-    if (const std::string reason = must_be_serial(); !reason.empty()) {
+    if (facts_.model.accumulates()) {
+      settle(Mode::serial,
+             {formatted("{} is one query, published in one transaction", to_string(facts_.model.strategy))});
+    } else if (const std::string reason = must_be_serial(); !reason.empty()) {
       settle(Mode::serial, {reason});
     } else if (facts_.queries <= 1) {
       settle(Mode::serial, {facts_.queries == 1 ? "there is only one query" : "no batch is due"});

@@ -56,7 +56,9 @@ Destination batched_destination(const ModelFacts& facts, const Request& request)
   const auto& recipe = facts.model.recipe;
   const bool replaced_whole = recipe && recipe->scope != RecipeScope::partition;
   const bool already_rebuilt = request.resuming && facts.table.exists() && history.rebuilt_by == request.id;
-  if (facts.table.kind == TableKind::view) return Destination::rebuild;
+  // An empty table left by a failed first load would make the next one incremental, and it would miss the old rows.
+  if (facts.table.kind == TableKind::view || (facts.model.accumulates() && !facts.table.exists()))
+    return Destination::rebuild;
   if (replaced_whole && (already_rebuilt || written_by(facts, request))) return Destination::nowhere;
   if (replaced_whole || (wants_full_refresh(facts.model, request) && !already_rebuilt)) return Destination::rebuild;
   return facts.table.exists() ? Destination::table : Destination::new_table;
@@ -99,6 +101,13 @@ void plan_windows(ModelPlan& plan, const TimeFacts& time, const Request& request
   if (plan.batches.empty() && plan.destination == Destination::table) plan.destination = Destination::nowhere;
 }
 
+/// Doing it again would append the rows twice.
+bool done_in_one_job(const ModelPlan& plan, const ModelFacts& facts, const Request& request) {
+  const bool continues = plan.destination == Destination::table || plan.destination == Destination::resumed_rebuild;
+  return request.resuming && continues &&
+         facts.history.has_partition(request.id, std::string{every_partition}, all_time);
+}
+
 void check_partition_flag(const ModelPlan& plan, const ModelFacts& facts, const Request& request) {
   const Model& model = facts.model;
   if (request.partitions.empty() || model.read_key().empty() || !plan.builds_aside()) return;
@@ -118,11 +127,11 @@ void plan_batches(ModelPlan& plan, const ModelFacts& facts, const Request& reque
                       (plan.destination != Destination::resumed_rebuild || facts.history.partitions.empty());
   if (model.batching) {
     plan_windows(plan, time, request, facts.table.exists());
-  } else if (plan.destination != Destination::nowhere) {
+  } else if (plan.destination != Destination::nowhere && !done_in_one_job(plan, facts, request)) {
     plan.jobs = {{.id = "all", .closed_until = all_time.end}};
   }
   plan.ranges = ranges_of(plan.jobs);
-  if (!plan.jobs.empty() && !model.recipe) warn_about_inputs(plan, facts);
+  if (!plan.jobs.empty() && !model.recipe && !model.accumulates()) warn_about_inputs(plan, facts);
   warn_about_history(plan, facts, request);
 }
 
@@ -168,6 +177,10 @@ bool must_finish_swap(const Model& model, const History& history, const Request&
 }
 
 ModelPlan plan_work(const ModelFacts& facts, const Request& request) {
+  const Model& model = facts.model;
+  if (!model.refusal.empty()) {
+    throw ConfigError{model.where, formatted("{} cannot be run by Sluice: {}", model.name, model.refusal)};
+  }
   ModelPlan plan;
   plan.model = &facts.model;
   switch (facts.model.materialized) {

@@ -180,6 +180,10 @@ class StepWriter {
 
 std::string quoted_name(std::string_view name) { return formatted("\"{}\"", replace_all(name, "\"", "\"\"")); }
 
+bool is_about_a_value(const std::exception& error) {
+  return std::string_view{error.what()}.contains(" has the value '");
+}
+
 std::string step_sql(const RecipeStep& step, const std::vector<Column>& columns) {
   return StepWriter{step, columns}.write();
 }

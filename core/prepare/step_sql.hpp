@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,9 @@ namespace sluice {
 
 /// An exact name as standard SQL spells it, which is also how a Relation takes one.
 std::string quoted_name(std::string_view name);
+
+/// Whether a step refused a value that it could not convert.
+bool is_about_a_value(const std::exception& error);
 
 /// The step as a DuckDB query over a table called `input`, which has these columns. Throws std::invalid_argument if the
 /// step does not suit them.

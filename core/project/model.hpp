@@ -17,13 +17,15 @@
 namespace sluice {
 
 enum class Materialization { view, table, incremental };
-enum class Strategy { none, microbatch, partition, recipe };
+enum class Strategy { none, microbatch, partition, append, merge, recipe };
+enum class OnSchemaChange { fail, ignore, append_new_columns, sync_all_columns };
 enum class Mode { serial, insert_only, concurrent, staged, delete_first };
 
 /// As users type them: "insert-only".
 std::string_view to_string(Mode mode);
 std::string_view to_string(Materialization materialization);
 std::string_view to_string(Strategy strategy);
+std::string_view to_string(OnSchemaChange policy);
 /// Throws std::invalid_argument, listing the modes.
 Mode parse_mode(std::string_view text);
 
@@ -68,6 +70,24 @@ struct Batching {
   int batches_per_query = 1;
 };
 
+/// What a batch's rows must pass before they are published.
+struct Audits {
+  struct Query {
+    std::string name;
+    SqlTemplate sql;  ///< Yields the offending rows of `this`.
+  };
+
+  std::vector<std::string> not_null;
+  std::vector<std::vector<std::string>> unique;
+  std::vector<Query> sql;
+};
+
+/// A CSV file in seeds/, which is loaded as a table.
+struct Seed {
+  std::string file;  ///< Relative to the project.
+  Options options;   ///< How to read it.
+};
+
 struct Model : Node {
   SqlTemplate sql;
   std::vector<Input> inputs;
@@ -79,7 +99,12 @@ struct Model : Node {
   Strategy strategy = Strategy::none;
   std::optional<Batching> batching;  ///< Set, with `event_time`, for models that are cut up in time.
   std::optional<Recipe> recipe;      ///< In place of `sql`. Its source is the first input.
+  std::optional<Seed> seed;          ///< In place of `sql`, for a table.
+  /// Why Sluice cannot run this model of another tool's project; empty if it can. Others may still read its table.
+  std::string refusal;
   std::string split_by;
+  OnSchemaChange on_schema_change = OnSchemaChange::fail;
+  Audits audits;
   std::optional<Mode> mode;
   std::optional<bool> concurrent_batches;
   std::optional<bool> full_refresh;  ///< As in dbt: overrides the flag either way.
@@ -91,8 +116,10 @@ struct Model : Node {
   std::vector<SqlTemplate> post_hooks;
   Options adapter_options;  ///< Keys that only an adapter understands, such as snowflake_warehouse.
 
-  /// Whether it is loaded a window or a partition at a time.
-  [[nodiscard]] bool has_batches() const { return batching || recipe || strategy == Strategy::partition; }
+  /// Whether it is loaded in jobs: a window or a partition at a time, or all that is new at once.
+  [[nodiscard]] bool has_batches() const { return materialized == Materialization::incremental; }
+  /// Whether its SQL yields only the rows to add, and nothing is deleted by window or partition.
+  [[nodiscard]] bool accumulates() const { return strategy == Strategy::append || strategy == Strategy::merge; }
   /// Whether it is a recipe whose jobs only gather rows, for its steps to run once at the end.
   [[nodiscard]] bool runs_once() const { return recipe && recipe->scope == RecipeScope::all_rows; }
   /// The columns by which it is read one partition a query, if it is.

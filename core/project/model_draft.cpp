@@ -29,7 +29,8 @@ const std::vector<std::string_view>& model_keys() {
                                       "schema",       "alias",
                                       "enabled",      "pre_hook",
                                       "post_hook",    "partition_key",
-                                      "split_by"};
+                                      "split_by",     "on_schema_change",
+                                      "audits"};
     all.insert(all.end(), adapter_keys.begin(), adapter_keys.end());
     return all;
   }();
@@ -41,7 +42,12 @@ Materialization parse_materialization(std::string_view text) {
 }
 
 Strategy parse_strategy(std::string_view text) {
-  return parse_choice(text, {Strategy::microbatch, Strategy::partition});
+  return parse_choice(text, {Strategy::microbatch, Strategy::partition, Strategy::append, Strategy::merge});
+}
+
+OnSchemaChange parse_on_schema_change(std::string_view text) {
+  return parse_choice(text, {OnSchemaChange::fail, OnSchemaChange::ignore, OnSchemaChange::append_new_columns,
+                             OnSchemaChange::sync_all_columns});
 }
 
 Relation read_relation(const SettingsReader& keys, const Model& model) {
@@ -72,6 +78,17 @@ void refuse_batch_keys(const SettingsReader& keys, Materialization materialized)
       setting->refuse(formatted(R"(does nothing in a {}; remove it, or set materialized = "incremental")",
                                 to_string(materialized)));
     }
+  }
+}
+
+void check_accumulating(const SettingsReader& keys, const Model& model) {
+  for (const std::string_view key : {"batch_size", "begin", "end", "reads", "split_by", "mode"}) {
+    if (const Setting* setting = keys.find(key)) {
+      setting->refuse(formatted("does nothing in {}, which is one query; remove it", to_string(model.strategy)));
+    }
+  }
+  if (model.strategy == Strategy::merge && model.unique_key.empty()) {
+    keys.required("unique_key", "id").refuse("must name at least one column");
   }
 }
 
@@ -114,12 +131,16 @@ void read_materialization(const SettingsReader& keys, const ModelDefaults& defau
   if (model.hybrid && model.materialized == Materialization::view) {
     keys.find("hybrid")->refuse(R"(does nothing in a view; remove it, or set materialized = "table")");
   }
+  if (const Setting* audits = keys.find("audits"); audits != nullptr && model.materialized == Materialization::view) {
+    audits->refuse(R"(do nothing in a view, which has no rows to hold back; set materialized = "table")");
+  }
   if (model.materialized != Materialization::incremental) {
     refuse_batch_keys(keys, model.materialized);
     return;
   }
   model.strategy = keys.required("incremental_strategy", "microbatch").parsed(parse_strategy);
   model.mode = mode;
+  if (model.accumulates()) return check_accumulating(keys, model);
   if (model.strategy == Strategy::partition) {
     const Setting& key = keys.required("partition_key", "region");
     if (model.partition_key.empty()) key.refuse("must name at least one column");
@@ -152,6 +173,23 @@ std::vector<SqlTemplate> compile_hooks(const Setting* hooks, const TemplateScope
   return compiled;
 }
 
+Audits read_audits(const Setting& table, const TemplateScope& scope, References& references) {
+  const SettingsReader keys{table, "`audits`", {"not_null", "unique", "sql"}};
+  Audits audits{.not_null = keys.texts("not_null")};
+  if (const Setting* unique = keys.find("unique")) {
+    for (const Setting* key : unique->one_or_many()) {
+      auto& columns = audits.unique.emplace_back();
+      for (const Setting* column : key->one_or_many()) columns.push_back(column->text());
+      if (columns.empty()) key->refuse("must name at least one column");
+    }
+  }
+  for (const Setting& audit : keys.table("sql").entries()) {
+    audits.sql.push_back(
+        {audit.key, compile_template(parse_template(audit.text(), audit.where), scope, references).sql});
+  }
+  return audits;
+}
+
 }  // namespace
 
 ModelDraft draft_node(const std::string& name, const Location& where, const SettingsReader& keys,
@@ -170,10 +208,12 @@ ModelDraft draft_node(const std::string& name, const Location& where, const Sett
   model.split_by = keys.text("split_by");
   model.concurrent_batches = keys.flag("concurrent_batches");
   model.full_refresh = keys.flag("full_refresh");
+  model.on_schema_change = keys.parsed("on_schema_change", parse_on_schema_change).value_or(OnSchemaChange::fail);
   read_table_design(keys, model);
   const TemplateScope hook_scope{&evaluator, name, TemplateRole::hook};
   model.pre_hooks = compile_hooks(keys.find("pre_hook"), hook_scope, references);
   model.post_hooks = compile_hooks(keys.find("post_hook"), hook_scope, references);
+  model.audits = read_audits(keys.table("audits"), hook_scope, references);
   draft.references = references.all();
   return draft;
 }
@@ -245,10 +285,22 @@ std::string_view to_string(Strategy strategy) {
   switch (strategy) {
     case Strategy::none: return "none";
     case Strategy::partition: return "partition";
+    case Strategy::append: return "append";
+    case Strategy::merge: return "merge";
     case Strategy::recipe: return "recipe";
     case Strategy::microbatch: break;
   }
   return "microbatch";
+}
+
+std::string_view to_string(OnSchemaChange policy) {
+  switch (policy) {
+    case OnSchemaChange::fail: return "fail";
+    case OnSchemaChange::ignore: return "ignore";
+    case OnSchemaChange::append_new_columns: return "append_new_columns";
+    case OnSchemaChange::sync_all_columns: break;
+  }
+  return "sync_all_columns";
 }
 
 Mode parse_mode(std::string_view text) {

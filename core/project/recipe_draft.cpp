@@ -147,7 +147,9 @@ ModelDraft draft_recipe(const Setting& table, const std::vector<Source>& sources
                              "pre_hook",
                              "post_hook",
                              "snowflake_warehouse",
-                             "primary_index"}};
+                             "primary_index",
+                             "on_schema_change",
+                             "audits"}};
   const Setting& source_name = keys.required("source", "erp.parts");
   const auto source = std::ranges::find(sources, source_name.text(), &Source::name);
   const Input::Kind kind = source_name.text().contains('.') ? Input::Kind::source : Input::Kind::model;

@@ -1,6 +1,7 @@
 sluice_library(
   sluice_run
-  SOURCES catalog.cpp
+  SOURCES audits.cpp
+          catalog.cpp
           job_loader.cpp
           job_queue.cpp
           job_work.cpp

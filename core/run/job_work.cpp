@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/plan/history.hpp"
+#include "core/run/audits.hpp"
 #include "core/run/pieces.hpp"
 
 namespace sluice {
@@ -94,7 +95,7 @@ void JobWork::add_entries(std::vector<LedgerEntry>& entries, const Job& job, std
   };
   const Interval& window = job.window.instants;
   if (job.partition || !plan_.model->batching) {
-    add(EntryKind::done, window).partition = job.partition ? job.partition->ledger_key() : "*";
+    add(EntryKind::done, window).partition = job.partition ? job.partition->ledger_key() : std::string{every_partition};
     return;
   }
   if (window.start < job.closed_until) add(EntryKind::done, {window.start, job.closed_until});
@@ -181,13 +182,23 @@ void JobWork::publish_directly(std::size_t job, JobResult& result) {
   if (plan_.delete_waits) result.wait += published.remove_time;
 }
 
+void JobWork::evaluate(JobStaging& staging) {
+  if (staging.job().gone) return;
+  setup_.source.stage(staging);
+  if (!has_audits(*plan_.model)) return;
+  Errand errand = staging.errand();
+  errand.sees_commits_until = setup_.warehouse.commits_so_far();
+  setup_.warehouse.call(
+      errand, [&](Session& session) { run_audits(session, *plan_.model, setup_.inputs, staging.staged.tables); });
+}
+
 void JobWork::load(std::size_t job, JobResult& result) {
   const auto start = Clock::now();
   std::vector<Relation> scratch;
   JobStaging staging{*this, job, result, scratch};
-  staging.publishes_whole = setup_.source.runs_in_target();
+  staging.publishes_whole = setup_.source.runs_in_target() && !has_audits(*plan_.model);
   try {
-    if (!staging.job().gone) setup_.source.stage(staging);
+    evaluate(staging);
     if (!staging.published) {
       result.evaluate = Clock::now() - start - result.wait;
       publish({staging.staged});
@@ -203,7 +214,7 @@ void JobWork::load(std::size_t job, JobResult& result) {
 
 StagedJob JobWork::stage(std::size_t job, JobResult& result, std::vector<Relation>& scratch) {
   JobStaging staging{*this, job, result, scratch};
-  if (!staging.job().gone) setup_.source.stage(staging);
+  evaluate(staging);
   std::erase_if(scratch, [&](const Relation& table) { return std::ranges::contains(staging.staged.tables, table); });
   return std::move(staging.staged);
 }
@@ -220,6 +231,9 @@ void JobWork::publish(std::vector<StagedJob> jobs) {
     add_entries(publish.commit.entries, *planned.back(), staged.rows);
   }
   publish.remove = removal(planned);
+  if (plan_.model->strategy == Strategy::merge && !plan_.starts_table) {
+    publish.key = column_names(columns_named(plan_.model->unique_key, setup_.columns, "unique_key", *plan_.model));
+  }
 
   Errand errand = errand_of(jobs.front().job);
   // The session must see the stages, and the previous publish, which other sessions committed.

@@ -28,9 +28,10 @@ class JobWork {
     const ModelPlan& plan;
     const Request& request;
     RowSource& source;
+    std::vector<InputTable> inputs;
     Errand errand;
     Relation destination;
-    std::vector<Column> columns;  ///< The destination's.
+    std::vector<Column> columns;  ///< Those of the destination that the model fills.
     Coverage coverage;            ///< The destination's, before the load.
     std::string input_epochs;
   };
@@ -60,6 +61,7 @@ class JobWork {
   void mark_due(const std::vector<Slice>& remove);
   void record_windows(const std::vector<JobResult>& results);
   void record_spool(const std::vector<JobResult>& results);
+  void evaluate(JobStaging& staging);
   void publish_directly(std::size_t job, JobResult& result);
 
   Setup setup_;

@@ -222,6 +222,15 @@ std::string render_whole(Session& session, const SqlTemplate& sql, const std::ve
   return render(sql, context);
 }
 
+std::string render_over(Session& session, const SqlTemplate& sql, const std::vector<InputTable>& inputs,
+                        const Select& rows) {
+  if (rows.query.empty()) return render_whole(session, sql, inputs, rows.relation, false);
+  // A named query, because the audit may or may not give `this` an alias of its own.
+  const Relation name{.name = "sluice_audited"};
+  return formatted("WITH {} AS ({}) {}", session.relation_sql(name), rows.query,
+                   session.select_sql({.query = render_whole(session, sql, inputs, name, false)}));
+}
+
 std::unique_ptr<RowSource> make_model_rows(const Project& project, const ModelPlan& plan, Warehouse& warehouse,
                                            std::vector<InputTable> inputs, const Relation& destination) {
   return std::make_unique<ModelRows>(project, plan, warehouse, std::move(inputs), destination);

@@ -8,6 +8,10 @@ namespace sluice {
 std::string render_whole(Session& session, const SqlTemplate& sql, const std::vector<InputTable>& inputs,
                          const Relation& this_relation, bool incremental);
 
+/// An audit, in which `this` stands for `rows`.
+std::string render_over(Session& session, const SqlTemplate& sql, const std::vector<InputTable>& inputs,
+                        const Select& rows);
+
 /// Rows from a model's SQL, with its inputs filtered to the job and its output held to it.
 std::unique_ptr<RowSource> make_model_rows(const Project& project, const ModelPlan& plan, Warehouse& warehouse,
                                            std::vector<InputTable> inputs, const Relation& destination);

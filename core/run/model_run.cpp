@@ -149,6 +149,7 @@ void ModelRun::start_jobs(const ModelFacts& facts) {
                                .plan = plan_,
                                .request = run_.request,
                                .source = *source_,
+                               .inputs = named_inputs(run_.project, model_, run_.warehouse),
                                .errand = errand(),
                                .destination = destination_,
                                .columns = columns,

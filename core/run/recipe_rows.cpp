@@ -6,6 +6,7 @@
 
 #include "core/plan/columns.hpp"
 #include "core/prepare/pipeline.hpp"
+#include "core/prepare/step_sql.hpp"
 #include "core/run/read_ahead.hpp"
 #include "core/run/workbench.hpp"
 
@@ -32,6 +33,7 @@ class RecipeRows final : public RowSource {
     if (!model.split_by.empty()) {
       split_ = columns_named({model.split_by}, source_.columns, "split_by", project.node(model.inputs.front())).front();
     }
+    if (!key_.empty()) local_key_ = workbench_.local_columns(key_);
     check_types(pipeline_.reads(), "leave it out with `drop` or `keep`, or cast it in a view");
     check_types(pipeline_.output(), "cast it to text, or drop it");
   }
@@ -45,7 +47,11 @@ class RecipeRows final : public RowSource {
   std::vector<Column> describe(const Errand& /*errand*/) override { return pipeline_.output(); }
   void shape(Session& /*target*/, TableSpec& spec) const override { spec.columns = pipeline_.output(); }
   void write_to(const std::vector<Column>& columns) override {
-    stage_columns_ = columns_named(column_names(pipeline_.output()), columns, "the output", model_);
+    // A column that the destination does without is staged, but not published.
+    stage_columns_ = pipeline_.output();
+    for (Column& column : stage_columns_) {
+      if (const Column* stored = find_column(columns, column.name)) column = *stored;
+    }
   }
 
   std::string query(Session& reader, const Job& job, Piece piece) const override {
@@ -61,6 +67,8 @@ class RecipeRows final : public RowSource {
     const Job& job = staging.job();
     if (model_.runs_once()) {
       gather(staging, job, buffer());
+      const std::scoped_lock lock{mutex_};
+      if (job.partition) gathered_.push_back(job.partition);
     } else if (!reader_.capabilities().partition_pushdown) {
       stage_from_one_read(staging);
     } else if (streams_through()) {
@@ -75,8 +83,13 @@ class RecipeRows final : public RowSource {
   std::int64_t finish(Session& target, TableSpec spec) override {
     shape(target, spec);
     target.create_table(spec);
-    return prepare({.relation = buffer()},
-                   [&](std::unique_ptr<RowStream> rows) { return target.load(spec.relation, std::move(rows)); });
+    try {
+      return prepare({.relation = buffer()},
+                     [&](std::unique_ptr<RowStream> rows) { return target.load(spec.relation, std::move(rows)); });
+    } catch (const Error& error) {
+      if (is_about_a_value(error)) blame_partition();
+      throw;
+    }
   }
 
  private:
@@ -138,6 +151,23 @@ class RecipeRows final : public RowSource {
     });
   }
 
+  Select buffered(const Partition& partition) {
+    return {.relation = buffer(), .where = partition.identical_in(local_key_)};
+  }
+
+  /// After the steps have failed over all rows, finds a partition that fails by itself, and throws with its name.
+  void blame_partition() {
+    for (const auto& partition : gathered_) {
+      try {
+        workbench_.use(
+            [&](Session& session) { return session.execute(pipeline_.sql(session.select_sql(buffered(*partition)))); });
+      } catch (const Error& error) {
+        if (!is_about_a_value(error)) throw;
+        throw Error{error.kind, formatted("partition {}: {}", partition->label(), error.what())};
+      }
+    }
+  }
+
   const Relation& buffer() {
     std::call_once(buffer_made_, [&] { buffer_.emplace(workbench_.new_table(pipeline_.reads())); });
     return buffer_->relation();
@@ -153,8 +183,8 @@ class RecipeRows final : public RowSource {
       }
     });
     if (read_failure_) std::rethrow_exception(read_failure_);
-    const std::vector<Column> key = workbench_.local_columns(key_);
-    Select rows{.relation = buffer(), .where = staging.job().partition->identical_in(key), .shape = Shape::count};
+    Select rows = buffered(*staging.job().partition);
+    rows.shape = Shape::count;
     staging.note_rows_read(workbench_.use(
         [&](Session& session) { return to_integer(session.fetch(session.select_sql(rows)).at(0).at(0)); }));
     rows.shape = Shape::rows;
@@ -169,8 +199,11 @@ class RecipeRows final : public RowSource {
   std::optional<Column> split_;
   Workbench workbench_;
   Pipeline pipeline_;
+  std::vector<Column> local_key_;
   std::vector<Column> stage_columns_;
 
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<const Partition>> gathered_;
   std::once_flag buffer_made_;
   std::optional<Workbench::Table> buffer_;
   std::once_flag everything_read_;

@@ -64,8 +64,9 @@ void complete_plan(ModelPlan& plan, const ModelFacts& facts, const Request& requ
   const Table& table = plan.builds_aside() ? facts.rebuild_table : facts.table;
   // Where the output has no partition key, the ledger alone says which partitions a resumed rebuild has.
   const bool keyless = facts.model.recipe && facts.model.partition_key.empty();
-  const bool empty = plan.jobs.empty() || keyless || plan.destination == Destination::new_table ||
-                     plan.destination == Destination::rebuild || is_empty(warehouse, errand, plan, destination, table);
+  const bool empty = plan.jobs.empty() || keyless || facts.model.accumulates() ||
+                     plan.destination == Destination::new_table || plan.destination == Destination::rebuild ||
+                     is_empty(warehouse, errand, plan, destination, table);
   const Capabilities reader = (source != nullptr ? source->reader() : warehouse).capabilities();
 
   if (source != nullptr && needs_listing(plan, request, reader)) {

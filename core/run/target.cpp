@@ -2,7 +2,8 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/plan/columns.hpp"
+#include "core/plan/schema_change.hpp"
+#include "core/run/audits.hpp"
 
 namespace sluice {
 
@@ -117,14 +118,30 @@ std::vector<Column> Target::prepare_destination(const ModelFacts& facts, const M
     });
     catch_up();
   }
-  if (model_.recipe && !compare_columns(columns, table.columns).empty()) columns = as_stored(columns);
-  if (const SchemaChange change = compare_columns(columns, table.columns); !change.empty()) {
-    throw Error{ErrorKind::fatal, formatted("the model's columns no longer match its table: {}. Rebuild it with "
-                                            "--full-refresh, or alter the table",
-                                            change.describe())};
-  }
-  source.write_to(table.columns);
-  return table.columns;
+  if (model_.recipe && !same_columns(columns, table.columns)) columns = as_stored(columns);
+  std::vector<Column> filled = change_schema(relation, columns, table.columns);
+  std::erase_if(filled, [&](const Column& stored) { return find_column(columns, stored.name) == nullptr; });
+  source.write_to(filled);
+  return filled;
+}
+
+std::vector<Column> Target::change_schema(const Relation& table, const std::vector<Column>& wanted,
+                                          std::vector<Column> stored) {
+  const SchemaChange change = plan_schema_change(model_.on_schema_change, wanted, stored);
+  for (const std::string& note : change.notes) log::warn(errand_.subject, note);
+  if (change.steps.empty()) return stored;
+  // DDL cannot be fenced, so this at least stops a run that has lost its lease.
+  lease_->record(errand_, {});
+  call([&](Session& session) {
+    // Planned again on each attempt, since a step may have gone through although its reply was lost.
+    stored = session.describe_table(table).columns;
+    for (const auto& [alteration, column] : plan_schema_change(model_.on_schema_change, wanted, stored).steps) {
+      session.alter_table(table, alteration, column);
+    }
+    stored = session.describe_table(table).columns;
+  });
+  catch_up();
+  return stored;
 }
 
 std::int64_t Target::build_whole(RowSource& source) {
@@ -133,7 +150,9 @@ std::int64_t Target::build_whole(RowSource& source) {
     const std::int64_t rows = call([&](Session& session) {
       // A new name each time, since an attempt that seemed to fail may still be running.
       const Relation& build = attempts.emplace_back(names_.build(lease_->epoch(), attempts.size()));
-      return source.finish(session, spec_for(build));
+      const std::int64_t built = source.finish(session, spec_for(build));
+      run_audits(session, model_, named_inputs(run_.project, model_, run_.warehouse), {build});
+      return built;
     });
     LedgerEntry record = ledger_entry(EntryKind::whole);
     record.rows = rows;
@@ -141,7 +160,7 @@ std::int64_t Target::build_whole(RowSource& source) {
     replace(attempts.back(), record);
     drop(attempts);
     return rows;
-  } catch (const Error&) {
+  } catch (...) {
     drop(attempts);
     throw;
   }

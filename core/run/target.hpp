@@ -27,7 +27,8 @@ class Target {
   void tidy(const ModelFacts& facts, const ModelPlan& plan);
   /// The table that the plan's rows go into.
   [[nodiscard]] Relation destination(const ModelFacts& facts, const ModelPlan& plan) const;
-  /// Creates the plan's destination, empty, if it is new, and checks that the model's rows fit it. Returns its columns.
+  /// Creates the plan's destination, empty, if it is new, and makes the model's rows fit it. Returns those of its
+  /// columns.
   std::vector<Column> prepare_destination(const ModelFacts& facts, const ModelPlan& plan, RowSource& source);
   /// Evaluates the model into a table aside, and swaps that in. Returns its rows.
   std::int64_t build_whole(RowSource& source);
@@ -44,6 +45,9 @@ class Target {
   Table describe(const Relation& relation);
   void read_upstream(ModelFacts& facts);
   [[nodiscard]] TableSpec spec_for(const Relation& relation) const;
+  /// Returns the table's columns afterwards.
+  std::vector<Column> change_schema(const Relation& table, const std::vector<Column>& wanted,
+                                    std::vector<Column> stored);
   std::vector<Column> as_stored(const std::vector<Column>& foreign);
   void replace(const Relation& build, LedgerEntry record);
   void drop(const std::vector<Relation>& tables) { run_.warehouse.drop_scratch(errand_, tables); }

@@ -64,7 +64,9 @@ std::string Dialect::literal(const Column& type, std::string_view value) const {
 
 std::string Dialect::type_for(const Column& foreign) const {
   const bool unlimited = foreign.length == Column::unlimited;
-  switch (foreign.kind) {
+  constexpr int microsecond_digits = 6;
+  const bool too_fine = foreign.kind != TypeKind::decimal && foreign.scale > microsecond_digits;
+  switch (too_fine ? TypeKind::other : foreign.kind) {
     case TypeKind::boolean: return "BOOLEAN";
     case TypeKind::integer: return integer_type(foreign.length);
     case TypeKind::decimal:
@@ -156,6 +158,18 @@ std::string Dialect::insert_rows(const Relation& table, const std::vector<std::s
 std::string Dialect::insert_query(const Relation& table, const std::vector<std::string>& exact_columns,
                                   std::string_view query) const {
   return formatted("INSERT INTO {} ({}) {}", relation(table), column_list(exact_columns), query);
+}
+
+std::string Dialect::delete_matching(const Relation& table, const Relation& stage, std::string_view condition) const {
+  return formatted("DELETE FROM {} WHERE EXISTS (SELECT 1 FROM {} sluice_new WHERE {})", relation(table),
+                   relation(stage), condition);
+}
+
+std::string Dialect::alter_table(const Relation& table, Alteration alteration, const Column& column) const {
+  const std::string head = "ALTER TABLE " + relation(table);
+  if (alteration == Alteration::add) return formatted("{} ADD COLUMN {}", head, column_definitions({column}));
+  if (alteration == Alteration::drop) return formatted("{} DROP COLUMN {}", head, quote(column.name));
+  return formatted("{} ALTER COLUMN {} SET DATA TYPE {}", head, quote(column.name), column.type);
 }
 
 void Dialect::create_schema(Connection& connection, const Relation& schema) const {

@@ -133,6 +133,9 @@ void add_table_calls(SluiceAdapter& api) {
   api.create_view = [](SluiceSession* s, const SluiceRelation* relation, const char* query) {
     return act([&] { s->session->create_view(from_c(relation), from_c(query)); });
   };
+  api.alter_table = [](SluiceSession* s, const SluiceRelation* table, int32_t alteration, const SluiceColumn* column) {
+    return act([&] { s->session->alter_table(from_c(table), Alteration{alteration}, from_c(column)); });
+  };
   api.drop = [](SluiceSession* s, const SluiceRelation* relations, size_t count, int32_t kind) {
     return act([&] { s->session->drop(from_c(relations, count), TableKind{kind}); });
   };

@@ -306,7 +306,9 @@ SluicePublish to_c(Arena& arena, const Publish& publish) {
           .stages = array_to_c(arena, publish.stages),
           .stage_count = publish.stages.size(),
           .staged_rows = publish.staged_rows,
-          .query = publish.query.c_str()};
+          .query = publish.query.c_str(),
+          .key = array_to_c(arena, publish.key),
+          .key_count = publish.key.size()};
 }
 
 Publish from_c(const SluicePublish* given) {
@@ -317,7 +319,8 @@ Publish from_c(const SluicePublish* given) {
           .columns = from_c(c.columns, c.column_count),
           .stages = from_c(c.stages, c.stage_count),
           .staged_rows = c.staged_rows,
-          .query = from_c(c.query)};
+          .query = from_c(c.query),
+          .key = from_c(c.key, c.key_count)};
 }
 
 SluicePublished to_c(Arena& /*arena*/, const Published& published) {

@@ -36,7 +36,31 @@ bool commit_once(Connection& connection, const Dialect& dialect, const Commit& c
   }
 }
 
-void remove_slices(Connection& connection, const Dialect& dialect, const Publish& publish) {
+// A condition that lets NULL match cannot be joined by hash, so it is kept to the few rows that have a NULL in their
+// key.
+void remove_keys(Connection& connection, const Dialect& dialect, const Publish& publish) {
+  const std::string target = dialect.relation(publish.target);
+  const auto over_key = [&](std::string_view separator, std::string_view pattern) {
+    return join(publish.key, separator, [&](const std::string& column) {
+      const std::string old_value = formatted("{}.{}", target, dialect.quote(column));
+      const std::string new_value = "sluice_new." + dialect.quote(column);
+      return vformatted(pattern, std::make_format_args(old_value, new_value));
+    });
+  };
+  const std::string has_null = over_key(" OR ", "{1} IS NULL");
+  for (const Relation& stage : publish.stages) {
+    connection.execute(dialect.delete_matching(publish.target, stage, over_key(" AND ", "{0} = {1}")), Step::remove);
+    const Rows count =
+        connection.fetch(formatted("SELECT COUNT(*) FROM {} sluice_new WHERE {}", dialect.relation(stage), has_null));
+    if (to_integer(count.at(0).at(0)) == 0) continue;
+    const std::string with_nulls = formatted("({}) AND ({}) AND {}", over_key(" OR ", "{0} IS NULL"), has_null,
+                                             over_key(" AND ", "({0} = {1} OR ({0} IS NULL AND {1} IS NULL))"));
+    connection.execute(dialect.delete_matching(publish.target, stage, with_nulls), Step::remove);
+  }
+}
+
+void remove_rows(Connection& connection, const Dialect& dialect, const Publish& publish) {
+  if (!publish.key.empty()) remove_keys(connection, dialect, publish);
   if (publish.remove.empty()) return;
   const std::string any_slice =
       join(publish.remove, " OR ", [&](const Slice& slice) { return formatted("({})", dialect.predicate(slice)); });
@@ -67,7 +91,7 @@ Published publish_rows(Connection& connection, const Dialect& dialect, const Pub
   Published published;
   const bool committed_now = commit_once(connection, dialect, publish.commit, [&] {
     auto start = Clock::now();
-    remove_slices(connection, dialect, publish);
+    remove_rows(connection, dialect, publish);
     published.remove_time = since(start);
     start = Clock::now();
     published.rows = insert_rows(connection, dialect, publish);
@@ -83,7 +107,7 @@ Published publish_rows(Connection& connection, const Dialect& dialect, const Pub
 void rehearse_publish(Connection& connection, const Dialect& dialect, const Publish& publish) {
   try {
     connection.begin();
-    remove_slices(connection, dialect, publish);
+    remove_rows(connection, dialect, publish);
     insert_rows(connection, dialect, publish);
   } catch (...) {
     connection.rollback();

@@ -75,6 +75,9 @@ class SqlSession final : public Session {
   void create_view(const Relation& relation, const std::string& query) override {
     dialect_->create_view(link(), relation, query);
   }
+  void alter_table(const Relation& table, Alteration alteration, const Column& column) override {
+    link().execute(dialect_->alter_table(table, alteration, column), Step::define);
+  }
   void drop(const std::vector<Relation>& relations, TableKind kind) override {
     if (!relations.empty()) dialect_->drop(link(), relations, kind);
   }

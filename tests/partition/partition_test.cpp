@@ -258,8 +258,7 @@ TEST_CASE("any keys, threads and spool give the unsplit result") {
                                any_between(1, awkward_count)),
                      type);
           const Outcome outcome = parts.sluice(formatted("run --threads {}", any_between(1, 8)));
-          RC_LOG() << outcome.all();
-          RC_ASSERT(outcome.exit == 0);
+          if (outcome.exit != 0) RC_FAIL(outcome.all());
           RC_ASSERT(parts.is_exact());
         }
       },

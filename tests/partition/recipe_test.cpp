@@ -85,7 +85,9 @@ TEST_CASE("a bad step fails by name before any row is read") {
       {"{ rename = { id = 'Name' } }", "two columns would be"},
       {"{ formula = '[id]', into = 'list' }", "column list has a type that cannot move"},
   }));
-  Recipe recipe{steps};
+  Recipe recipe{""};
+  recipe.folder().write("sluice.toml",
+                        replace_all(recipe.folder().read("sluice.toml"), "steps = [", "steps = [" + steps));
   const Outcome outcome = recipe.sluice("run");
   INFO(outcome.all());
   CHECK(outcome.exit == 2);
@@ -106,7 +108,7 @@ TEST_CASE("a value that will not convert fails with its column and partition") {
   const Outcome outcome = recipe.sluice("run");
   INFO(outcome.all());
   CHECK(outcome.exit == 1);
-  CHECK(outcome.says("batch ' a', failed"));
+  CHECK(outcome.says(steps.contains("deduplicate") ? "partition ' a': " : "batch ' a', failed"));
   CHECK(outcome.says(message));
 }
 

@@ -5,7 +5,7 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/plan/columns.hpp"
+#include "core/plan/schema_change.hpp"
 #include "core/time/spelling.hpp"
 #include "tests/support/property.hpp"
 

@@ -163,6 +163,8 @@ typedef struct SluiceTableSpec {
   size_t option_count;
 } SluiceTableSpec;
 
+enum { SLUICE_ALTER_ADD = 0, SLUICE_ALTER_DROP = 1, SLUICE_ALTER_WIDEN = 2 };
+
 /* ---- Picking rows ---- */
 
 enum {
@@ -279,6 +281,10 @@ typedef struct SluicePublish {
   size_t stage_count;
   int64_t staged_rows; /* The publish fails unless the stages give exactly this many rows. */
   const char* query;   /* Yields `columns`, in order. */
+  /* For a merge: the target's rows that have a staged row's values in these columns are deleted too. NULL matches NULL.
+   */
+  const char* const* key;
+  size_t key_count;
 } SluicePublish;
 
 typedef struct SluicePublished {
@@ -382,6 +388,9 @@ typedef struct SluiceAdapter {
    * Only `fetch` and `cancel` may follow until `end_rehearsal`, which rolls it back. */
   SluiceStatus (*rehearse)(SluiceSession* session, const SluicePublish* publish);
   SluiceStatus (*end_rehearsal)(SluiceSession* session);
+
+  SluiceStatus (*alter_table)(SluiceSession* session, const SluiceRelation* table, int32_t alteration,
+                              const SluiceColumn* column);
 } SluiceAdapter;
 
 /* The host passes the newest ABI version it speaks, and refuses an adapter whose version it does not speak. */

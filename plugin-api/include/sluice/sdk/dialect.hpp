@@ -61,6 +61,12 @@ class Dialect {
                                                 const std::vector<std::vector<std::string>>& rows) const;
   [[nodiscard]] virtual std::string insert_query(const Relation& table, const std::vector<std::string>& exact_columns,
                                                  std::string_view query) const;
+  /// Deletes the table's rows for which some row of `stage` meets the condition. It names their columns as
+  /// `relation(table).column` and `sluice_new.column`.
+  [[nodiscard]] virtual std::string delete_matching(const Relation& table, const Relation& stage,
+                                                    std::string_view condition) const;
+  [[nodiscard]] virtual std::string alter_table(const Relation& table, Alteration alteration,
+                                                const Column& column) const;
   /// Succeeds if the schema exists.
   virtual void create_schema(Connection& connection, const Relation& schema) const;
   /// Succeeds, changing nothing, if the table exists. With `Role::state` and a query, the table must appear with that

@@ -38,6 +38,7 @@ class Session {
   virtual void create_schema(const Relation& schema) = 0;
   virtual void create_table(const TableSpec& spec) = 0;
   virtual void create_view(const Relation& relation, const std::string& query) = 0;
+  virtual void alter_table(const Relation& table, Alteration alteration, const Column& column) = 0;
   virtual void drop(const std::vector<Relation>& relations, TableKind kind) = 0;
   virtual std::int64_t stage(const TableSpec& spec) = 0;
   virtual Published publish(const Publish& publish) = 0;

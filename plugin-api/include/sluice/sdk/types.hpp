@@ -108,6 +108,8 @@ struct TableSpec {
   Options options;
 };
 
+enum class Alteration { add = SLUICE_ALTER_ADD, drop = SLUICE_ALTER_DROP, widen = SLUICE_ALTER_WIDEN };
+
 enum class Test {
   at_least = SLUICE_TEST_AT_LEAST,
   before = SLUICE_TEST_BEFORE,
@@ -197,6 +199,7 @@ struct Publish {
   std::vector<Relation> stages;
   std::int64_t staged_rows = 0;
   std::string query;
+  std::vector<std::string> key;
 };
 
 struct Published {

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "core/run/row_source.hpp"
+
+namespace sluice {
+
+/// Whether the model's rows must be looked at before they are published.
+bool has_audits(const Model& model);
+
+/// Checks staged rows against the model's audits, and a merge's rows against its key. `tables` together hold the rows.
+/// Throws Error, naming the audit and showing an offending row.
+void run_audits(Session& session, const Model& model, const std::vector<InputTable>& inputs,
+                const std::vector<Relation>& tables);
+
+}  // namespace sluice
