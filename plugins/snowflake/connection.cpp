@@ -45,7 +45,8 @@ std::vector<Option> credentials(const Options& options) {
     throw Error::bad_option(given[1], formatted("and `{}` are two ways to log in; keep one", given[0]));
   }
   if (given.empty()) {
-    if (options.find("dsn") || options.find("authenticator") || !options.table("odbc").entries.empty()) {
+    // With these, the credential is elsewhere: in the data source, or in the odbc table.
+    if (options.find("dsn") || options.find("authenticator")) {
       return {{"authenticator", options.text("authenticator")}};
     }
     throw Error::bad_option("password", "is required, unless there is a `private_key_path` or a `token`");

@@ -45,13 +45,16 @@ TEST_CASE("a wrong Snowflake option is named") {
       {"token", "as well as a password"},
       {"account", "https://stand-in.snowflakecomputing.com/"},
       {"database", ""},
+      {"password", ""},
+      {"port", "0"},
       {"role", "not_granted"},
       {"warehouse", "not_granted"},
       {"lock_timeout_seconds", "-1"},
       {"session.timezone", "Asia/Tokyo"},
       {"session.a = 1, b", "2"},
   }));
-  CHECK(error_of([&] { open(server, {{key, value}})->capabilities(); }).option == key);
+  CHECK(error_of([&] { open(server, {{"user", "a_rather_long_user_name"}, {key, value}})->capabilities(); }).option ==
+        key);
 }
 
 TEST_CASE("a Snowflake session is set up in one round trip, and a new batch costs none") {
@@ -257,12 +260,20 @@ TEST_CASE("the Snowflake stand-in has the rules that the adapter must survive") 
   loads.sql("ROLLBACK");
   // The failed INSERT left the DELETE in place, and the DDL committed it.
   CHECK(loads.read("SELECT id FROM " + events) == "0");
+}
 
-  loads.answer("^SHOW WAREHOUSES", R"(SELECT 'SMALL_WH' AS "name", 60 AS "auto_suspend")");
-  CHECK(loads.read("SHOW WAREHOUSES") == "SMALL_WH,60");
-  loads.sql("CREATE DATABASE IF NOT EXISTS usage_copy");
-  loads.sql("CREATE TABLE usage_copy.main.history AS SELECT 1 AS n");
-  CHECK(loads.read("SELECT n FROM usage_copy.main.history") == "1");
+TEST_CASE("SHOW results and other databases are read with their exact types") {
+  const StandIn server{"snowflake"};
+  const auto session = open(server);
+  server.answer("^SHOW WAREHOUSES",
+                R"(SELECT 'SMALL_WH' AS "name", '2024-01-01 02:00:00+02:00'::TIMESTAMP_LTZ AS "created_on")");
+  CHECK(text_of(*session, "SHOW WAREHOUSES") == "SMALL_WH,2024-01-01 00:00:00+00:00");
+  session->execute("CREATE DATABASE IF NOT EXISTS snowflake");
+  session->execute("CREATE SCHEMA IF NOT EXISTS snowflake.account_usage");
+  session->execute("CREATE OR REPLACE TABLE snowflake.account_usage.sample_history (start_time TIMESTAMP_LTZ(3))");
+  const Table history = session->describe_table({"snowflake", "account_usage", "sample_history"});
+  CHECK(history.columns ==
+        std::vector<Column>{{"START_TIME", "TIMESTAMP_LTZ(3)", TypeKind::timestamp_tz, Column::unlimited, 3}});
 }
 
 }  // namespace sluice::testing

@@ -26,11 +26,13 @@ TEST_CASE("a wrong Teradata option is named") {
   const auto [key, value] = GENERATE(table<std::string, std::string>({
       {"odbc.SessionMode", "Teradata"},
       {"host", ""},
+      {"password", ""},
+      {"port", "0"},
       {"text_length", "32001"},
       {"query_band.team", "a;b"},
       {"query_band.ApplicationName", "mine"},
   }));
-  CHECK(error_of([&] { open(server, {{key, value}}); }).option == key);
+  CHECK(error_of([&] { open(server, {{"host", "a-rather-long-host-name"}, {key, value}}); }).option == key);
 }
 
 TEST_CASE("the query band changes with the model, not with the batch") {

@@ -21,8 +21,7 @@ void append_length(std::string& frame, std::int64_t length) {
 Wire::Wire(const std::string& socket_path) : socket_{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)} {
   sockaddr_un address{.sun_family = AF_UNIX};
   socket_path.copy(address.sun_path, sizeof address.sun_path - 1);
-  // A failure shows as an empty reply.
-  static_cast<void>(::connect(socket_, reinterpret_cast<const sockaddr*>(&address), sizeof address));
+  connected_ = ::connect(socket_, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
 Wire::~Wire() { ::close(socket_); }
@@ -38,7 +37,7 @@ Message Wire::ask(const Message& request) const {
     append_length(frame, field ? std::ssize(*field) : null_length);
     if (field) frame += *field;
   }
-  if (::send(socket_, frame.data(), frame.size(), MSG_NOSIGNAL) != std::ssize(frame)) return {};
+  if (!connected_ || ::send(socket_, frame.data(), frame.size(), MSG_NOSIGNAL) != std::ssize(frame)) return {};
 
   std::int32_t count = 0;
   if (!receive(&count, sizeof count)) return {};

@@ -24,6 +24,7 @@ class Wire {
   [[nodiscard]] bool receive(void* bytes, std::size_t count) const;
 
   int socket_;
+  bool connected_ = false;
 };
 
 }  // namespace sluice::standin
