@@ -1,6 +1,7 @@
 sluice_library(
   sluice_cli
   SOURCES adapters_command.cpp
+          advise_command.cpp
           cli.cpp
           command.cpp
           completion_command.cpp
@@ -11,7 +12,7 @@ sluice_library(
           saved_request.cpp
           state_commands.cpp
           workspace.cpp
-  PUBLIC sluice_report
+  PUBLIC sluice_advisor sluice_report
   PRIVATE sluice_conformance Boost::program_options nlohmann_json::nlohmann_json)
 set_property(SOURCE cli.cpp PROPERTY COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
 include(starter_files.cmake)

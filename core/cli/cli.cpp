@@ -105,6 +105,7 @@ std::vector<Command> all_commands() {
       retry_command(),       //
       status_command(),      //
       unlock_command(),      //
+      advise_command(),      //
       adapters_command(),    //
       conform_command(),     //
       debug_command(),       //

@@ -9,6 +9,7 @@ Command run_command();
 Command retry_command();
 Command status_command();
 Command unlock_command();
+Command advise_command();
 Command adapters_command();
 Command conform_command();
 Command debug_command();

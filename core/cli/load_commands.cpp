@@ -6,6 +6,7 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/advisor/run_log.hpp"
 #include "core/base/files.hpp"
 #include "core/cli/commands.hpp"
 #include "core/cli/saved_request.hpp"
@@ -85,6 +86,7 @@ Exit carry_out(const Invocation& invocation, const Workspace& workspace, const R
   }
   saved.save(workspace.artifact(saved_request_file));
   replace_file(workspace.artifact("run_results.json"), results);
+  advisor::record_run(workspace.project, workspace.connection.name, result);
   return result.succeeded() ? Exit::done : Exit::failed;
 }
 

@@ -1,0 +1,212 @@
+#include "core/advisor/advisor.hpp"
+
+#include <algorithm>
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/advisor/facts.hpp"
+#include "core/advisor/metrics.hpp"
+#include "core/advisor/run_log.hpp"
+#include "core/run/owner.hpp"
+
+namespace sluice::advisor {
+namespace {
+
+namespace fs = std::filesystem;
+using std::chrono::days;
+
+/// A private folder that lasts for one inquiry.
+class Scratch {
+ public:
+  Scratch() : path_{fs::temp_directory_path() / ("sluice-advise-" + new_id())} {
+    fs::create_directory(path_);
+    fs::permissions(path_, fs::perms::owner_all);
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+days longest_window(const Settings& settings) {
+  days longest = settings.days("longest_observation_days") + settings.days("baseline_days");
+  for (const char* window : {"warehouse_days", "multi_cluster_days", "spill_days", "incremental_days", "view_days",
+                             "clustering_days", "query_days", "ai_days"}) {
+    longest = std::max(longest, settings.days(window));
+  }
+  return longest;
+}
+
+/// The decisions once the instruction is followed. `known` has the entity and id of each signal that it may name.
+Decisions follow(const Instruction& instruction, Decisions decisions,
+                 std::set<std::pair<std::string, std::string>> known, Date as_of) {
+  const auto kind =
+      instruction.kind == Instruction::Kind::applied ? Decision::Kind::applied : Decision::Kind::dismissed;
+  const bool restore = instruction.kind == Instruction::Kind::restore;
+  if (restore) known.clear();
+  for (const Decision& decision : decisions) {
+    if (decision.kind == kind) known.emplace(decision.entity, decision.signal_id);
+  }
+  std::vector<std::string> entities;
+  for (const auto& [entity, id] : known) entities.push_back(entity);
+  const std::string entity =
+      find_entity(instruction.entity, entities, restore ? "has no dismissed signal" : "has no signal");
+  std::vector<std::string> ids;
+  for (const auto& [other, id] : known) {
+    if (other == entity) ids.push_back(id);
+  }
+  const std::string id = instruction.signal_id.empty() && ids.size() == 1 ? ids.front() : instruction.signal_id;
+  if (!std::ranges::contains(ids, id)) {
+    throw ConfigError{formatted("pass --signal with one of the signals of {}: {}", entity, join(ids, ", "))};
+  }
+  for (const auto& [flag, wrong] : {std::pair{"--on is after", instruction.applied_on > as_of},
+                                    std::pair{"--until is before", instruction.until.value_or(as_of) < as_of}}) {
+    if (wrong) throw ConfigError{formatted("{} {}, the date of this advice", flag, iso_date(as_of))};
+  }
+  std::erase_if(decisions,
+                [&](const Decision& old) { return old.kind == kind && old.entity == entity && old.signal_id == id; });
+  if (!restore)
+    decisions.push_back(
+        {kind, entity, id, instruction.applied_on.value_or(as_of), instruction.until, instruction.reason});
+  return decisions;
+}
+
+class Consultation {
+ public:
+  explicit Consultation(const Inquiry& inquiry)
+      : inquiry_{inquiry},
+        settings_{inquiry.settings},
+        folder_{inquiry.use_history ? inquiry.state_dir : scratch_.path()},
+        store_{folder_ / "usage.duckdb", inquiry.plugin_dirs, settings_.values.text("memory_limit_mb"), inquiry.stop},
+        facts_{store_, settings_.values.flag("snowflake_enterprise_edition"),
+               settings_.values.flag("include_full_platform_insights")},
+        history_{folder_},
+        now_{.settings = settings_, .decisions = history_.decisions()} {}
+
+  Advice run() {
+    gather();
+    const Episodes before = last_run_ ? last_run_->episodes : Episodes{};
+    if (inquiry_.probe) probe();
+    Advice advice = deliberate(before);
+    if (inquiry_.instruction) {
+      now_.decisions = follow(*inquiry_.instruction, now_.decisions, signals_in(advice, before), now_.as_of);
+    }
+    // A signal can be reported as fixed on the day that it first fires, when no earlier run has its episode.
+    Episodes known = before;
+    known.insert(known.end(), advice.episodes.begin() + std::ssize(before), advice.episodes.end());
+    if (inquiry_.instruction || entities_to_trace(known, now_) != entities_to_trace(before, now_))
+      advice = deliberate(known);
+
+    if (inquiry_.instruction) history_.save(now_.decisions);
+    if (inquiry_.use_history) history_.save({now_.as_of, settings_, advice.episodes}, advice.backlog);
+    advice.notices = facts_.notices;
+    return advice;
+  }
+
+ private:
+  void gather() {
+    store_.bind(settings_.values);
+    now_.as_of = inquiry_.as_of.value_or(inquiry_.today);
+    if (inquiry_.usage_dir) load_usage_files(facts_, *inquiry_.usage_dir, scratch_.path());
+    if (!inquiry_.as_of) {
+      const auto period = facts_.period();
+      now_.as_of = std::max(period ? date_of(period->end) : inquiry_.today, history_.newest().value_or(Date{}));
+    }
+    last_run_ = history_.before(now_.as_of);
+    if (!inquiry_.usage_dir && inquiry_.snowflake) {
+      snowflake_ = inquiry_.snowflake();
+      canceller_.emplace(inquiry_.stop, [this] { snowflake_->cancel(); });
+      load_account_usage(facts_, *snowflake_, now_.as_of - longest_window(settings_), now_.as_of, inquiry_.today);
+    }
+    load_runs(store_, inquiry_.run_log_dir);
+    facts_.expose(now_.as_of);
+    now_.first_day = date_of(facts_.period().value_or(Interval{}).start);
+    now_.unusable = facts_.unusable(now_.as_of - std::chrono::hours{std::lround(settings_["stale_hours"])});
+    relate_facts(store_, inquiry_.graph, settings_, now_.as_of);
+    now_.entities = read_entities(store_);
+  }
+
+  /// Only relations that have a signal are worth the warehouse's time. Which columns to count depends on the operators.
+  void probe() {
+    std::set<std::vector<std::string>> probed;
+    for (const Signal& signal : apply_rules(measure(store_, settings_, {}), settings_).signals) {
+      probed.insert({signal.relation, signal.family()});
+    }
+    store_.fill("probed", "relation VARCHAR, family VARCHAR", {probed.begin(), probed.end()});
+    probe_operators(facts_, *snowflake_);
+    facts_.expose(now_.as_of);
+    store_.run("clustering");
+    probe_relations(facts_, *snowflake_);
+    facts_.expose(now_.as_of);
+  }
+
+  Advice deliberate(Episodes episodes) {
+    now_.traces = read_traces(store_, entities_to_trace(episodes, now_));
+    notice_fixes(episodes, now_);
+    const auto windows = window_starts(episodes);
+    Findings findings = apply_rules(measure(store_, settings_, windows), settings_);
+    Signals backlog = resolve(episodes, findings, now_, [&] {
+      if (!last_run_ || last_run_->settings == settings_) return Signals{};
+      relate_facts(store_, inquiry_.graph, last_run_->settings, now_.as_of);
+      const Metrics metrics = measure(store_, last_run_->settings, windows);
+      relate_facts(store_, inquiry_.graph, settings_, now_.as_of);
+      return apply_rules(metrics, last_run_->settings).signals;
+    });
+    return {now_.as_of, std::move(backlog), std::move(findings), std::move(episodes)};
+  }
+
+  static std::set<std::pair<std::string, std::string>> signals_in(const Advice& advice, const Episodes& before) {
+    std::set<std::pair<std::string, std::string>> known;
+    for (const Signal& signal : advice.backlog) known.emplace(signal.entity, signal.id());
+    for (const Episode& episode : before) {
+      if (episode.state != EpisodeState::closed) known.emplace(episode.key.entity, episode.signal_id);
+    }
+    return known;
+  }
+
+  const Inquiry& inquiry_;
+  const Settings& settings_;
+  Scratch scratch_;
+  fs::path folder_;
+  Store store_;
+  Facts facts_;
+  History history_;
+  Situation now_;
+  std::optional<PastRun> last_run_;
+  std::unique_ptr<Session> snowflake_;
+  std::optional<std::stop_callback<std::function<void()>>> canceller_;
+};
+
+}  // namespace
+
+Advice advise(const Inquiry& inquiry) {
+  if (inquiry.probe && (inquiry.usage_dir || !inquiry.snowflake)) {
+    throw ConfigError{"--probe runs queries, so it needs a Snowflake connection, and no --usage-dir"};
+  }
+  if (inquiry.instruction && !inquiry.use_history) throw ConfigError{"with --no-history, nothing can be recorded"};
+  return Consultation{inquiry}.run();
+}
+
+std::string find_entity(const std::string& typed, std::vector<std::string> entities, std::string_view otherwise) {
+  if (std::ranges::contains(entities, typed)) return typed;
+  std::ranges::sort(entities);
+  entities.erase(std::ranges::unique(entities).begin(), entities.end());
+  std::vector<std::string> matches;
+  std::vector<std::string> names;
+  for (const std::string& entity : entities) {
+    names.push_back(short_name(entity));
+    if (equals_ignoring_case(typed, entity) || equals_ignoring_case(typed, names.back())) matches.push_back(entity);
+  }
+  if (matches.size() == 1) return matches.front();
+  if (matches.empty()) throw ConfigError{formatted("`{}` {}{}", typed, otherwise, did_you_mean(typed, names))};
+  throw ConfigError{formatted("`{}` could be {}; give the whole name", typed, join(matches, " or "))};
+}
+
+}  // namespace sluice::advisor

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/advisor/settings.hpp"
+#include "core/advisor/signal.hpp"
+
+namespace sluice::advisor {
+
+/// An entity and a family of its signals.
+struct EpisodeKey {
+  std::string entity;
+  std::string family;
+
+  static EpisodeKey of(const Signal& signal) { return {signal.entity, signal.family()}; }
+  auto operator<=>(const EpisodeKey&) const = default;
+};
+
+/// A fix under observation goes on blocking what it blocked.
+struct Hold {
+  Blocker fix;
+  EpisodeKey held;
+};
+
+/// Applies the savings floor and the deferral matrix, and gives each entity's signals their tiers. The result is in
+/// the backlog's order.
+Signals prioritise(Signals signals, const std::vector<Hold>& holds, const Settings& settings);
+
+/// A sort key that puts large amounts first, and unknown ones last.
+double descending(double amount);
+
+}  // namespace sluice::advisor

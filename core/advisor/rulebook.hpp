@@ -1,0 +1,53 @@
+#pragma once
+
+// What the files of rules share.
+
+#include <string>
+#include <string_view>
+
+#include "core/advisor/rules.hpp"
+
+namespace sluice::advisor {
+
+struct Rulebook {
+  const Metrics& metrics;
+  const Settings& settings;
+  Findings& findings;
+
+  [[nodiscard]] Examination& examine(std::string entity, std::string topic, Record row) const;
+  /// Adds a signal whose reason is `lead` and the examination's grounds. The reference lasts until the next one.
+  [[nodiscard]] Signal& raise(std::string_view id, const Examination& exam, std::string window,
+                              std::string_view lead) const;
+
+  /// The first rule whose `when` holds, or null.
+  template <class Rules>
+  [[nodiscard]] const Rules::value_type* first_match(const Rules& rules, Examination& exam) const {
+    for (const auto& rule : rules) {
+      if (exam.meets(rule.name, rule.when, settings)) return &rule;
+    }
+    return nullptr;
+  }
+
+  /// The yearly price of `seconds` seen in `days` days on the row's warehouse.
+  [[nodiscard]] double usd(const Record& row, double seconds, double days) const;
+  /// Sets `trend` from `growth`.
+  void set_trend(Record& row) const;
+};
+
+/// 1 if the size of the row's warehouse is unknown.
+double credits_per_hour(const Record& row);
+inline double yearly_hours(double seconds, double days) { return seconds / 3600 * 365 / days; }
+/// "MEDIUM" for step 2. Empty if there is no such size.
+std::string size_name(double step);
+/// As SQL needs it: in quotes, unless Snowflake would read it the same without.
+std::string sql_name(std::string_view name);
+/// As a string in `{{ config(...) }}`.
+std::string jinja_text(std::string_view text);
+/// Adds the DDL that takes the signal's warehouse one size up or down, and its undoing, if there is such a size.
+void resize(Signal& signal, int direction);
+
+void warehouse_rules(const Rulebook& book);
+void spill_rules(const Rulebook& book);
+void model_rules(const Rulebook& book);
+
+}  // namespace sluice::advisor

@@ -1,0 +1,48 @@
+-- AI spend by service, by model and function, by query tag, and by agent. None of it belongs to a project.
+
+CREATE OR REPLACE TEMP MACRO this_week(credits, moment) AS coalesce(sum(credits) FILTER (moment >= days_ago(7)), 0);
+CREATE OR REPLACE TEMP MACRO last_week(credits, moment) AS
+  coalesce(sum(credits) FILTER (moment >= days_ago(14) AND moment < days_ago(7)), 0);
+
+CREATE OR REPLACE TEMP TABLE ai_service_metrics AS
+SELECT service AS entity, since, sum(credits) AS total_credits, count(DISTINCT start_time::DATE) AS active_days,
+       this_week(credits, start_time) AS recent_credits, last_week(credits, start_time) AS prior_credits,
+       ratio(recent_credits, prior_credits) AS growth, total_credits / active_days * 365 AS annual_credits
+-- Growth needs the week before a fix, so this window is never cut.
+FROM metering_history, (SELECT NULL::TIMESTAMP AS since)
+WHERE start_time >= days_ago($ai_days) AND credits > 0
+  AND service IN ('AI_SERVICES', 'CORTEX_AGENTS', 'CORTEX_CODE_CLI', 'CORTEX_CODE_SNOWSIGHT', 'SNOWFLAKE_INTELLIGENCE')
+GROUP BY service, since;
+
+CREATE OR REPLACE TEMP TABLE ai_function_metrics AS
+WITH calls AS (
+  SELECT entity, by_tag, since, query_id, min(start_time)::DATE AS day, sum(credits) AS credits,
+         bool_or(completed) AS completed, sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens
+  FROM (SELECT *, unnest([model_function, model_function || '/' || tag]) AS entity, unnest([false, true]) AS by_tag
+        FROM cortex_ai_functions_usage_history WHERE start_time >= days_ago($ai_days))
+  LEFT JOIN window_starts ON name = 'ai:' || entity WHERE is_after(start_time, since) GROUP BY ALL
+), totals AS (
+  SELECT entity, by_tag, since, count(*) AS queries, count(*) / count(DISTINCT day) AS calls_per_day,
+         sum(credits) * scale(since, $ai_days) AS credits, avg(input_tokens) AS input_tokens,
+         avg(output_tokens) AS output_tokens, avg((NOT completed)::INTEGER) AS failure_rate
+  FROM calls GROUP BY entity, by_tag, since
+)
+SELECT *, ratio(input_tokens, output_tokens) AS token_ratio, credits / $ai_days * 365 AS annual_credits
+FROM totals;
+
+CREATE OR REPLACE TEMP TABLE ai_agent_metrics AS
+WITH days AS (
+  SELECT agent AS entity, since, start_time::DATE AS day, sum(credits) AS day_credits,
+         count(DISTINCT request_id) AS requests, count(DISTINCT user_id) AS users
+  FROM cortex_agent_usage_history LEFT JOIN window_starts ON name = 'ai:' || agent
+  WHERE start_time >= days_ago($ai_days) AND is_after(start_time, since) GROUP BY ALL
+), agents AS (
+  SELECT entity, since, sum(day_credits) * scale(since, $ai_days) AS credits, sum(requests) AS requests,
+         nullif(max(users), 0) AS most_users, avg(ratio(day_credits, requests)) AS credits_per_request,
+         CASE WHEN is_after(days_ago(14), since) THEN ratio(this_week(day_credits, day), last_week(day_credits, day)) END AS growth
+  FROM days GROUP BY entity, since
+)
+SELECT *, credits * 360 / $ai_days AS annual_credits,
+       ratio(credits_per_request, (SELECT median(credits_per_request) FROM agents WHERE requests > $ai_agent_min_requests))
+         AS times_median
+FROM agents;

@@ -1,0 +1,27 @@
+-- What Sluice's own runs show, on any warehouse. Only the runs since a model's settings last changed describe it.
+
+CREATE OR REPLACE TEMP TABLE run_metrics AS
+WITH recent AS (
+  SELECT runs.*, relation, since, reads_itself, runs.tuning = models.tuning AS same_tuning,
+         runs.materialization = 'table' AND models.materialization = 'table' AND succeeded AS is_rebuild,
+         same_tuning AND workers > 1 AND mode <> 'staged' AS can_wait,
+         same_tuning AND runs.strategy = 'microbatch' AND succeeded AS by_time
+  FROM model_runs AS runs JOIN models USING (node_id) JOIN graph_models USING (node_id)
+  LEFT JOIN window_starts ON window_starts.name = 'runs:' || node_id
+  WHERE main AND in_scope AND start_time >= days_ago($run_days) AND is_after(start_time, since)
+)
+SELECT node_id, relation, since, reads_itself, scale(since, $run_days) AS scale, count(*) AS runs,
+       count(*) FILTER (is_rebuild) AS rebuilds, avg(seconds) FILTER (is_rebuild) AS avg_build_s,
+       arg_min(row_count, start_time) FILTER (is_rebuild) AS first_rows,
+       arg_max(row_count, start_time) FILTER (is_rebuild) AS last_rows,
+       CASE WHEN first_rows <= last_rows THEN round(ratio(first_rows, last_rows), 4) END AS redundancy,
+       arg_max(mode, start_time) AS mode, sum(wait_seconds) FILTER (can_wait) AS wait_s,
+       ratio(wait_s, sum(evaluate_seconds + wait_seconds + publish_seconds) FILTER (can_wait)) AS wait_share,
+       avg(queries) FILTER (by_time) AS queries_per_run,
+       ratio(sum(batches) FILTER (by_time), sum(queries) FILTER (by_time)) AS batches_per_query,
+       ratio(sum(evaluate_seconds) FILTER (by_time), sum(queries) FILTER (by_time)) AS seconds_per_query,
+       count(*) FILTER (same_tuning AND spool_errors > 0) AS runs_out_of_spool,
+       sum(spool_errors) FILTER (same_tuning) AS spool_errors, arg_max(workers, start_time) AS workers,
+       arg_max(split_by, start_time) AS split_by,
+       array_to_string(list_sort(list_distinct(flatten(list(out_of_spool) FILTER (same_tuning))))[:5], ', ') AS partitions
+FROM recent GROUP BY node_id, relation, since, reads_itself;
