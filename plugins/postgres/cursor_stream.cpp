@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <utility>
 
 #include <sluice/rows/builder.hpp>
 #include <sluice/sdk/text.hpp>

@@ -1,5 +1,7 @@
 #include "plugins/postgres/dialect.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <ranges>

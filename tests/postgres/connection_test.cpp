@@ -19,7 +19,7 @@ std::string described(const std::vector<Column>& columns) {
 }
 
 /// Cancels until the work ends, as the runner does.
-Error cancelled(Session& session, std::future<Error> work) {
+Error cancelled(Session& session, std::future<Error>& work) {
   while (work.wait_for(std::chrono::milliseconds{20}) != std::future_status::ready) session.cancel();
   return work.get();
 }
@@ -306,7 +306,7 @@ TEST_CASE("a cancel stops a statement, a stream or a load, and the session lives
   for (const auto& work : works) {
     auto running = failing(work);
     project.wait_for_waiters(1);
-    CHECK(cancelled(*session, std::move(running)).kind == ErrorKind::cancelled);
+    CHECK(cancelled(*session, running).kind == ErrorKind::cancelled);
     CHECK(text_of(*session, "SELECT count(*) FROM t") == "0");
   }
 }
