@@ -16,6 +16,8 @@ class SnowflakeDialect final : public Dialect {
   [[nodiscard]] std::string type_for(const Column& foreign) const override;
   [[nodiscard]] std::string condition(const Condition& condition) const override;
   [[nodiscard]] std::string hash_slot(const Column& column, int modulus) const override;
+  [[nodiscard]] std::string delete_matching(const Relation& table, const Relation& stage,
+                                            std::string_view condition) const override;
 
   void create_schema(Connection& connection, const Relation& schema) const override;
   void create_table(Connection& connection, const TableSpec& spec) const override;

@@ -182,4 +182,11 @@ std::string TeradataDialect::insert_rows(const Relation& table, const std::vecto
   return join(rows, ";\n", [&](const auto& row) { return Dialect::insert_rows(table, exact_columns, {row}); });
 }
 
+// ADD also changes a column that exists, where no row has to be rewritten, and is refused otherwise.
+std::string TeradataDialect::alter_table(const Relation& table, Alteration alteration, const Column& column) const {
+  return formatted(
+      "ALTER TABLE {} {}", relation(table),
+      alteration == Alteration::drop ? "DROP " + quote(column.name) : "ADD " + column_definitions({column}));
+}
+
 }  // namespace sluice::teradata

@@ -80,6 +80,40 @@ TEST_CASE("every type goes to DuckDB and comes back the same, in any locale") {
         project.session().fetch("SELECT * FROM t ORDER BY id"));
 }
 
+TEST_CASE("recipes take every type to DuckDB and back, with and without a stop for their steps") {
+  const std::string steps = GENERATE("steps = []", "steps = [{ filter = 'id > 0' }]");
+  OnPostgres project{PostgresServer::Locks::rows,
+                     formatted("[connections.duck]\nschema = 'copy'\n{0}"
+                               "[sources.public.t]\nconnection = 'main'\npartition_key = ['d', 'c', 'tz']\n"
+                               "[sources.copy.there]\nconnection = 'duck'\npartition_key = ['d', 'c', 'tz']\n"
+                               "[recipes.there]\nsource = 'public.t'\n{1}\n"
+                               "[recipes.back]\nsource = 'copy.there'\n{1}\n",
+                               embedded("duckdb"), steps)};
+  project.sql(std::string{every_type});
+  for (int run = 0; run < 2; ++run) {
+    project.succeed("run --select there --target duck");
+    project.succeed("run --select back");
+    CHECK(project.session().fetch("SELECT * FROM analytics.back ORDER BY id") ==
+          project.session().fetch("SELECT * FROM t ORDER BY id"));
+  }
+}
+
+TEST_CASE("merge, audits, partitions and schema changes work on PostgreSQL") {
+  OnPostgres project{PostgresServer::Locks::rows, "[sources.public.t]\npartition_key = 'k'"};
+  project.sql(
+      "CREATE TABLE t AS SELECT nullif(n, 0) AS id, chr(97 + n % 2)::varchar(3) AS k FROM generate_series(0, 3) n");
+  const std::string config = GENERATE("'merge', unique_key='id'", "'partition', partition_key='k'");
+  project.model("m",
+                "{{ config(materialized='incremental', on_schema_change='sync_all_columns', audits={'unique': 'id'}, "
+                "incremental_strategy=" +
+                    config + ") }} select * from {{ source('public', 't') }}");
+  project.succeed("run");
+  project.sql("ALTER TABLE t ALTER k TYPE text, ADD extra int DEFAULT 7");
+  project.sql("UPDATE t SET k = 'longer' WHERE k = 'a'");
+  project.succeed("run");
+  CHECK(project.read("SELECT * FROM analytics.m ORDER BY id") == "1,b,7 2,longer,7 3,b,7 NULL,longer,7");
+}
+
 TEST_CASE("types that Arrow lacks travel as text, and load back") {
   OnPostgres project;
   project.sql(R"(CREATE TYPE mood AS ENUM ('ok');
