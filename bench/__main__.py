@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import mock_snowflake, postgres_locks
+from bench import copy_rows, mock_snowflake, postgres_locks
 from bench.harness import Bench
 
 # Each function's docstring is its title.
@@ -14,6 +14,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "mock-threads": mock_snowflake.threads,
     "mock-wide": mock_snowflake.wide,
     "postgres-locks": postgres_locks.restate,
+    "copy": copy_rows.compare,
 }
 
 

@@ -13,6 +13,8 @@ from typing import Any, Literal
 
 ROOT = Path(__file__).resolve().parent.parent
 SLUICE = ROOT / "build/bin/sluice"
+# The Python that has bench/requirements.txt.
+TOOLS = Path(os.environ.get("SLUICE_BENCH_VENV", ROOT / ".venv-bench")) / "bin/python"
 
 
 @dataclass(frozen=True)
