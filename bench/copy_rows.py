@@ -57,7 +57,6 @@ def compare(bench: Bench) -> None:
             settings.memory_limit = "256MB"
             [connections.postgres]
             {server.connection_keys()}
-            schema = "public"
             [sources.public.parts]
             connection = "postgres"
             partition_key = "subtype"
@@ -70,10 +69,11 @@ def compare(bench: Bench) -> None:
             f"Driver={installation() / 'lib/psqlodbca.so'};Server={HOST};Port={server.port};UID={USER};"
             f"PWD={server.password};Database={USER};UseDeclareFetch=1;Fetch=10000"
         )
+        unixodbc = {"LD_LIBRARY_PATH": str(installation() / "lib")}
         url = f"postgresql://{USER}:{server.password}@{HOST}:{server.port}/{USER}"
         tools: dict[str, Callable[[], Timing]] = {
             "Sluice": lambda: project.sluice("run"),
-            "arrow-odbc": lambda: timed([TOOLS, PEERS, "arrow-odbc", database, odbc], bench.folder),
+            "arrow-odbc": lambda: timed([TOOLS, PEERS, "arrow-odbc", database, odbc], bench.folder, unixodbc),
             "ConnectorX": lambda: timed([TOOLS, PEERS, "connectorx", database, url], bench.folder),
         }
 

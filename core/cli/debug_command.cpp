@@ -11,6 +11,7 @@
 #include "core/cli/commands.hpp"
 #include "core/cli/connection_trial.hpp"
 #include "core/cli/workspace.hpp"
+#include "core/project/connection.hpp"
 #include "core/report/wording.hpp"
 #include "core/run/results.hpp"
 #include "core/run/warehouse.hpp"
@@ -97,8 +98,8 @@ class Diagnosis {
     const auto access = is_target ? Warehouse::Access::read_write : Warehouse::Access::read_only;
     ConnectionConfig config;
     const auto resolve = [&] {
-      config = resolve_connection(project_, requested);
-      return formatted("adapter {}, schema {}", config.adapter, config.schema);
+      config = is_target ? resolve_connection(project_, requested) : resolve_source_connection(project_, requested);
+      return formatted("adapter {}{}", config.adapter, is_target ? ", schema " + config.schema : "");
     };
     const auto load_adapter = [&] {
       connector(project_, config, access);

@@ -61,7 +61,7 @@ CapabilityOverrides read_capabilities(const Setting& table, const std::string& c
           .spool_bytes = amount("spool_bytes")};
 }
 
-ConnectionConfig resolve(const ConnectionEntry& entry) {
+ConnectionConfig resolve(const ConnectionEntry& entry, bool is_target) {
   const std::vector<std::string_view> core_keys{"adapter", "schema",         "threads",
                                                 "retries", "retry_delay_ms", "lease_seconds"};
   ConnectionConfig config{.name = entry.name, .where = entry.where, .key_locations = entry.key_locations};
@@ -86,7 +86,7 @@ ConnectionConfig resolve(const ConnectionEntry& entry) {
 
   const SettingsReader keys{core, formatted("[connections.{}]", entry.name), core_keys};
   config.adapter = keys.required("adapter", "duckdb").text();
-  config.schema = keys.required("schema", "analytics").text();
+  config.schema = is_target ? keys.required("schema", "analytics").text() : keys.text("schema");
   config.threads = keys.integer("threads", 1, 1'024).value_or(config.threads);
   config.retries = keys.integer("retries", 0, 100).value_or(config.retries);
   config.retry_delay_ms = keys.integer("retry_delay_ms", 0, 600'000).value_or(config.retry_delay_ms);
@@ -139,6 +139,10 @@ const ConnectionEntry& find_connection(const Project& project, std::string_view 
   throw ConfigError{where, formatted("there is no connection `{}`{}", name, advice)};
 }
 
+ConnectionConfig resolve_source_connection(const Project& project, std::string_view name) {
+  return resolve(find_connection(project, name, {}), false);
+}
+
 ConnectionConfig resolve_connection(const Project& project, std::string_view name) {
   if (name.empty()) name = project.default_target;
   if (name.empty() && project.connections.empty()) {
@@ -149,7 +153,7 @@ ConnectionConfig resolve_connection(const Project& project, std::string_view nam
                       "no target is chosen; set `target` in [project], or pass --target, with one of " +
                           join(connection_names(project), ", ")};
   }
-  ConnectionConfig config = resolve(find_connection(project, name, {}));
+  ConnectionConfig config = resolve(find_connection(project, name, {}), true);
   // Only now is it known which schema the models without one go to.
   check_relations(project, config.name, config.schema);
   return config;

@@ -14,4 +14,7 @@ ConnectionEntry read_connection_entry(const Setting& table);
 /// Throws ConfigError, at `where`, if there is none of this name.
 const ConnectionEntry& find_connection(const Project& project, std::string_view name, const Location& where);
 
+/// As resolve_connection, for one that is only read: it needs no `schema`, and no model goes there.
+ConnectionConfig resolve_source_connection(const Project& project, std::string_view name);
+
 }  // namespace sluice

@@ -5,6 +5,8 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/project/connection.hpp"
+
 namespace sluice {
 namespace {
 
@@ -98,7 +100,7 @@ Warehouse& Warehouse::peer(const std::string& name) {
   const std::scoped_lock lock{peers_mutex_};
   auto& other = peers_[name];
   if (!other)
-    other = std::make_unique<Warehouse>(project_, resolve_connection(project_, name), Access::read_only, stop_);
+    other = std::make_unique<Warehouse>(project_, resolve_source_connection(project_, name), Access::read_only, stop_);
   return *other;
 }
 

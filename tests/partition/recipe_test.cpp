@@ -155,6 +155,16 @@ TEST_CASE("a recipe works within one connection that allows one session, and can
   CHECK(project.read("SELECT count(*), sum(n) FROM analytics.m") == "9,36");
 }
 
+TEST_CASE("a recipe may have its source's name, on a connection that names no schema") {
+  Recipe recipe{""};
+  recipe.configure("[connections.bare]\n" + embedded("teradata") +
+                   "[sources.far.parts]\nconnection = 'bare'\nschema = 'erp'\n"
+                   "[recipes.parts]\nsource = 'far.parts'\nschema = 'erp'");
+  recipe.succeed("debug");
+  recipe.succeed("run --select parts");
+  CHECK(recipe.read("SELECT count(*) FROM erp.parts") == "4");
+}
+
 TEST_CASE("steps that need all rows spill past their memory limit") {
   Parts parts{Parts::Copy::recipe, "",
               "memory_limit = '60MB'\nsteps = [{ group = 'qty', aggregate = { n = 'count(kind)', "
