@@ -54,3 +54,17 @@ function(sluice_library name)
   target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   sluice_internal_target(${name})
 endfunction()
+
+# sluice_embed(OUTPUT FOR source FROM folder FILES name...) writes an initialiser list of EmbeddedFile, for the source
+# to include.
+function(sluice_embed output)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "FOR;FROM" "FILES")
+  set(text "")
+  foreach(name IN LISTS arg_FILES)
+    file(READ "${arg_FROM}/${name}" content)
+    string(APPEND text "{\"${name}\", R\"embedded(${content})embedded\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${arg_FROM}/${name}")
+  endforeach()
+  file(CONFIGURE OUTPUT "${output}" CONTENT "@text@" @ONLY)
+  set_property(SOURCE "${arg_FOR}" APPEND PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")
+endfunction()

@@ -9,13 +9,18 @@ sluice_library(
           debug_command.cpp
           init_command.cpp
           load_commands.cpp
+          report_command.cpp
           saved_request.cpp
           state_commands.cpp
           workspace.cpp
   PUBLIC sluice_advisor sluice_report
-  PRIVATE sluice_conformance Boost::program_options nlohmann_json::nlohmann_json)
+  PRIVATE sluice_page sluice_conformance Boost::program_options nlohmann_json::nlohmann_json)
 set_property(SOURCE cli.cpp PROPERTY COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
-include(starter_files.cmake)
+sluice_embed(
+  starter_files.inc
+  FOR init_command.cpp
+  FROM "${PROJECT_SOURCE_DIR}/config/starter"
+  FILES sluice.toml models/orders.sql models/daily_revenue.sql .gitignore)
 
 add_executable(sluice main.cpp zone_data.cpp)
 target_link_libraries(sluice PRIVATE sluice_cli)

@@ -106,6 +106,7 @@ std::vector<Command> all_commands() {
       status_command(),      //
       unlock_command(),      //
       advise_command(),      //
+      report_command(),      //
       adapters_command(),    //
       conform_command(),     //
       debug_command(),       //

@@ -10,6 +10,7 @@ Command retry_command();
 Command status_command();
 Command unlock_command();
 Command advise_command();
+Command report_command();
 Command adapters_command();
 Command conform_command();
 Command debug_command();

@@ -9,6 +9,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/config_error.hpp"
+#include "core/base/embedded_file.hpp"
 #include "core/cli/commands.hpp"
 
 namespace sluice {
@@ -16,12 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct StarterFile {
-  std::string_view name;
-  std::string_view content;
-};
-
-constexpr auto starter_files = std::to_array<StarterFile>({
+constexpr auto starter_files = std::to_array<EmbeddedFile>({
 #include "starter_files.inc"
 });
 
@@ -53,8 +49,8 @@ Exit init(const Invocation& invocation) {
     throw ConfigError{"name a folder for the project, as in `sluice init demo`; `.` is this one"};
   }
   const fs::path folder = operands.front();
-  std::vector<StarterFile> wanted;
-  for (const StarterFile& file : starter_files) {
+  std::vector<EmbeddedFile> wanted;
+  for (const EmbeddedFile& file : starter_files) {
     const fs::path path = folder / file.name;
     std::error_code absent;
     for (const fs::path& parent : {folder, path.parent_path()}) {
@@ -68,7 +64,7 @@ Exit init(const Invocation& invocation) {
       throw ConfigError{formatted("{} exists, so nothing was written; name another folder", path.string())};
     }
   }
-  for (const StarterFile& file : wanted) {
+  for (const EmbeddedFile& file : wanted) {
     write_new(folder / file.name, file.content);
     invocation.out << formatted("Wrote {}\n", (folder / file.name).string());
   }

@@ -1,0 +1,5 @@
+// The advisor's backlog.
+
+function adviceSection() {
+  return null;
+}
