@@ -96,7 +96,8 @@ TEST_CASE("the timeline keeps waiting and publishing off a worker that has moved
     const seconds = (x) => Math.round(((x - whole.x) / whole.width) * 5);
     const bars = (path) => [...path.getAttribute("d").matchAll(/M([\d.]+) [\d.]+h([\d.]+)/g)]
       .filter(([, , width]) => width > 1)
-      .map(([, x, width]) => `${path.parentNode.dataset.band} ${path.classList} ${seconds(+x)}-${seconds(+x + +width)}`);
+      .map(([, x, width]) =>
+        `${path.parentNode.dataset.band} ${path.classList} ${seconds(+x)}-${seconds(+x + +width)}`);
     return all("[data-band]:not([data-band=models]) path").flatMap(bars);)js");
   CHECK(bars == (staged ? json{"workers evaluate 0-1", "workers evaluate 1-2", "workers evaluate 2-3", "queue wait 1-2",
                                "queue wait 3-4", "publishers publish 2-4", "publishers publish 4-5"}
@@ -188,10 +189,10 @@ TEST_CASE("the report stays small with 10,000 batches and 1,000 models") {
   CHECK(page_of(project).size() < 2'500'000);
 
   const json page = inspect(project, R"js(
-    const bars = () => all("[data-band=workers] path").map((path) => path.getAttribute("d")).join("").split("M").length - 1;
+    const bars = () => all("[data-band=workers] path").flatMap((path) => path.getAttribute("d").match(/M/g)).length;
     const type = (selector, value, event) => Object.assign(all(selector)[0], {value}).dispatchEvent(new Event(event));
-    const page = {elements: all("*").length, bars: bars(), batches: texts("#figures dd")[2], counts: texts(".counts")[0],
-                  more: texts("#failures .more")[0], months: texts(".block b")};
+    const page = {elements: all("*").length, bars: bars(), batches: texts("#figures dd")[2],
+                  counts: texts(".counts")[0], more: texts("#failures .more")[0], months: texts(".block b")};
     all("[aria-label='Zoom in']")[0].click();
     all(".calendar button")[1].click();
     type("#graph input", "M999", "change");

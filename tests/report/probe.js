@@ -11,7 +11,8 @@ const probe = (() => {
   /** Moves the pointer over the middle of a node, and gives the tooltip's lines. */
   function hover(node) {
     const { x, y, width, height } = node.getBoundingClientRect();
-    node.dispatchEvent(new PointerEvent("pointermove", { bubbles: true, clientX: x + width / 2, clientY: y + height / 2 }));
+    const middle = { clientX: x + width / 2, clientY: y + height / 2 };
+    node.dispatchEvent(new PointerEvent("pointermove", { bubbles: true, ...middle }));
     return texts("#tooltip:not([hidden]) :is(strong, dt, dd)");
   }
 

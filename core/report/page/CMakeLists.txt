@@ -1,7 +1,7 @@
 sluice_library(
   sluice_page
   SOURCES batch_states.cpp page.cpp saved_run.cpp
-  PUBLIC sluice_report
+  PUBLIC sluice_advisor sluice_report
   PRIVATE nlohmann_json::nlohmann_json)
 # The scripts are joined in this order.
 sluice_embed(

@@ -20,7 +20,13 @@ function monthScale(months) {
   };
 }
 
-const scales = { minute: fixedScale(60), hour: fixedScale(3600), day: fixedScale(86400), month: monthScale(1), year: monthScale(12) };
+const scales = {
+  minute: fixedScale(60),
+  hour: fixedScale(3600),
+  day: fixedScale(86400),
+  month: monthScale(1),
+  year: monthScale(12),
+};
 const yearText = (time) => String(dateOf(time).getUTCFullYear());
 const monthText = (time) => monthNames[dateOf(time).getUTCMonth()];
 const everyNth = (step, count, label) => Array.from({ length: count }, (_, i) => (i % step === 0 ? label(i) : ""));
@@ -118,7 +124,8 @@ function calendarRow(batches, from, to) {
     const style = `left:${left}px;width:${Math.max(1, width - (width > 6 ? 2 : 1))}px`;
     return html("i", { class: `cell ${state}`, style, title: `${batches.label(start, end)}: ${state}` });
   };
-  const cells = html("div", { style: `width:${column.labels.length * column.width}px` }, batches.within(from, to).map(cell));
+  const style = `width:${column.labels.length * column.width}px`;
+  const cells = html("div", { style }, batches.within(from, to).map(cell));
   return html("div", { class: "row" }, html("span", {}, row.label(from)), cells);
 }
 
@@ -129,7 +136,8 @@ function calendarBlock(batches, index) {
   const rows = [];
   for (let i = row.index(from); row.start(i) < to; ++i) rows.push(calendarRow(batches, row.start(i), row.start(i + 1)));
   const labels = column.labels.map((label, i) => label && html("span", { style: `left:${i * column.width}px` }, label));
-  const head = html("div", { class: "row head" }, html("b", {}, block.label(block.start(index))), html("div", {}, labels));
+  const title = html("b", {}, block.label(block.start(index)));
+  const head = html("div", { class: "row head" }, title, html("div", {}, labels));
   return html("div", { class: batches.withinDays ? "block fine" : "block" }, head, rows);
 }
 
@@ -200,7 +208,8 @@ function modelCalendar({ name, batches }, position) {
 function calendarSection(data) {
   const title = "Batches";
   if (!data.ledger) {
-    return section("calendar", title, null, notice(`The ledger on ${data.target} could not be read.`, data.ledgerProblem));
+    const problem = notice(`The ledger on ${data.target} could not be read.`, data.ledgerProblem);
+    return section("calendar", title, null, problem);
   }
   const ran = new Set(data.run?.models.filter((model) => model.jobs.length > 0).map((model) => model.name));
   const severity = ({ state }) => (state === "open" ? 0 : batchStates.indexOf(state));

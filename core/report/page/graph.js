@@ -7,7 +7,9 @@ function graphNodes(data) {
   const results = new Map(data.run?.models.map((model) => [model.name, model]));
   const ledgers = new Map(data.ledger?.map((model) => [model.name, model]));
   const names = new Set(data.models.map((model) => model.name));
-  const removed = [...results.keys()].filter((name) => !names.has(name)).map((name) => ({ name, kind: "removed", inputs: [] }));
+  const removed = [...results.keys()]
+    .filter((name) => !names.has(name))
+    .map((name) => ({ name, kind: "removed", inputs: [] }));
   const nodes = [
     ...data.sources.map((name) => ({ name, status: "source", inputs: [] })),
     ...[...data.models, ...removed].map((model) => {
@@ -75,13 +77,16 @@ function graphEdge(from, to) {
 function drawGraph(nodes, focus, pick) {
   const { width, height, across, down } = graphSizes;
   const places = placeNodes(nodes);
-  const edges = nodes.flatMap((node) => node.parents.filter((parent) => places.has(parent)).map((parent) => [parent, node]));
+  const edges = nodes
+    .flatMap((node) => node.parents.map((parent) => [parent, node]))
+    .filter(([parent]) => places.has(parent));
   const path = (look, some) =>
     svg("path", { class: look, d: some.map(([from, to]) => graphEdge(places.get(from), places.get(to))).join("") });
   const box = (node) => {
     const { column, row } = places.get(node);
     const hidden = [...node.parents, ...node.children].filter((other) => !places.has(other)).length;
-    const detail = [statuses.get(node.status)?.label, node.kind, hidden > 0 && `+${number(hidden)}`].filter(Boolean).join(" · ");
+    const facts = [statuses.get(node.status)?.label, node.kind, hidden > 0 && `+${number(hidden)}`];
+    const detail = facts.filter(Boolean).join(" · ");
     return button([badge(node.status, html("span", {}, node.name)), html("small", {}, detail)], () => pick(node), {
       class: "node",
       "data-status": node.status,
@@ -95,7 +100,8 @@ function drawGraph(nodes, focus, pick) {
     width: largest(all, (place) => place.column) * across + width,
     height: (largest(all, (place) => place.row) + 1) * down,
   };
-  const lines = svg("svg", size, path("edges", edges), path("edges near", edges.filter((edge) => edge.includes(focus))));
+  const near = edges.filter((edge) => edge.includes(focus));
+  const lines = svg("svg", size, path("edges", edges), path("edges near", near));
   return html("div", { class: "canvas" }, lines, nodes.map(box));
 }
 

@@ -173,6 +173,40 @@ void write_ledger(JsonWriter& json, const Page& page, const std::vector<ModelSta
   }
 }
 
+void write_signal(JsonWriter& json, const advisor::Signal& signal) {
+  const auto amount = [&](std::string_view name, double value) {
+    if (advisor::is_known(value)) json.field(name, value);
+  };
+  json.field("name", advisor::short_name(signal.entity));
+  json.field("id", signal.id());
+  json.field("tier", signal.tier);
+  json.field("status", to_string(signal.status));
+  json.field("effort", signal.effort);
+  json.field("recommendation", signal.recommendation);
+  json.field("reason", signal.reason);
+  json.field("note", signal.note);
+  json.field("ddl", signal.ddl);
+  json.field("config", signal.model_config);
+  json.field("undo", signal.undo);
+  amount("savings", signal.savings);
+  amount("hoursSaved", signal.hours_saved);
+  amount("costChange", signal.cost_change);
+  json.field("ruleOfThumb", signal.rule_of_thumb);
+  json.key("blockers").array([&] {
+    for (const advisor::Blocker& fix : signal.blocked_by) {
+      json.value(formatted("{} on {}", fix.signal_id, advisor::short_name(fix.entity)));
+    }
+  });
+}
+
+void write_backlog(JsonWriter& json, const Backlog& backlog) {
+  json.field("asOf", advisor::iso_date(backlog.as_of));
+  json.field("notices", backlog.notices);
+  json.key("signals").array([&] {
+    for (const advisor::Signal& signal : backlog.signals) json.object([&] { write_signal(json, signal); });
+  });
+}
+
 /// Whether the target, or a connection that a source is read from, is the mock.
 bool is_emulated(const Page& page) {
   if (page.connection.adapter == emulating_adapter) return true;
@@ -198,6 +232,8 @@ std::string page_data(const Page& page) {
     if (page.run.content) json.key("run").object([&] { write_run(json, *page.run.content, zone); });
     json.field("ledgerProblem", page.ledger.problem);
     if (page.ledger.content) json.key("ledger").array([&] { write_ledger(json, page, *page.ledger.content); });
+    json.field("backlogProblem", page.backlog.problem);
+    if (page.backlog.content) json.key("backlog").object([&] { write_backlog(json, *page.backlog.content); });
   });
   // With no `<`, nothing in the data can end its script element or open a comment.
   return replace_all(json.text(), "<", "\\u003c");

@@ -65,14 +65,16 @@ function packed(bars) {
 }
 
 function timelineLanes(run) {
-  const started = run.models.filter((model) => model.elapsed > 0);
+  const models = run.models
+    .filter((model) => model.elapsed > 0)
+    .map((model) => bar("model", model.started, model.elapsed, { model }));
   const subjects = run.models.flatMap((model) => model.jobs.filter((job) => job.worker).map((job) => ({ model, job })));
   const workers = [...groupBy(subjects, ({ job }) => job.worker)].sort((a, b) => a[0] - b[0]);
   const queue = queueBars(subjects.filter((subject) => isStaged(subject) && subject.job.publish > 0));
   const publishes = run.models.filter((model) => isStaged({ model })).flatMap(publishBars);
   const named = (name, rows) => rows.map((bars, i) => ({ name: i === 0 ? name : "", bars }));
   const bands = [
-    ["models", 160, named("Models", packed(started.map((model) => bar("model", model.started, model.elapsed, { model }))))],
+    ["models", 160, named("Models", packed(models))],
     ["workers", 400, workers.map(([id, own]) => ({ name: `Worker ${id}`, bars: own.flatMap(workerBars) }))],
     ["queue", 30, named("Waiting", queue.length > 0 ? [queue] : [])],
     ["publishers", 120, named("Publishing", packed(publishes))],
@@ -117,10 +119,11 @@ function describeBar({ model, job, group, waiting, start, end }) {
 
 function timeTicks(from, to, room) {
   const least = ((to - from) * 90) / room;
-  const round = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800];
+  const round = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800];
   const step = round.find((each) => each >= least) ?? Math.ceil(least / 3600) * 3600;
   const decimals = Math.max(0, Math.ceil(-Math.log10(step)));
-  const label = (time) => (step < 1 || time < 60 ? `${time.toFixed(decimals)} s` : duration(time).replace(/ 00 \w+$/, ""));
+  const label = (time) =>
+    step < 1 || time < 60 ? `${time.toFixed(decimals)} s` : duration(time).replace(/ 00 \w+$/, "");
   const first = Math.ceil(from / step);
   const times = Array.from({ length: Math.floor(to / step) - first + 1 }, (_, i) => (first + i) * step);
   return times.map((time) => [time, label(time)]);
@@ -178,7 +181,8 @@ class Timeline {
   pointer(event) {
     const box = this.node.getBoundingClientRect();
     const x = clamp(event.clientX - box.left, Timeline.left, Timeline.left + this.room);
-    return { x, y: event.clientY - box.top, time: this.from + ((x - Timeline.left) / this.room) * (this.to - this.from) };
+    const time = this.from + ((x - Timeline.left) / this.room) * (this.to - this.from);
+    return { x, y: event.clientY - box.top, time };
   }
 
   box(lane, each) {
@@ -249,7 +253,8 @@ class Timeline {
   release(event) {
     const [first, last] = [this.dragged, this.pointer(event)];
     this.dragged = null;
-    if (first && Math.abs(last.x - first.x) > 5) this.show(Math.min(first.time, last.time), Math.max(first.time, last.time));
+    if (!first || Math.abs(last.x - first.x) <= 5) return;
+    this.show(Math.min(first.time, last.time), Math.max(first.time, last.time));
   }
 
   leave() {
