@@ -5,7 +5,7 @@ import sys
 import duckdb
 
 QUERY = "SELECT * FROM parts"
-CHECK = "SELECT count(*), sum(id), sum(price), sum(length(name)) FROM {}"
+CHECK = "SELECT count(*), sum(id), sum(price)::DECIMAL(20, 2), sum(length(name)) FROM {}"
 
 
 def main(tool: str, database: str, argument: str) -> None:

@@ -3,8 +3,9 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-export PATH=$root/build/bin:$PATH
-project=$root/build/demo
+build=${1:-$root/build}
+export PATH=$build/bin:$PATH
+project=$build/demo
 rm -rf "$project"
 mkdir -p "$project"
 cp -r "$root/config/shop/sluice.toml" "$root/config/shop/models" "$project"

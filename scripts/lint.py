@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -22,37 +23,60 @@ def repository_files() -> list[Path]:
     return [Path(name) for name in listing.splitlines() if (ROOT / name).is_file()]
 
 
-def passes(command: list[str], files: list[Path]) -> bool:
+def passes(command: list[str], files: list[Path], after: Sequence[str] = ()) -> bool:
     if not files:
         return True
-    result = subprocess.run([*command, *map(str, files)], cwd=ROOT, capture_output=True, text=True)
+    result = subprocess.run([*command, *map(str, files), *after], cwd=ROOT, capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout + result.stderr, flush=True)
     return result.returncode == 0
 
 
-def clang_arguments(gcc_command: str) -> list[str]:
-    """Drops what only GCC understands, its precompiled header included."""
-    arguments: list[str] = []
-    for word in shlex.split(gcc_command):
-        if word.endswith("cmake_pch.hxx"):
-            arguments.pop()
+def clang_flags(gcc_command: str) -> list[str]:
+    """The flags of a GCC command that clang takes too, without its input, output and precompiled header."""
+    compiler, *words = shlex.split(gcc_command)
+    toolchain = Path(compiler).parent.parent
+    target = Path(compiler).name.rpartition("-")[0]
+    flags = ["--no-default-config", f"--target={target}", f"--gcc-toolchain={toolchain}"]
+    flags += [f"--sysroot={toolchain / target / 'sysroot'}", "-isystem", str(toolchain / "include")]
+    remaining = iter(words)
+    for word in remaining:
+        if word in {"-include", "-o", "-c", "-x"}:
+            next(remaining)
         elif word not in GCC_ONLY_FLAGS:
-            arguments.append(word)
-    return arguments
+            flags.append(word)
+    return flags
+
+
+def precompiled_header(gcc_command: str) -> str | None:
+    words = shlex.split(gcc_command)
+    return words[words.index("-include") + 1] if "-include" in words else None
 
 
 def clang_tidy_passes(units: list[Path]) -> bool:
-    if not units:
-        return True
     entries = json.loads((ROOT / "build/compile_commands.json").read_text())
-    by_file = {entry["file"]: entry for entry in entries}
-    for entry in by_file.values():
-        entry["arguments"] = clang_arguments(entry.pop("command"))
+    commands = {entry["file"]: entry["command"] for entry in entries}
+    if unbuilt := [unit for unit in units if str(ROOT / unit) not in commands]:
+        print(f"lint: no CMake target has {', '.join(map(str, unbuilt))}")
+        return False
+
     jobs = int(os.environ.get("SLUICE_JOBS", os.cpu_count() or 1))
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(jobs) as pool:
-        Path(folder, "compile_commands.json").write_text(json.dumps(list(by_file.values())))
-        return all(list(pool.map(lambda unit: passes(["clang-tidy", "--quiet", "-p", folder], [unit]), units)))
+        # Parsing the standard library once saves a third of the time, as it does in the build.
+        headers = {precompiled_header(commands[str(ROOT / unit)]) for unit in units}
+        compiled = {header: f"{folder}/{number}.pch" for number, header in enumerate(headers) if header}
+
+        def precompile(header: str) -> bool:
+            flags = [*clang_flags(commands[f"{header}.cxx"]), "-w", "-fpch-instantiate-templates"]
+            return passes(["clang", *flags, "-o", compiled[header], "-x", "c++-header"], [Path(header)])
+
+        def tidy(unit: Path) -> bool:
+            command = commands[str(ROOT / unit)]
+            header = precompiled_header(command)
+            flags = clang_flags(command) + (["-include-pch", compiled[header]] if header else [])
+            return passes(["clang-tidy", "--quiet"], [unit], ["--", *flags])
+
+        return all(list(pool.map(precompile, compiled))) and all(list(pool.map(tidy, units)))
 
 
 def main() -> int:
