@@ -113,9 +113,12 @@ void ModelRun::create_view() {
 }
 
 bool ModelRun::begin_load() {
+  // Even a first run heeds what its request has done, since a `retry` of it may have reached the lease sooner.
+  Request request = run_.request;
+  request.resuming = true;
   target_.emplace(run_, model_, errand_);
   const ModelFacts facts = target_->read_facts();
-  ModelPlan plan = plan_work(facts, run_.request);
+  ModelPlan plan = plan_work(facts, request);
   destination_ = target_->destination(facts, plan);
   target_->tidy(facts, plan);
   if (plan.destination != Destination::nowhere) {
@@ -124,7 +127,7 @@ bool ModelRun::begin_load() {
                               model_.has_batches() ? destination_ : result_.relation);
   }
   // After the hooks, which may change the tables.
-  complete_plan(plan, facts, run_.request, run_.warehouse, errand(), destination_, source_.get());
+  complete_plan(plan, facts, request, run_.warehouse, errand(), destination_, source_.get());
   adopt(std::move(plan));
 
   if (plan_.destination == Destination::nowhere) {

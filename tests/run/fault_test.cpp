@@ -104,6 +104,22 @@ TEST_CASE("a second run is turned away, and a stalled writer cannot commit once 
   events.check_exact();
 }
 
+TEST_CASE("a run that its own retry overtakes does not append the rows again") {
+  Events events{embedded("snowflake"), 1};
+  events.model("m",
+               "{{ config(materialized='incremental', incremental_strategy='append') }}"
+               "select * from {{ source('raw', 'events') }}");
+  events.succeed("run");
+  events.sql("UPDATE raw.events SET version = 2");
+  events.sql("MOCK FAULT at=read sql=slot_id action=stall");
+  auto overtaken = events.start("run");
+  events.sql("MOCK WAIT STALLED 1");
+  events.succeed("retry");
+  events.sql("MOCK RELEASE");
+  CHECK(overtaken.get().exit == 0);
+  CHECK(events.versions() == "1,10 2,10");
+}
+
 TEST_CASE("a lease from another host lasts until the server's clock says that it is old") {
   Events events{embedded("duckdb"), 1};
   events.load_then_change_source();
