@@ -1,0 +1,1 @@
+"""The seeded fault campaign. docs/fault-campaign.md has the method."""

@@ -1,0 +1,170 @@
+"""Turns a seed into a scenario, plays it, and keeps the score."""
+
+import functools
+import random
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from scripts.postgres_server import Server, postgres_server
+from soak import mock_site, postgres_site
+from soak.checks import Reader, Snapshot, Violation, leftovers
+from soak.project import Project
+from soak.site import Attempt, Fault, FaultKind, Site
+from soak.workloads import NOW, WORKLOADS, Workload
+
+SITES: Mapping[str, Mapping[str, FaultKind]] = {
+    "postgres-row-locks": postgres_site.KINDS,
+    "postgres-table-locks": postgres_site.KINDS,
+    "mock-snowflake": mock_site.KINDS,
+    "mock-teradata": mock_site.KINDS,
+}
+MOST_FAULTS = 4
+READS = ("select", "with", "read", "connect")
+# What a run says when it has done its work, but could not clean up.
+ADMISSIONS = ("is left for the next run to drop", "the lease could not be released")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """The first fault strikes the run, and each further one a `retry`, for as long as there is work left."""
+
+    seed: int
+    site: str
+    workload: Workload
+    kinds: Sequence[str]
+
+    @staticmethod
+    def of(seed: int) -> "Scenario":
+        # In rotation, so that any 68 seeds in a row cover every workload on every site.
+        site, kinds = list(SITES.items())[seed % len(SITES)]
+        chosen = random.Random(seed).choices(list(kinds), [kind.weight for kind in kinds.values()], k=MOST_FAULTS)
+        return Scenario(seed, site, WORKLOADS[seed % len(WORKLOADS)], chosen)
+
+    def faults(self, steps: Sequence[str]) -> Iterator[Fault]:
+        """`steps` are those of a run with no fault."""
+        rng = random.Random(f"points {self.seed}")
+        for number, kind in enumerate(self.kinds):
+            step = SITES[self.site][kind].step or rng.choices(steps, [1 if s in READS else 4 for s in steps])[0]
+            # A retry has less to do.
+            skip = int(rng.random() * steps.count(step) / (2 if number else 1))
+            after = {"lost commit reply": True, "late commit": False}.get(kind, rng.random() < 0.5)
+            yield Fault(kind, step, skip, after, variant=rng.randrange(4))
+
+
+@dataclass
+class Score:
+    scenarios: int = 0
+    reads: int = 0
+    missed: int = 0
+    swept_by_next_run: int = 0
+    fired: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+
+class Play:
+    """One workload on one site, from its old rows to its new ones."""
+
+    def __init__(self, site: Site, project: Project) -> None:
+        self.site = site
+        self.project = project
+        site.prepare(project)
+        with site.client() as client:
+            self.reader = Reader(project.workload, Snapshot.read(client))
+        self.left: list[str] = []
+        self.admitted = False
+
+    def attempt(self, words: Sequence[str], fault: Fault | None = None) -> Attempt:
+        if fault:
+            self.project.transcript.append(f"fault: {fault}")
+        attempt = self.site.attempt(self.project, words, fault, self.reader)
+        with self.site.client() as client:
+            self.reader.check(Snapshot.read(client))
+            self.left = leftovers(client)
+        if attempt.outcome.status == 0:
+            self.reader.check_complete()
+            self.admitted |= any(words in attempt.outcome.output for words in ADMISSIONS)
+        elif fault is None or not attempt.fired:
+            raise Violation("failed: a run with no fault did not succeed")
+        elif self.site.kinds[fault.kind].survivable:
+            raise Violation(f"failed: one {fault.kind} ended the run")
+        return attempt
+
+    def sweep(self) -> None:
+        """By a new request, which may rightly change the rows."""
+        self.site.attempt(self.project, ("run", *NOW), None, None)
+        with self.site.client() as client:
+            self.left = leftovers(client)
+
+
+class Campaign:
+    def __init__(self, program: Path, resources: ExitStack) -> None:
+        self.program = program
+        self.resources = resources
+        self.folder = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="sluice-soak-")))
+        self.sites: dict[str, Site] = {}
+        self.steps: dict[tuple[str, str], Sequence[str]] = {}
+        self.score = Score()
+        self.transcript: list[str] = []
+
+    @functools.cached_property
+    def server(self) -> Server:
+        return self.resources.enter_context(postgres_server())
+
+    def site(self, name: str) -> Site:
+        if name not in self.sites:
+            engine, _, variety = name.partition("-")
+            if engine == "mock":
+                self.sites[name] = mock_site.MockSite(self.folder, variety)
+            else:
+                self.sites[name] = postgres_site.PostgresSite(self.server, variety == "table-locks")
+        return self.sites[name]
+
+    @contextmanager
+    def staged(self, scenario: Scenario) -> Iterator[Play]:
+        self.transcript.clear()
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            project = Project(self.program, Path(folder), scenario.workload, self.transcript)
+            yield Play(self.site(scenario.site), project)
+
+    def serial_steps(self, scenario: Scenario) -> Sequence[str]:
+        """Also proves that the rows which every scenario must reach are those of a serial run."""
+        key = scenario.site, scenario.workload.name
+        if key not in self.steps:
+            with self.staged(scenario) as play:
+                self.steps[key] = play.attempt([*play.project.request(), "--threads", "1"]).steps
+        return self.steps[key]
+
+    def play(self, scenario: Scenario, without: str | None = None) -> None:
+        """Raises Violation, and then `transcript` has what happened."""
+        faults = scenario.faults(self.serial_steps(scenario))
+        self.score.scenarios += 1
+        with self.staged(scenario) as play, removed(play.site, without):
+            for fault in faults:
+                attempt = play.attempt(play.project.next_command(), fault)
+                self.score.fired[scenario.site, fault.kind] += attempt.fired
+                self.score.missed += not attempt.fired
+                if attempt.outcome.status == 0:
+                    break
+            if attempt.outcome.status != 0 or play.left:
+                play.attempt(play.project.next_command())
+            if play.left and play.admitted:
+                self.score.swept_by_next_run += 1
+                play.sweep()
+            if play.left:
+                raise Violation(f"untidy: {', '.join(play.left)} left after retry")
+            self.score.reads += play.reader.reads
+
+
+@contextmanager
+def removed(site: Site, safeguard: str | None) -> Iterator[None]:
+    if not isinstance(site, postgres_site.PostgresSite):
+        yield
+        return
+    site.without = safeguard
+    try:
+        yield
+    finally:
+        site.without = None

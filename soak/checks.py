@@ -1,0 +1,149 @@
+"""The guarantees, as checks on what a reader of the warehouse sees."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from soak.clients import Client, NoSuchTable
+from soak.workloads import NEW_SOURCE, Row, Workload
+
+# One statement, so that the rows and the ledger come from one snapshot.
+SNAPSHOT = """
+SELECT 'row', CAST(day AS VARCHAR), kind, id, version, 0, 0, 0 FROM analytics.m UNION ALL
+SELECT entry_kind, build_name, partition_value, lease_epoch, commit_sequence, window_start, window_end, row_total
+FROM analytics.sluice_ledger"""
+OWN_TABLES = "SELECT table_name FROM information_schema.tables WHERE table_schema = 'analytics'"
+
+
+class Violation(Exception):
+    """Sluice broke a guarantee."""
+
+
+class Entry(NamedTuple):
+    epoch: int
+    sequence: int
+    start: int
+    end: int
+    rows: int
+    kind: str
+    build: str
+    partition: str
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    rows: list[Row]
+    ledger: list[Entry]
+
+    @staticmethod
+    def read(client: Client) -> "Snapshot":
+        """A missing table reads as an empty one."""
+        seen = Snapshot([], [])
+        try:
+            lines = client.query(SNAPSHOT)
+        except NoSuchTable:
+            return seen
+        for kind, first, second, *numbers in lines:
+            if kind == "row":
+                seen.rows.append(Row(numbers[0], first, second, numbers[1]))
+            else:
+                seen.ledger.append(Entry._make([*map(int, numbers), kind, first, second]))
+        seen.ledger.sort()
+        return seen
+
+    @property
+    def epoch(self) -> int:
+        return max((entry.epoch for entry in self.ledger), default=0)
+
+
+def rows_recorded(ledger: Iterable[Entry]) -> int | None:
+    """The rows that these entries say they left in the table; None during a swap, when the ledger does not say."""
+    tables: dict[str, dict[tuple[int, str], int]] = defaultdict(dict)
+    swapping = False
+    for entry in ledger:
+        batches = tables[entry.build]
+        if entry.kind in ("done", "open"):
+            batches[entry.start, entry.partition] = entry.rows
+        elif entry.kind == "due":
+            for start, partition in list(batches):
+                if not partition and entry.start <= start < entry.end:
+                    del batches[start, partition]
+        elif entry.kind == "swapping":
+            swapping = True
+        elif entry.kind in ("swapped", "whole"):
+            tables[""] = dict(batches) if entry.kind == "swapped" else {(entry.start, ""): entry.rows}
+            swapping = False
+    return None if swapping else sum(tables[""].values())
+
+
+def spell(rows: Iterable[Row]) -> str:
+    return " ".join(f"{row.id}v{row.version}" for row in rows) or "no rows"
+
+
+class Reader:
+    """Judges one scenario's snapshots, which it must be given in the order that they were taken."""
+
+    def __init__(self, workload: Workload, start: Snapshot) -> None:
+        self.workload = workload
+        self.first_epoch = start.epoch
+        self.latest = start
+        self.old, self.new = self.by_unit(workload.before), self.by_unit(workload.after)
+        self.seen_new: set[object] = set()
+        self.reads = 0
+
+    def by_unit(self, rows: Iterable[Row]) -> dict[object, list[Row]]:
+        units: dict[object, list[Row]] = defaultdict(list)
+        for row in sorted(rows):
+            units[self.workload.unit(row)].append(row)
+        return units
+
+    def check(self, seen: Snapshot) -> None:
+        self.reads += 1
+        if seen == self.latest:
+            return
+        self.check_atomic(seen)
+        self.check_ledger(seen)
+        self.latest = seen
+
+    def check_atomic(self, seen: Snapshot) -> None:
+        units = self.by_unit(seen.rows)
+        for unit in sorted({*units, *self.old, *self.new}, key=str):
+            rows, old, new = units[unit], self.old[unit], self.new[unit]
+            if rows == new:
+                self.seen_new.add(unit)
+            elif not rows and self.workload.shows_gaps:
+                continue
+            elif rows != old:
+                raise Violation(f"not atomic: {unit} has {spell(rows)}, neither {spell(old)} nor {spell(new)}")
+            elif unit in self.seen_new:
+                raise Violation(f"lost commit: {unit} went back to its old rows")
+
+    def check_ledger(self, seen: Snapshot) -> None:
+        recorded = rows_recorded(entry for entry in seen.ledger if entry.epoch > self.first_epoch)
+        present = sum(row in NEW_SOURCE for row in seen.rows)
+        if recorded not in (None, present):
+            raise Violation(f"ledger disagrees: it records {recorded} new rows, and the table has {present}")
+        added = set(seen.ledger) - set(self.latest.ledger)
+        if any(entry.epoch < self.latest.epoch for entry in added):
+            raise Violation("not fenced: a run committed after its successor had")
+        if len(set(seen.ledger)) != len(seen.ledger):
+            raise Violation("not exactly once: the ledger has one commit twice")
+
+    def check_complete(self) -> None:
+        if sorted(self.latest.rows) != sorted(self.workload.after):
+            raise Violation(f"wrong result: Sluice reported success with {spell(sorted(self.latest.rows))}")
+        if rows_recorded(self.latest.ledger) is None:
+            raise Violation("ledger disagrees: Sluice reported success in the middle of a swap")
+
+
+def leftovers(client: Client) -> list[str]:
+    """Scratch tables, and fences whose lease is held."""
+    found = []
+    for (table,) in client.query(OWN_TABLES):
+        if table.startswith("sluice_fence_"):
+            if client.query(f"SELECT 1 FROM analytics.{table} WHERE lease_owner <> '-' LIMIT 1"):
+                found.append(f"the lease in {table}")
+        elif table not in ("m", "sluice_ledger"):
+            found.append(table)
+    return found

@@ -1,0 +1,119 @@
+"""Faults on the emulated warehouses, placed by the mock's own `faults`. Only one process can have its file open."""
+
+import json
+import shutil
+import time
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from soak.checks import Reader
+from soak.clients import Client, duckdb
+from soak.project import PATIENCE_SECONDS, Project
+from soak.site import Attempt, Fault, FaultKind
+from soak.workloads import NEW_SOURCE, OLD_SOURCE, fill_source
+
+KINDS = {
+    "kill -9": FaultKind(weight=6),
+    "SIGTERM": FaultKind(),
+    "dropped connection": FaultKind(survivable=True),
+    "lost commit reply": FaultKind(step="commit", survivable=True),
+    "late commit": FaultKind(step="commit", survivable=True),
+    "lock timeout": FaultKind(weight=1, survivable=True),
+    "lasting error": FaultKind(),
+    "failed artifact": FaultKind(weight=1),
+}
+
+
+def mock_faults(fault: Fault | None) -> list[str]:
+    if fault is None or fault.kind == "failed artifact":
+        return []
+    action = {
+        "kill -9": "action=kill_after" if fault.after else "action=kill",
+        # The signal is sent during the stall. Cleaning up cannot be cancelled, so the stall must end by itself.
+        "SIGTERM": f"action={'stall_after' if fault.after else 'stall'} hold_ms=300",
+        "dropped connection": "action=lose_reply" if fault.after else "action=disconnect",
+        "lost commit reply": "action=lose_reply",
+        "late commit": "action=in_flight hold_ms=20",
+        "lock timeout": "kind=lock",
+        "lasting error": f"kind={'transient' if fault.variant % 2 else 'fatal'} times=always",
+    }[fault.kind]
+    skip = fault.skip + 1 if fault.step == "connect" else fault.skip
+    return [f"at={fault.step} skip={skip} {action}"]
+
+
+class MockSite:
+    kinds = KINDS
+
+    def __init__(self, folder: Path, emulate: str) -> None:
+        self.folder = folder / emulate
+        self.folder.mkdir()
+        self.emulate = emulate
+        self.file = self.folder / "warehouse.duckdb"
+        self.log = self.folder / "statements.jsonl"
+
+    def keys(self, fault: Fault | None) -> str:
+        return f"""adapter = "duckdb-mock"
+            path = {json.dumps(str(self.file))}
+            statement_log = {json.dumps(str(self.log))}
+            emulate = "{self.emulate}"
+            faults = {json.dumps(mock_faults(fault))}
+            settings.threads = "1"
+            """
+
+    def client(self) -> AbstractContextManager[Client]:
+        return duckdb(self.file, read_only=True)
+
+    def write(self, sql: str) -> None:
+        with duckdb(self.file, read_only=False) as client:
+            client.query(sql)
+
+    def prepare(self, project: Project) -> None:
+        for file in self.folder.glob(f"{self.file.name}*"):
+            file.unlink()
+        start = self.folder / f"before-{project.workload.name}"
+        if start.exists():
+            shutil.copy(start, self.file)
+            return
+        if project.workload.loaded_before:
+            self.write(fill_source(OLD_SOURCE))
+            project.connect(self.keys(None))
+            project.load_elsewhere()
+        self.write(fill_source(NEW_SOURCE))
+        shutil.copy(self.file, start)
+
+    def steps(self) -> list[str]:
+        """Without the first connect: the mock forgets its faults when that fails, so one would fire every time."""
+        whole_lines = self.log.read_text().split("\n")[1:-1]
+        return [json.loads(line)["step"] for line in whole_lines]
+
+    def reached(self, fault: Fault) -> bool:
+        return self.steps().count(fault.step) > fault.skip
+
+    def attempt(self, project: Project, words: Sequence[str], fault: Fault | None, reader: Reader | None) -> Attempt:
+        self.log.write_text("")
+        project.connect(self.keys(fault))
+        kind = fault.kind if fault else None
+        results = project.folder / "target/run_results.json"
+        if kind == "failed artifact":
+            results.unlink(missing_ok=True)
+            results.mkdir(parents=True)
+        with project.start(*words) as process:
+            if fault and kind == "SIGTERM":
+                deadline = time.monotonic() + PATIENCE_SECONDS
+                while process.poll() is None and not self.reached(fault) and time.monotonic() < deadline:
+                    time.sleep(0.02)
+                process.terminate()
+            outcome = project.finish(process, may_be_killed=kind == "kill -9")
+        if kind == "failed artifact":
+            results.rmdir()
+        match kind:
+            case "kill -9":
+                fired = outcome.status < 0
+            case "SIGTERM":
+                fired = "stopping" in outcome.output
+            case "failed artifact":
+                fired = "cannot write" in outcome.output
+            case _:
+                fired = fault is not None and self.reached(fault)
+        return Attempt(outcome, fired, self.steps())

@@ -1,0 +1,52 @@
+"""What a scenario needs from the warehouse that it runs on."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from soak.checks import Reader
+from soak.clients import Client
+from soak.project import Outcome, Project
+
+
+@dataclass(frozen=True)
+class FaultKind:
+    weight: int = 2
+    # The only step at which it can strike.
+    step: str | None = None
+    # Whether the run must succeed in spite of it.
+    survivable: bool = False
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: str
+    step: str
+    skip: int
+    after: bool
+    # Picks among the kind's variants.
+    variant: int
+
+    def __str__(self) -> str:
+        return f"{self.kind} {'after' if self.after else 'before'} {self.step} number {self.skip + 1}"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    outcome: Outcome
+    fired: bool
+    steps: Sequence[str]
+
+
+class Site(Protocol):
+    @property
+    def kinds(self) -> Mapping[str, FaultKind]: ...
+
+    def prepare(self, project: Project) -> None:
+        """Leaves the workload's old rows in the table, and the new ones in the source."""
+
+    def client(self) -> AbstractContextManager[Client]: ...
+
+    def attempt(self, project: Project, words: Sequence[str], fault: Fault | None, reader: Reader | None) -> Attempt:
+        """Runs one command to its end."""
