@@ -3,7 +3,6 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/advisor/advisor.hpp"
 #include "core/advisor/run_log.hpp"
 #include "core/base/files.hpp"
 #include "core/base/log.hpp"
@@ -14,8 +13,6 @@
 
 namespace sluice {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// A report is wanted most when something is broken, so a part that cannot be read costs only that part.
 template <class T>
@@ -41,40 +38,6 @@ void follow_run(Workspace& workspace, Arguments arguments, const SavedRun& run) 
   }
 }
 
-/// Removes a folder, however its scope ends.
-struct Removal {
-  fs::path folder;
-
-  ~Removal() {
-    std::error_code ignored;
-    fs::remove_all(folder, ignored);
-  }
-};
-
-/// The backlog on the day of the last `sluice advise`, from the facts that it stored. Advising records itself, so it is
-/// given a copy of them.
-std::optional<Backlog> last_backlog(const Workspace& workspace, const std::stop_token& stop) {
-  const Project& project = workspace.project;
-  const ConnectionConfig& connection = workspace.connection;
-  const fs::path state = advisor::state_folder(project.directory, connection.name);
-  const auto as_of = advisor::History{state}.newest();
-  if (!as_of) return std::nullopt;
-
-  const Removal copy{workspace.artifact("advisor-" + new_id())};
-  fs::create_directories(copy.folder);
-  fs::copy(state, copy.folder, fs::copy_options::recursive);
-  advisor::Advice advice =
-      advisor::advise({.graph = advisor::graph_of(project, {connection.options.text("database"), connection.schema}),
-                       .settings = advisor::Settings::read(project.advisor),
-                       .plugin_dirs = project.plugin_dirs,
-                       .run_log_dir = state,
-                       .state_dir = copy.folder,
-                       .as_of = as_of,
-                       .today = *as_of,
-                       .stop = stop});
-  return Backlog{advice.as_of, std::move(advice.backlog), std::move(advice.notices)};
-}
-
 Exit report(const Invocation& invocation) {
   Workspace workspace = Workspace::open(invocation.arguments);
   const Instant now = read_request(invocation.arguments, workspace).now;
@@ -87,11 +50,12 @@ Exit report(const Invocation& invocation) {
     Warehouse warehouse{project, workspace.connection, Warehouse::Access::read_only, invocation.stop.get_token()};
     return read_status(project, warehouse, workspace.selected, now);
   });
-  auto backlog =
-      read_part<Backlog>("the advisor's backlog", [&] { return last_backlog(workspace, invocation.stop.get_token()); });
+  auto backlog = read_part<SavedBacklog>("the advisor's backlog", [&] {
+    return SavedBacklog::load(advisor::state_folder(project.directory, workspace.connection.name));
+  });
 
   const Page page{project, workspace.connection, now, std::move(run), std::move(ledger), std::move(backlog)};
-  const fs::path file = workspace.artifact("report.html");
+  const std::filesystem::path file = workspace.artifact("report.html");
   replace_file(file, page.html());
   invocation.out << formatted("Wrote {}\n", file.string());
   return Exit::done;

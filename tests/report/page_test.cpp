@@ -239,6 +239,32 @@ TEST_CASE("a report without the warehouse says so, and still shows the run") {
              ContainsSubstring("The ledger on main could not be read.") && ContainsSubstring("duckdb.duckdb"));
 }
 
+TEST_CASE("the report has the backlog that the advisor last gave, or says how to get one") {
+  require_chromium();
+  const Events events{embedded("duckdb"), 12};
+  events.configure("[advisor]\nrun_tiny_query_s = 600");
+  events.succeed("run" + events.now);
+  events.succeed("report" + events.now);
+  CHECK_THAT(inspect(events, R"js(return texts("#advice p")[0];)js").get<std::string>(),
+             ContainsSubstring("Run sluice advise"));
+
+  const std::string text = events.succeed("advise").out;
+  events.succeed("report" + events.now);
+  const json shown = inspect(events, R"js(return texts(".signal :is(.tier, h3, .recommendation, div.quiet)");)js");
+  REQUIRE(shown.size() == 4);
+  CHECK(shown.at(1) == "m");
+  CHECK(shown.at(3) == "batches_too_small · actionable");
+  CHECK_THAT(shown.at(2).get<std::string>(), ContainsSubstring("Let 12 batches share a query"));
+  CHECK_THAT(text, ContainsSubstring(shown.at(0).get<std::string>() + ", actionable") &&
+                       ContainsSubstring(shown.at(2).get<std::string>()));
+
+  const std::filesystem::path history =
+      std::filesystem::directory_iterator{events.folder().path() / ".sluice/main/history"}->path();
+  events.folder().write(history, "{");
+  CHECK(events.succeed("report" + events.now).says("the report leaves out the advisor's backlog"));
+  CHECK(page_of(events).contains(history.filename().string() + ": is damaged"));
+}
+
 TEST_CASE("unreadable run results are named, on the page and in the log") {
   const Events events{embedded("duckdb"), 1};
   events.succeed("run" + events.now);

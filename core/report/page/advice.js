@@ -1,40 +1,25 @@
 // The advisor's backlog, in the advisor's order.
 
-const dollars = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD" }).format;
+const dollars = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", maximumFractionDigits: 0 }).format;
 
-function signalWorth({ savings, hoursSaved, costChange, ruleOfThumb }) {
-  const parts = [
-    savings !== undefined && `saves ${dollars(savings)} a year${ruleOfThumb ? " (rule of thumb)" : ""}`,
-    hoursSaved !== undefined && `saves ${number(Number(hoursSaved.toFixed(2)))} hours a year`,
-    costChange !== undefined && `costs ${dollars(costChange)} a year more`,
-  ];
-  return parts.some(Boolean) ? parts.filter(Boolean).map((part) => html("div", {}, part)) : "not priced";
-}
-
-function signalEntry(signal, position) {
+function signalEntry(signal) {
   const code = (label, text) => text && [html("dt", {}, label), html("dd", {}, html("pre", {}, text))];
-  const deferred = signal.blockers.length > 0;
-  const facts = [signal.id, signal.status, deferred && "deferred", signal.effort && `effort: ${signal.effort}`];
+  const fix = [code("Apply", signal.ddl), code("Apply", signal.config), code("Undo", signal.undo)].filter(Boolean);
+  const wait = signal.blockers.length > 0 && `wait: it may not be needed after ${signal.blockers.join(", ")}`;
+  const why = [signal.reason && html("p", {}, prose(signal.reason)), fix.length > 0 && html("dl", {}, fix)];
   return html(
-    "details",
-    { class: "signal", open: position === 0 },
+    "article",
+    { class: "signal" },
+    html("b", { class: "tier", title: `Priority tier ${signal.tier}` }, `P${signal.tier}`),
     html(
-      "summary",
+      "div",
       {},
-      html("b", { class: "tier", title: `Priority tier ${signal.tier}` }, `P${signal.tier}`),
-      html(
-        "div",
-        { class: "name" },
-        html("h3", {}, signal.name),
-        ` ${signal.recommendation}`,
-        html("div", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
-      ),
-      html("div", { class: "worth" }, signalWorth(signal)),
+      html("h3", {}, signal.name),
+      html("span", { class: "recommendation" }, signal.recommendation),
+      html("div", { class: "quiet" }, [signal.id, signal.status, wait].filter(Boolean).join(" · ")),
+      why.some(Boolean) && html("details", {}, html("summary", { class: "quiet" }, "Why, and how"), why),
     ),
-    html("p", {}, prose(signal.reason)),
-    signal.note && html("p", {}, prose(signal.note)),
-    deferred && html("p", {}, `Wait: it may not be needed after ${signal.blockers.join(", ")}.`),
-    html("dl", {}, code("Apply", signal.ddl), code("Apply", signal.config), code("Undo", signal.undo)),
+    html("div", { class: "worth" }, signal.savings !== undefined && `saves about ${dollars(signal.savings)} a year`),
   );
 }
 
@@ -48,13 +33,13 @@ function adviceSection({ backlog, backlogProblem, target }) {
     return titled(null, html("p", {}, `There is no advice for ${target} yet. `, prose(how)));
   }
   const list = html("div");
-  const notices = backlog.notices.map((text) => html("p", { class: "quiet" }, prose(text)));
-  const about = html("summary", { class: "quiet" }, `${counted(notices.length, "note")} on the data`);
   return titled(
-    html("span", { class: "quiet first" }, `${counted(backlog.signals.length, "signal")} as of ${backlog.asOf}`),
+    [
+      html("span", { class: "quiet first" }, `${counted(backlog.signals.length, "signal")} as of ${backlog.asOf}`),
+      html("span", { class: "quiet" }, prose("`sluice advise --explain NAME` gives the evidence")),
+    ],
     backlog.signals.length === 0 && html("p", {}, "The advisor found nothing to change."),
     list,
     paged(list, backlog.signals, 10, signalEntry),
-    notices.length > 0 && html("details", { class: "more" }, about, notices),
   );
 }

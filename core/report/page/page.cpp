@@ -173,37 +173,24 @@ void write_ledger(JsonWriter& json, const Page& page, const std::vector<ModelSta
   }
 }
 
-void write_signal(JsonWriter& json, const advisor::Signal& signal) {
-  const auto amount = [&](std::string_view name, double value) {
-    if (advisor::is_known(value)) json.field(name, value);
-  };
-  json.field("name", advisor::short_name(signal.entity));
-  json.field("id", signal.id());
+void write_signal(JsonWriter& json, const SavedSignal& signal) {
+  json.field("name", signal.name);
+  json.field("id", signal.id);
   json.field("tier", signal.tier);
-  json.field("status", to_string(signal.status));
-  json.field("effort", signal.effort);
+  json.field("status", signal.status);
+  json.field("blockers", signal.blocked_by);
+  if (advisor::is_known(signal.savings)) json.field("savings", signal.savings);
   json.field("recommendation", signal.recommendation);
   json.field("reason", signal.reason);
-  json.field("note", signal.note);
   json.field("ddl", signal.ddl);
   json.field("config", signal.model_config);
   json.field("undo", signal.undo);
-  amount("savings", signal.savings);
-  amount("hoursSaved", signal.hours_saved);
-  amount("costChange", signal.cost_change);
-  json.field("ruleOfThumb", signal.rule_of_thumb);
-  json.key("blockers").array([&] {
-    for (const advisor::Blocker& fix : signal.blocked_by) {
-      json.value(formatted("{} on {}", fix.signal_id, advisor::short_name(fix.entity)));
-    }
-  });
 }
 
-void write_backlog(JsonWriter& json, const Backlog& backlog) {
+void write_backlog(JsonWriter& json, const SavedBacklog& backlog) {
   json.field("asOf", advisor::iso_date(backlog.as_of));
-  json.field("notices", backlog.notices);
   json.key("signals").array([&] {
-    for (const advisor::Signal& signal : backlog.signals) json.object([&] { write_signal(json, signal); });
+    for (const SavedSignal& signal : backlog.signals) json.object([&] { write_signal(json, signal); });
   });
 }
 

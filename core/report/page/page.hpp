@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/advisor/signal.hpp"
+#include "core/report/page/saved_backlog.hpp"
 #include "core/report/page/saved_run.hpp"
 #include "core/run/status.hpp"
 
@@ -17,12 +17,6 @@ struct PagePart {
   std::string problem;
 };
 
-struct Backlog {
-  advisor::Date as_of;
-  advisor::Signals signals;
-  std::vector<std::string> notices;
-};
-
 /// What target/report.html shows.
 struct Page {
   const Project& project;
@@ -30,7 +24,7 @@ struct Page {
   Instant now;
   PagePart<SavedRun> run;
   PagePart<std::vector<ModelStatus>> ledger;
-  PagePart<Backlog> backlog;  ///< With neither content nor a problem, the advisor has never run.
+  PagePart<SavedBacklog> backlog;  ///< With neither content nor a problem, the advisor has never run.
 
   /// One file that needs no other. Secrets are masked.
   [[nodiscard]] std::string html() const;
