@@ -62,6 +62,10 @@ std::error_code write_durably(const std::filesystem::path& path, std::string_vie
 }  // namespace
 
 std::string read_text_file(const std::filesystem::path& path, const std::string& shown_as, std::size_t max_bytes) {
+  return decode_text(read_file(path, shown_as, max_bytes), shown_as);
+}
+
+std::string read_file(const std::filesystem::path& path, const std::string& shown_as, std::size_t max_bytes) {
   std::error_code problem;
   const std::uintmax_t size = std::filesystem::file_size(path, problem);
   if (problem) throw ConfigError{{shown_as}, "cannot be read: " + problem.message()};
@@ -72,6 +76,10 @@ std::string read_text_file(const std::filesystem::path& path, const std::string&
   if (!std::ifstream{path, std::ios::binary}.read(bytes.data(), static_cast<std::streamsize>(size))) {
     throw ConfigError{{shown_as}, "cannot be read; check its permissions"};
   }
+  return bytes;
+}
+
+std::string decode_text(std::string_view bytes, const std::string& shown_as) {
   std::string text = replace_all(decode(bytes, shown_as), "\r\n", "\n");
   // Classic Mac line ends. In a file that has other line ends, a lone CR is content.
   if (!text.contains('\n')) std::ranges::replace(text, '\r', '\n');

@@ -12,6 +12,10 @@ namespace sluice {
 /// Throws ConfigError, calling the file `shown_as`, if it is unreadable, in another encoding, or over `max_bytes`.
 std::string read_text_file(const std::filesystem::path& path, const std::string& shown_as, std::size_t max_bytes);
 
+/// The two halves of `read_text_file`.
+std::string read_file(const std::filesystem::path& path, const std::string& shown_as, std::size_t max_bytes);
+std::string decode_text(std::string_view bytes, const std::string& shown_as);
+
 /// Writes beside the file and renames, so that a kill or a full disk leaves the old content. Creates the folder.
 /// Throws Error.
 void replace_file(const std::filesystem::path& path, std::string_view content);

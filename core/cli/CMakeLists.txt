@@ -12,6 +12,7 @@ sluice_library(
           report_command.cpp
           saved_request.cpp
           state_commands.cpp
+          table_commands.cpp
           workspace.cpp
   PUBLIC sluice_advisor sluice_report
   PRIVATE sluice_page sluice_conformance Boost::program_options nlohmann_json::nlohmann_json)

@@ -103,6 +103,7 @@ std::vector<Command> all_commands() {
       plan_command(),        //
       run_command(),         //
       retry_command(),       //
+      seed_command(),        //
       status_command(),      //
       unlock_command(),      //
       advise_command(),      //

@@ -7,6 +7,7 @@ namespace sluice {
 Command plan_command();
 Command run_command();
 Command retry_command();
+Command seed_command();
 Command status_command();
 Command unlock_command();
 Command advise_command();

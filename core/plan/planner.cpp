@@ -5,8 +5,6 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/time/spelling.hpp"
-
 namespace sluice {
 namespace {
 
@@ -146,7 +144,17 @@ void plan_view(ModelPlan& plan, const ModelFacts& facts, const Request& request)
   plan.reasons = {"a view is one statement"};
 }
 
+bool is_unchanged_seed(const ModelFacts& facts, const Request& request) {
+  const auto& written = facts.history.written_whole;
+  return facts.model.seed && !request.full_refresh && facts.table.kind == TableKind::table && written &&
+         written->definition == facts.model.definition;
+}
+
 void plan_table(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
+  if (is_unchanged_seed(facts, request)) {
+    plan.reasons = {"the seed's file and settings are as they were when it was loaded"};
+    return;
+  }
   const bool done = written_by(facts, request);
   plan.destination = done ? Destination::nowhere : Destination::rebuild;
   plan.reasons = {done ? "this request has already built it" : "a table is built aside in one query, then swapped in"};
@@ -213,11 +221,6 @@ void plan_mode(ModelPlan& plan, const ModelFacts& facts, const Request& request,
   if (plan.jobs.size() < plan.batch_count()) {
     plan.reasons.push_back(
         formatted("batches_per_query joins {} batches into {} queries", plan.batch_count(), plan.jobs.size()));
-  }
-  if (!plan.batches.empty() && plan.destination == Destination::table && facts.history.entry_count == 0 &&
-      !empty_in_range && !request.has_range()) {
-    plan.warnings.push_back(formatted("the table has rows but no ledger, so all {} batches since {} are loaded again",
-                                      plan.batches.size(), date_text(plan.batches.front().window.wall_start)));
   }
 }
 

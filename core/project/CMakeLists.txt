@@ -4,7 +4,7 @@ sluice_library(
   sluice_project
   SOURCES connection.cpp environment.cpp graph.cpp jinja.cpp model_draft.cpp project.cpp
           recipe.cpp
-          recipe_draft.cpp selection.cpp setting.cpp
+          recipe_draft.cpp seed.cpp selection.cpp setting.cpp
           sql_scanner.cpp sql_template.cpp template_compiler.cpp toml_file.cpp variables.cpp
   PUBLIC sluice_time
   PRIVATE tomlplusplus::tomlplusplus Boost::headers)

@@ -11,6 +11,7 @@
 #include "core/project/environment.hpp"
 #include "core/project/graph.hpp"
 #include "core/project/recipe_draft.hpp"
+#include "core/project/seed.hpp"
 #include "core/project/toml_file.hpp"
 #include "core/time/spelling.hpp"
 
@@ -23,6 +24,16 @@ constexpr const char* project_file = "sluice.toml";
 constexpr std::size_t max_model_bytes = std::size_t{4} << 20U;
 constexpr std::size_t max_models = 100'000;
 constexpr int max_folder_depth = 32;
+
+/// Where the files of one kind of node are. Their keys are in the section of sluice.toml that has the folder's name.
+struct FileKind {
+  const char* folder;
+  std::string_view extension;
+  std::string_view noun;
+};
+
+constexpr FileKind sql_models{"models", ".sql", "model"};
+constexpr FileKind csv_seeds{"seeds", ".csv", "seed"};
 
 struct ModelFile {
   std::string path;  ///< Relative to the project.
@@ -78,7 +89,8 @@ Source read_source(const std::string& group, const Setting& table, const Project
   return source;
 }
 
-void find_model_files(const fs::path& directory, const std::string& folder, int depth, std::vector<ModelFile>& files) {
+void find_model_files(const fs::path& directory, const FileKind& kind, const std::string& folder, int depth,
+                      std::vector<ModelFile>& files) {
   if (depth > max_folder_depth) {
     throw ConfigError{{folder}, formatted("is over {} folders deep; look for a link that loops", max_folder_depth)};
   }
@@ -88,33 +100,35 @@ void find_model_files(const fs::path& directory, const std::string& folder, int 
     const std::string name = entry->path().filename().string();
     // Editors and archivers leave hidden files such as .#orders.sql and ._orders.sql.
     if (name.starts_with('.')) continue;
-    constexpr std::string_view extension = ".sql";
     if (std::error_code ignored; entry->is_directory(ignored)) {
-      find_model_files(directory, formatted("{}/{}", folder, name), depth + 1, files);
-    } else if (to_lower(name).ends_with(extension)) {
-      files.push_back({formatted("{}/{}", folder, name), name.substr(0, name.size() - extension.size())});
+      find_model_files(directory, kind, formatted("{}/{}", folder, name), depth + 1, files);
+    } else if (to_lower(name).ends_with(kind.extension)) {
+      files.push_back({formatted("{}/{}", folder, name), name.substr(0, name.size() - kind.extension.size())});
     }
-    if (files.size() > max_models) throw ConfigError{{"models"}, formatted("holds over {} models", max_models)};
+    if (files.size() > max_models)
+      throw ConfigError{{kind.folder}, formatted("holds over {} {}s", max_models, kind.noun)};
   }
   if (problem) throw ConfigError{{folder}, "cannot be read: " + problem.message()};
 }
 
-std::vector<ModelFile> model_files(const fs::path& directory) {
+std::vector<ModelFile> model_files(const fs::path& directory, const FileKind& kind) {
   std::vector<ModelFile> files;
-  if (std::error_code problem; fs::exists(directory / "models", problem) || problem) {
-    find_model_files(directory, "models", 0, files);
+  if (std::error_code problem; fs::exists(directory / kind.folder, problem) || problem) {
+    find_model_files(directory, kind, kind.folder, 0, files);
   }
   std::ranges::sort(files, {}, &ModelFile::path);
   return files;
 }
 
-/// Each model's [models.NAME] table, or null.
-std::unordered_map<std::string, const Setting*> model_sections(const Setting& models,
+/// Each model's table in sluice.toml, or null.
+std::unordered_map<std::string, const Setting*> model_sections(const Setting& models, const FileKind& kind,
                                                                const std::vector<ModelFile>& files) {
   std::unordered_map<std::string, const Setting*> sections;
   for (const ModelFile& file : files) sections.emplace(file.name, nullptr);
   for (const Setting& section : models.entries()) {
-    if (section.kind != Setting::Kind::table) section.refuse("belongs under a model's name, as in [models.orders]");
+    if (section.kind != Setting::Kind::table) {
+      section.refuse(formatted("belongs under a {}'s name, as in [{}.orders]", kind.noun, kind.folder));
+    }
     if (const auto found = sections.find(section.key); found != sections.end()) {
       found->second = &section;
       continue;
@@ -122,16 +136,16 @@ std::unordered_map<std::string, const Setting*> model_sections(const Setting& mo
     std::vector<std::string> names;
     names.reserve(files.size());
     for (const ModelFile& file : files) names.push_back(file.name);
-    throw ConfigError{section.where, formatted("[models.{0}] has no file {0}.sql under models/{1}", section.key,
-                                               did_you_mean(section.key, names))};
+    throw ConfigError{section.where, formatted("[{0}.{1}] has no file {1}{2} under {0}/{3}", kind.folder, section.key,
+                                               kind.extension, did_you_mean(section.key, names))};
   }
   return sections;
 }
 
 std::vector<ModelDraft> read_models(const fs::path& directory, const Setting& models, const ModelDefaults& defaults,
                                     const Evaluator& evaluator) {
-  const std::vector<ModelFile> files = model_files(directory);
-  const auto sections = model_sections(models, files);
+  const std::vector<ModelFile> files = model_files(directory, sql_models);
+  const auto sections = model_sections(models, sql_models, files);
   std::vector<ModelDraft> drafts;
   drafts.reserve(files.size());
   for (const ModelFile& file : files) {
@@ -147,6 +161,17 @@ std::vector<ModelDraft> read_models(const fs::path& directory, const Setting& mo
     drafts.push_back(draft_model(file.name, settings, sql, defaults, evaluator));
   }
   return drafts;
+}
+
+void read_seeds(const fs::path& directory, const Setting& seeds, const Evaluator& evaluator,
+                std::vector<ModelDraft>& drafts) {
+  const std::vector<ModelFile> files = model_files(directory, csv_seeds);
+  const auto sections = model_sections(seeds, csv_seeds, files);
+  const Setting no_keys{.kind = Setting::Kind::table};
+  for (const ModelFile& file : files) {
+    const Setting* section = sections.at(file.name);
+    drafts.push_back(draft_seed(directory, file.path, file.name, section != nullptr ? *section : no_keys, evaluator));
+  }
 }
 
 }  // namespace
@@ -169,7 +194,7 @@ Project load_project(const fs::path& directory, const Variables& overrides) {
 
   const Setting file = read_project_file(project.directory);
   const SettingsReader sections{
-      file, project_file, {"project", "vars", "connections", "sources", "models", "recipes", "advisor"}};
+      file, project_file, {"project", "vars", "connections", "sources", "models", "seeds", "recipes", "advisor"}};
   project.advisor = sections.table("advisor");
   for (const Setting& table : sections.table("connections").entries()) {
     project.connections.push_back(read_connection_entry(table));
@@ -180,6 +205,7 @@ Project load_project(const fs::path& directory, const Variables& overrides) {
   }
   const Evaluator evaluator{sections.table("vars"), overrides};
   std::vector<ModelDraft> drafts = read_models(project.directory, sections.table("models"), defaults, evaluator);
+  read_seeds(project.directory, sections.table("seeds"), evaluator, drafts);
   for (const Setting& table : sections.table("recipes").entries()) {
     drafts.push_back(draft_recipe(table, project.sources, evaluator));
   }

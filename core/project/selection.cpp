@@ -57,7 +57,7 @@ Term parse_term(std::string_view text) {
     text = text.substr(0, plus);
   }
   if (const std::size_t colon = text.find(':'); colon != std::string_view::npos) {
-    const std::vector<std::string> methods{"tag", "source", "path"};
+    const std::vector<std::string> methods{"tag", "source", "path", "resource_type"};
     term.method = methods[position_of_choice(text.substr(0, colon), methods)];
     text.remove_prefix(colon + 1);
   } else if (text.contains('/')) {
@@ -129,9 +129,10 @@ class Selector {
 
   [[nodiscard]] Indexes reach(const Term& term) const {
     if (term.method == "source") return within(readers(term), children_, term.children - 1);
-    const Indexes named = term.method == "tag"    ? tagged(term.pattern)
-                          : term.method == "path" ? under(term.pattern)
-                                                  : called(term.pattern);
+    const Indexes named = term.method == "tag"             ? tagged(term.pattern)
+                          : term.method == "path"          ? under(term.pattern)
+                          : term.method == "resource_type" ? of_type(term.pattern)
+                                                           : called(term.pattern);
     Indexes reached = within(named, parents_, term.parents);
     reached.merge(within(named, children_, term.children));
     return reached;
@@ -164,6 +165,11 @@ class Selector {
     std::vector<std::string> tags;
     for (const Model& model : project_->models) tags.insert(tags.end(), model.tags.begin(), model.tags.end());
     throw std::invalid_argument{formatted("no model has the tag `{}`{}", pattern, did_you_mean(pattern, tags))};
+  }
+
+  [[nodiscard]] Indexes of_type(const std::string& type) const {
+    const bool seeds = position_of_choice(type, {"model", "seed"}) == 1;
+    return models_where([&](const Model& model) { return model.seed.has_value() == seeds; });
   }
 
   [[nodiscard]] Indexes under(const std::string& pattern) const {

@@ -2,6 +2,7 @@ sluice_library(
   sluice_run
   SOURCES audits.cpp
           catalog.cpp
+          csv_layout.cpp
           job_loader.cpp
           job_queue.cpp
           job_work.cpp
@@ -17,6 +18,8 @@ sluice_library(
           row_source.cpp
           runner.cpp
           scheduler.cpp
+          seed_columns.cpp
+          seed_rows.cpp
           session_pool.cpp
           spool_gate.cpp
           state_names.cpp

@@ -113,13 +113,12 @@ class ModelRows final : public RowSource {
   }
 
   std::string query(Session& reader, const Job& job, Piece piece) const override {
-    // As in dbt, only the batch that starts a table is not incremental.
-    RenderContext context = context_of(reader, job, !(job.first && starts_table_));
-    context.input = [&](std::size_t index) { return input_sql(reader, index, job, piece); };
-    return reader.select_sql({.query = render(model_.sql, context),
+    return reader.select_sql({.query = job_sql(reader, job, piece),
                               .columns = columns_,
                               .where = output_->slice(job.window, job.partition.get())});
   }
+
+  std::string unheld_query(Session& reader, const Job& job) const override { return job_sql(reader, job, {}); }
 
   [[nodiscard]] bool runs_in_target() const override { return true; }
 
@@ -184,6 +183,13 @@ class ModelRows final : public RowSource {
                        zoned_text(job.window.instants.end, project_.zone)};
     }
     return context;
+  }
+
+  std::string job_sql(Session& session, const Job& job, Piece piece) const {
+    // As in dbt, only the batch that starts a table is not incremental.
+    RenderContext context = context_of(session, job, !(job.first && starts_table_));
+    context.input = [&](std::size_t index) { return input_sql(session, index, job, piece); };
+    return render(model_.sql, context);
   }
 
   /// A query with the model's columns, which can be described or create its table, but is not meant to be run.

@@ -2,6 +2,7 @@
 
 #include "core/run/model_rows.hpp"
 #include "core/run/recipe_rows.hpp"
+#include "core/run/seed_rows.hpp"
 
 namespace sluice {
 
@@ -24,6 +25,7 @@ Warehouse& home_of(const Project& project, const Input& input, Warehouse& target
 
 std::unique_ptr<RowSource> make_row_source(const Project& project, const ModelPlan& plan, Warehouse& target,
                                            std::vector<InputTable> inputs, const Relation& destination) {
+  if (plan.model->seed) return make_seed_rows(project, *plan.model, target);
   if (plan.model->recipe) return make_recipe_rows(project, *plan.model, target, std::move(inputs.front()));
   return make_model_rows(project, plan, target, std::move(inputs), destination);
 }

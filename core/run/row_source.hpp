@@ -41,7 +41,7 @@ class Staging {
   virtual void note_rows_read(std::int64_t rows) = 0;
 };
 
-/// Where a batched model's rows come from: its SQL, or its recipe. Thread-safe once `write_to` has been called.
+/// Where a model's rows come from: its SQL, its recipe or its seed. Thread-safe once `write_to` has been called.
 class RowSource {
  public:
   virtual ~RowSource() = default;
@@ -61,6 +61,8 @@ class RowSource {
 
   /// What the reader is asked for a piece of a job.
   virtual std::string query(Session& reader, const Job& job, Piece piece) const = 0;
+  /// All that the model's SQL yields for the job, before that is held to the job. Empty if there is no such SQL.
+  virtual std::string unheld_query(Session& /*reader*/, const Job& /*job*/) const { return ""; }
   /// Whether `query` yields the destination's rows on the destination's warehouse, so that it can be published as is.
   [[nodiscard]] virtual bool runs_in_target() const = 0;
   virtual void stage(Staging& staging) = 0;

@@ -7,6 +7,7 @@
 
 #include "core/plan/columns.hpp"
 #include "core/run/model_rows.hpp"
+#include "core/time/spelling.hpp"
 
 namespace sluice {
 namespace {
@@ -35,11 +36,11 @@ void check_sources_are_local(const Project& project, const Model& model, const s
   }
 }
 
-bool is_empty(Warehouse& warehouse, const Errand& errand, const ModelPlan& plan, const Relation& relation,
-              const Table& table) {
-  const BatchColumns columns{*plan.model, table.columns};
+bool is_empty(Warehouse& warehouse, const Errand& errand, const Model& model, const std::vector<Window>& ranges,
+              const Relation& relation, const Table& table) {
+  const BatchColumns columns{model, table.columns};
   return warehouse.call(errand, [&](Session& session) {
-    return std::ranges::all_of(plan.ranges, [&](const Window& range) {
+    return std::ranges::all_of(ranges, [&](const Window& range) {
       const Select any_row{.relation = relation,
                            .columns = {table.columns.front().name},
                            .where = columns.slice(range, nullptr),
@@ -47,6 +48,19 @@ bool is_empty(Warehouse& warehouse, const Errand& errand, const ModelPlan& plan,
       return session.fetch(session.select_sql(any_row)).empty();
     });
   });
+}
+
+/// The plan's windows that the ledger lacks, unless they are only those that any day's run would find.
+std::vector<Window> unrecorded_history(const ModelPlan& plan, const ModelFacts& facts, const Request& request) {
+  if (plan.destination != Destination::table || request.has_range()) return {};
+  std::vector<Window> missing;
+  for (const Batch& batch : plan.batches) {
+    if (batch.why == Why::missing) missing.push_back(batch.window);
+  }
+  if (missing.empty() || facts.history.entry_count == 0) return missing;
+  // A window with only some of its partitions loaded has rows too, and must not be adopted.
+  const bool routine = std::ssize(missing) <= facts.model.batching->lookback + 1 || !facts.model.read_key().empty();
+  return routine ? std::vector<Window>{} : missing;
 }
 
 }  // namespace
@@ -58,6 +72,23 @@ Errand errand_for(const Project& project, const Model& model, const std::string&
                     .options = model.adapter_options}};
 }
 
+void cut_by_partition(ModelPlan& plan, const ModelFacts& facts, const Request& request, RowSource& source,
+                      const LoadedTable& loaded, const Errand& errand) {
+  if (!needs_listing(plan, request, source.reader().capabilities())) return;
+  const Window first = plan.ranges.front();
+  const Window last = plan.ranges.back();
+  const Window range{{first.instants.start, last.instants.end}, first.wall_start, last.wall_end};
+  const KeyedRows rows = source.partitioned_rows(range, errand);
+  PartitionFacts partitions{list_partitions(rows, errand)};
+  if (loaded.table != nullptr) {
+    const BatchColumns columns{facts.model, loaded.table->columns};
+    const KeyedRows held{
+        loaded.warehouse, {.relation = loaded.relation, .where = columns.slice(range, nullptr)}, columns.key()};
+    partitions.gone = list_gone(held, rows, partitions.present, errand);
+  }
+  plan_partitions(plan, facts, request, partitions);
+}
+
 void complete_plan(ModelPlan& plan, const ModelFacts& facts, const Request& request, Warehouse& warehouse,
                    const Errand& errand, const Relation& destination, RowSource* source) {
   if (!facts.model.has_batches()) return;
@@ -66,26 +97,22 @@ void complete_plan(ModelPlan& plan, const ModelFacts& facts, const Request& requ
   const bool keyless = facts.model.recipe && facts.model.partition_key.empty();
   const bool empty = plan.jobs.empty() || keyless || facts.model.accumulates() ||
                      plan.destination == Destination::new_table || plan.destination == Destination::rebuild ||
-                     is_empty(warehouse, errand, plan, destination, table);
+                     is_empty(warehouse, errand, facts.model, plan.ranges, destination, table);
   const Capabilities reader = (source != nullptr ? source->reader() : warehouse).capabilities();
 
-  if (source != nullptr && needs_listing(plan, request, reader)) {
-    const Window first = plan.ranges.front();
-    const Window last = plan.ranges.back();
-    const Window range{{first.instants.start, last.instants.end}, first.wall_start, last.wall_end};
-    const KeyedRows rows = source->partitioned_rows(range, errand);
-    PartitionFacts partitions{list_partitions(rows, errand)};
-    if (!empty) {
-      const BatchColumns columns{facts.model, table.columns};
-      const KeyedRows loaded{
-          warehouse, {.relation = destination, .where = columns.slice(range, nullptr)}, columns.key()};
-      partitions.gone = list_gone(loaded, rows, partitions.present, errand);
-    }
-    plan_partitions(plan, facts, request, partitions);
-  }
+  if (source != nullptr)
+    cut_by_partition(plan, facts, request, *source, {warehouse, destination, empty ? nullptr : &table}, errand);
   plan.partitions_unlisted = source == nullptr;
   plan_mode(plan, facts, request, warehouse.declared(), warehouse.config().capabilities, empty);
   if (source != nullptr) plan_spool(plan, facts, reader, source->row_bytes());
+
+  const std::vector<Window> unrecorded = unrecorded_history(plan, facts, request);
+  if (!empty && !is_empty(warehouse, errand, facts.model, join_neighbours(unrecorded), destination, table)) {
+    plan.warnings.push_back(
+        formatted("the table has rows but no ledger entries for them, so {} batches since {} are loaded "
+                  "again; to keep those rows instead, run `sluice adopt --select {}` first",
+                  unrecorded.size(), date_text(unrecorded.front().wall_start), facts.model.name));
+  }
 }
 
 Survey::Survey(const Project& project, Warehouse& warehouse, Catalog& catalog, Request request, Partitions partitions)
@@ -196,7 +223,7 @@ std::vector<ModelPlan> Survey::plan(const std::vector<std::size_t>& selected) {
 
 std::vector<std::string> Survey::queries(const ModelPlan& plan) {
   const Model& model = *plan.model;
-  if (plan.destination == Destination::nowhere) return {};
+  if (plan.destination == Destination::nowhere || model.seed) return {};
   if (!model.has_batches()) {
     const std::vector<InputTable> inputs = named_inputs(project_, model, warehouse_);
     return {warehouse_.call({}, [&](Session& session) {

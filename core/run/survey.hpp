@@ -14,6 +14,17 @@ namespace sluice {
 /// The errand for a model's own statements.
 Errand errand_for(const Project& project, const Model& model, const std::string& invocation_id);
 
+/// Where a model's earlier rows are.
+struct LoadedTable {
+  Warehouse& warehouse;
+  Relation relation;
+  const Table* table = nullptr;  ///< Null if it has no rows that matter.
+};
+
+/// If the plan's rows are read one partition a query, lists the partitions and makes a job of each.
+void cut_by_partition(ModelPlan& plan, const ModelFacts& facts, const Request& request, RowSource& source,
+                      const LoadedTable& loaded, const Errand& errand);
+
 /// Asks the warehouses what the rest of a plan depends on: whether the destination is empty, and which partitions there
 /// are. Without a `source` the partitions are left unlisted.
 void complete_plan(ModelPlan& plan, const ModelFacts& facts, const Request& request, Warehouse& warehouse,

@@ -28,7 +28,7 @@ ConnectionConfig private_duckdb(const Project& project, const Model& model) {
           .schema = "main",
           .retries = 0,
           .options = {{{"path", ":memory:" + spill.filename().string()},
-                       {"settings.memory_limit", model.recipe->memory_limit},
+                       {"settings.memory_limit", model.recipe.value_or(Recipe{}).memory_limit},
                        {"settings.temp_directory", spill},
                        {"settings.preserve_insertion_order", "false"}}},
           .where = model.where};

@@ -11,8 +11,8 @@
 
 namespace sluice {
 
-/// The private DuckDB in which one recipe's steps run. Past the recipe's memory_limit it spills to target/spill/.
-/// Thread-safe.
+/// The private DuckDB in which one recipe's steps run, or a seed is read. Past the recipe's memory_limit it spills to
+/// target/spill/. Thread-safe.
 class Workbench {
  public:
   /// Dropped when it is destroyed.

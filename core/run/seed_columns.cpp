@@ -1,0 +1,402 @@
+#include "core/run/seed_columns.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/prepare/step_sql.hpp"
+#include "core/project/seed.hpp"
+
+// In the SQL of this file, `raw` is a field as it was written, and `v` the same without surrounding blanks. A field
+// that is blank has no say in its column's type.
+
+namespace sluice {
+namespace {
+
+constexpr int most_digits = 38;
+constexpr int digits_in_64_bits = 18;
+
+std::string sql_text(std::string_view text) { return formatted("'{}'", replace_all(text, "'", "''")); }
+std::string matches(std::string_view pattern, std::string_view value = "v") {
+  return formatted("regexp_full_match({}, {})", value, sql_text(pattern));
+}
+
+/// One way to write numbers.
+struct NumberStyle {
+  char point;
+  char thousands;
+
+  /// Left to itself, a column of 007, +4917 or 12E3 is a column of codes.
+  [[nodiscard]] std::string fits(bool declared) const {
+    const std::string whole = formatted(R"(({}|[1-9]\d{{0,2}}([{} '’\x{{A0}}\x{{202F}}]\d{{3}})+))",
+                                        declared ? R"(\d+)" : R"(0|[1-9]\d*)", thousands);
+    return matches(formatted(R"({0}?({1}([eE][-+]{3}\d{{1,3}})?|{1}?[{2}]\d+([eE][-+]?\d{{1,3}})?))",
+                             declared ? "[-−+]" : "[-−]", whole, point, declared ? "?" : ""));
+  }
+  [[nodiscard]] std::string plain() const {
+    return formatted(R"(lower(replace(regexp_replace(replace(v, '−', '-'), '[^-+\deE{0}]', '', 'g'), '{0}', '.')))",
+                     point);
+  }
+  [[nodiscard]] std::string exponent() const {
+    return formatted("coalesce(TRY_CAST(split_part({}, 'e', 2) AS INTEGER), 0)", plain());
+  }
+  [[nodiscard]] std::string scale(bool with_trailing_zeros) const {
+    return formatted(R"(greatest(0, length(rtrim(regexp_extract({}, '\.(\d*)', 1), '{}')) - {}))", plain(),
+                     with_trailing_zeros ? "" : "0", exponent());
+  }
+  [[nodiscard]] std::string whole_digits() const {
+    return formatted(R"(greatest(0, length(regexp_extract({}, '^[-+]?0*(\d*)', 1)) + {}))", plain(), exponent());
+  }
+};
+
+constexpr NumberStyle decimal_point{'.', ','};
+constexpr NumberStyle decimal_comma{',', '.'};
+
+constexpr std::string_view date_part = R"(regexp_replace(v, ',?[T ]+\d\d?:\d\d.*$', ''))";
+constexpr std::string_view time_part = R"(regexp_extract(v, '(^|[T ])(\d\d?:\d\d.*)$', 2))";
+constexpr std::string_view clock_pattern = R"(([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?)";
+constexpr std::string_view offset_pattern = R"( ?(Z|UTC|[-+]\d\d(:?\d\d)?))";
+
+/// The time of day on a 24-hour clock, with any offset. Empty if there is none.
+std::string clock_time() {
+  return formatted(
+      R"(CASE WHEN {0} ILIKE '%m' THEN strftime(try_strptime(upper(replace({0}, ' ', '')), ['%I:%M%p', '%I:%M:%S%p']), )"
+      R"('%H:%M:%S') ELSE regexp_replace(regexp_replace({0}, ' ?(Z|UTC)$', '+00'), '^(\d+:\d\d) ?([-+])', '\1:00\2') END)",
+      time_part);
+}
+
+/// One way to write dates.
+struct DateStyle {
+  std::string shape;
+  std::vector<std::string> formats;
+
+  [[nodiscard]] std::string day() const {
+    return formatted("CASE WHEN {} THEN try_strptime({}, [{}])::DATE END", matches(shape, date_part), date_part,
+                     join(formats, ", ", sql_text));
+  }
+};
+
+constexpr auto year_last = R"(\d\d?[-/.]\d\d?[-/.]\d{4})";
+DateStyle day_first() { return {year_last, {"%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"}}; }
+DateStyle month_first() { return {year_last, {"%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y"}}; }
+DateStyle unmistakable() {
+  return {R"(\d{4}[-/]\d\d?[-/]\d\d?|(\d\d?[ -][A-Za-z]+[ -]|[A-Za-z]+ \d\d?, )\d{4})",
+          {"%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"}};
+}
+/// DuckDB would take 24 for the year 0024.
+DateStyle as_declared(const std::string& format) {
+  return {format.contains("%Y") ? R"(.*\d{4}.*)" : R"(.*\d.*)", {format}};
+}
+
+std::string duckdb_type(const Column& type) {
+  switch (type.kind) {
+    case TypeKind::integer: return type.length == 16 ? "SMALLINT" : type.length == 32 ? "INTEGER" : "BIGINT";
+    case TypeKind::decimal: return formatted("DECIMAL({},{})", type.length, type.scale);
+    case TypeKind::floating: return type.length == 32 ? "REAL" : "DOUBLE";
+    case TypeKind::time: return "TIME";
+    case TypeKind::timestamp: return "TIMESTAMP";
+    case TypeKind::timestamp_tz: return "TIMESTAMPTZ";
+    default: return "DATE";
+  }
+}
+
+/// A type, and how to get it from a field.
+struct Reading {
+  Column type;
+  std::string value;  ///< NULL for a field that does not fit exactly.
+};
+
+Reading as_text(const Column& type) {
+  if (type.length == Column::unlimited) return {type, "raw"};
+  return {type, formatted("CASE WHEN length(raw) <= {} THEN raw END", type.length)};
+}
+
+Reading as_boolean(const Column& type) {
+  return {type,
+          "CASE WHEN lower(v) IN ('true', 't', 'yes', 'y', '1') THEN true "
+          "WHEN lower(v) IN ('false', 'f', 'no', 'n', '0') THEN false END"};
+}
+
+Reading as_number(const Column& type, const NumberStyle& style) {
+  const std::string plain = style.plain();
+  const std::string cast = formatted("TRY_CAST({} AS {})", plain, duckdb_type(type));
+  if (type.kind != TypeKind::floating) {
+    return {type,
+            formatted("CASE WHEN {} AND {} <= {} THEN {} END", style.fits(true), style.scale(false), type.scale, cast)};
+  }
+  // No float holds 0.1, so it has to give the same digits back. Programs write doubles with up to 17.
+  const std::string digits = formatted(R"(trim(regexp_replace({}, 'e.*|\D', '', 'g'), '0'))", plain);
+  const std::string kept = type.length == 32
+                               ? formatted("{}::VARCHAR::DOUBLE = TRY_CAST({} AS DOUBLE)", cast, plain)
+                               : formatted(
+                                     "length({}) <= 17 AND ({} = 0) = ({} = '') AND coalesce(TRY_CAST({} AS HUGEINT) "
+                                     "= TRY_CAST({} AS HUGEINT) OR NOT {}, true)",
+                                     digits, cast, digits, cast, plain, matches(R"([-+]?\d+)", plain));
+  return {type, formatted("CASE WHEN {} AND isfinite({}) AND {} THEN {} END", style.fits(true), cast, kept, cast)};
+}
+
+/// `in_utc` lets a time with no offset stand for an instant.
+Reading as_time(const Column& type, const std::string& day, bool in_utc) {
+  const std::string time =
+      formatted("coalesce(nullif({}, ''), CASE WHEN {} = '' THEN '00:00' END)", clock_time(), time_part);
+  if (type.kind == TypeKind::date) {
+    return {type, formatted("CASE WHEN {} THEN {} END", matches(R"(00?:00(:00(\.0+)?)?)", time), day)};
+  }
+  std::string pattern{clock_pattern};
+  if (type.kind == TypeKind::timestamp_tz) pattern += formatted("({}){}", offset_pattern, in_utc ? "?" : "");
+  const bool dated = type.kind != TypeKind::time;
+  return {type, formatted(R"(CASE WHEN {} AND {} AND length(rtrim(regexp_extract(v, ':\d\d\.(\d+)', 1), '0')) <= {} )"
+                          "THEN TRY_CAST({}replace({}, ' ', '') AS {}) END",
+                          matches(pattern, time), dated ? "true" : formatted("v = {}", time_part), type.scale,
+                          dated ? formatted("({})::VARCHAR || ' ' || ", day) : "", time, duckdb_type(type))};
+}
+
+struct Example {
+  int line = 0;
+  std::string value;
+};
+
+/// Asks DuckDB about one column's values.
+class ColumnTyper {
+ public:
+  ColumnTyper(Session& duckdb, const Seed& seed, std::string name, std::size_t index)
+      : duckdb_{duckdb}, seed_{seed}, name_{std::move(name)}, raw_{formatted("c{}", index)} {
+    if (const auto nulls = seed.options.list("null_values"); !nulls.empty()) {
+      raw_ = formatted("CASE WHEN {0} NOT IN ({1}) THEN {0} END", raw_, join(nulls, ", ", sql_text));
+    }
+    fields_ = formatted("SELECT line, {0} AS raw, nullif(trim({0}), '') AS v FROM seed_text", raw_);
+    const Row counts = ask(join(
+        std::array<std::string, 5>{"true", decimal_point.fits(false), decimal_comma.fits(false),
+                                   "lower(v) IN ('true', 'false')", matches(R"(\w+[-/. ]\w+[-/., ]+\d+.*|\d{6,8}.*)")},
+        ", ", [](const std::string& test) { return formatted("count(*) FILTER ({})", test); }));
+    values_ = to_integer(counts[0]);
+    with_point_ = to_integer(counts[1]);
+    with_comma_ = to_integer(counts[2]);
+    booleans_ = to_integer(counts[3]);
+    like_dates_ = to_integer(counts[4]);
+  }
+
+  /// The reading as an expression of a row of seed_text. A list's lambda is DuckDB's way to name a value.
+  [[nodiscard]] std::string in_row(const Reading& reading) const {
+    if (reading.type.kind == TypeKind::text) return raw_;
+    return formatted("list_transform([nullif(trim({}), '')], lambda v: {})[1]", raw_, reading.value);
+  }
+  [[nodiscard]] const std::string& warning() const { return warning_; }
+  [[nodiscard]] bool shows_decimal_commas() {
+    return with_comma_ == values_ && first_where(formatted("contains(v, ',') AND NOT {}", decimal_point.fits(false)));
+  }
+
+  /// `commas_likely` makes even 1.234 ambiguous.
+  Reading infer(bool commas_likely) {
+    const Reading text = as_text({.kind = TypeKind::text});
+    if (values_ == 0) return text;
+    if (booleans_ == values_) return as_boolean({.kind = TypeKind::boolean});
+    if (auto reading = infer_time()) return *reading;
+    return infer_number(commas_likely).value_or(text);
+  }
+
+  Reading obey(const std::string& declared, bool commas_likely, bool in_utc) {
+    const Reading reading = read_as(parse_column_type(declared), commas_likely, in_utc);
+    const bool is_text = reading.type.kind == TypeKind::text;
+    if (const auto misfit = first_where(formatted("({}) IS NULL", reading.value), is_text ? "raw" : "v")) {
+      refuse(*misfit, formatted("which {} cannot hold exactly; correct the value, or change column_types", declared));
+    }
+    return reading;
+  }
+
+ private:
+  Row ask(const std::string& aggregates) {
+    return duckdb_.fetch(formatted("SELECT {} FROM ({}) WHERE v IS NOT NULL", aggregates, fields_)).at(0);
+  }
+
+  std::optional<Example> first_where(const std::string& condition, std::string_view value = "v") {
+    const Rows rows = duckdb_.fetch(
+        formatted("SELECT line, CASE WHEN length({0}) > 60 THEN left({0}, 60) || '...' ELSE {0} END FROM ({1}) "
+                  "WHERE {0} IS NOT NULL AND ({2}) ORDER BY line LIMIT 1",
+                  value, fields_, condition));
+    if (rows.empty()) return std::nullopt;
+    return Example{static_cast<int>(to_integer(rows[0][0])), rows[0][1].value_or("")};
+  }
+
+  [[nodiscard]] ConfigError problem(const Example& example, std::string_view why) const {
+    return {{seed_.file, example.line}, formatted("column `{}` has `{}`, {}", name_, example.value, why)};
+  }
+  [[noreturn]] void refuse(const Example& example, std::string_view why) const { throw problem(example, why); }
+
+  std::nullopt_t stay_text(const Example& example, std::string_view why) {
+    warning_ = problem(example, formatted("{}, so the column is loaded as text; see column_types and null_values", why))
+                   .what();
+    return std::nullopt;
+  }
+
+  Reading read_as(const Column& type, bool commas_likely, bool in_utc) {
+    switch (type.kind) {
+      case TypeKind::text: return as_text(type);
+      case TypeKind::boolean: return as_boolean(type);
+      case TypeKind::integer:
+      case TypeKind::decimal:
+      case TypeKind::floating: {
+        const NumberStyle style = number_style(true, commas_likely);
+        const Column widest{.kind = TypeKind::decimal, .length = most_digits};
+        return as_number(type.length == Column::unlimited ? exact_type(style, true).value_or(widest) : type, style);
+      }
+      default: return as_time(type, day_of_value(), in_utc);
+    }
+  }
+
+  NumberStyle number_style(bool declared, bool commas_likely) {
+    const std::string given = seed_.options.text("decimal_separator");
+    if (!given.empty()) return given == "," ? decimal_comma : decimal_point;
+    const std::string point = decimal_point.fits(declared);
+    const std::string comma = decimal_comma.fits(declared);
+    const auto only_point = first_where(formatted("{} AND NOT {}", point, comma));
+    const auto only_comma = first_where(formatted("{} AND NOT {}", comma, point));
+    if (only_point && only_comma) {
+      refuse(*only_comma, formatted("but line {} has `{}`; write all numbers one way, or set column_types to text",
+                                    only_point->line, only_point->value));
+    }
+    if (only_point || only_comma) return only_point ? decimal_point : decimal_comma;
+    if (const auto doubt = first_where(formatted("{} AND {}", point, matches(commas_likely ? ".*[.,].*" : ".*,.*")))) {
+      refuse(*doubt, R"(which could have decimals or thousands; set decimal_separator = "." or ",")");
+    }
+    return decimal_point;
+  }
+
+  /// The type that keeps every digit, if there is one. Few widths are used, so that a new row rarely changes it.
+  std::optional<Column> exact_type(const NumberStyle& style, bool decimal) {
+    const Row most = ask(formatted("coalesce(max({0}) FILTER ({2}), 0), coalesce(max({1}) FILTER ({2}), 0)",
+                                   style.whole_digits(), style.scale(true), style.fits(true)));
+    const std::int64_t scale = to_integer(most[1]);
+    const std::int64_t digits = to_integer(most[0]) + scale;
+    if (digits > most_digits) return std::nullopt;
+    if (!decimal && scale == 0 && digits <= digits_in_64_bits) return Column{.kind = TypeKind::integer, .length = 64};
+    return Column{.kind = TypeKind::decimal,
+                  .length = digits <= digits_in_64_bits ? digits_in_64_bits : most_digits,
+                  .scale = static_cast<int>(scale)};
+  }
+
+  std::optional<Reading> infer_number(bool commas_likely) {
+    if (2 * (with_point_ + with_comma_) < values_) return std::nullopt;
+    if (first_where(matches(R"(0\d+|\+\d+)"))) return std::nullopt;
+    if (const auto word =
+            first_where(formatted("NOT {} AND NOT {}", decimal_point.fits(false), decimal_comma.fits(false)))) {
+      return 2 * std::max(with_point_, with_comma_) < values_ ? std::nullopt
+                                                              : stay_text(*word, "which is not a plain number");
+    }
+    const NumberStyle style = number_style(false, commas_likely);
+    if (const auto other = first_where("NOT " + style.fits(false))) {
+      return stay_text(*other, "which does not follow decimal_separator");
+    }
+    if (!seed_.options.find("decimal_separator") && !first_where(formatted("contains(v, '{}')", style.point))) {
+      if (const auto code = first_where(matches(".*[. ].*"))) return stay_text(*code, "which may be a code");
+    }
+    if (const auto type = exact_type(style, false)) return as_number(*type, style);
+    const Row longest = ask("arg_max(line, length(v)), left(arg_max(v, length(v)), 60)");
+    return stay_text({static_cast<int>(to_integer(longest[0])), longest[1].value_or("")},
+                     formatted("and its numbers need over {} digits", most_digits));
+  }
+
+  std::string day_of_value() {
+    const auto or_unmistakable = [](const DateStyle& style) {
+      return formatted("coalesce({}, {})", style.day(), unmistakable().day());
+    };
+    if (const auto format = seed_.options.find("date_format")) return or_unmistakable(as_declared(*format));
+    if (!first_where(formatted("NOT {}", matches(R"(\d\d?/\d\d?/\d\d)", date_part)))) {
+      if (const auto any = first_where("true")) {
+        refuse(*any, R"(whose year has two digits; set date_format, as in "%d/%m/%y", or set column_types to text)");
+      }
+    }
+    if (!first_where(matches(year_last, date_part))) return unmistakable().day();
+    const std::string by_day = day_first().day();
+    const std::string by_month = month_first().day();
+    const auto only_day = first_where(formatted("({}) IS NOT NULL AND ({}) IS NULL", by_day, by_month));
+    const auto only_month = first_where(formatted("({}) IS NULL AND ({}) IS NOT NULL", by_day, by_month));
+    if (only_day && only_month) {
+      refuse(*only_month, formatted("with the month first, but line {} has `{}`; write all dates one way",
+                                    only_day->line, only_day->value));
+    }
+    if (only_day || only_month) return or_unmistakable(only_day ? day_first() : month_first());
+    if (const auto doubt = first_where(formatted("({}) <> ({})", by_day, by_month))) {
+      refuse(*doubt,
+             formatted(
+                 R"(which could have the day or the month first; set date_format = "%d{0}%m{0}%Y" or "%m{0}%d{0}%Y")",
+                 doubt->value[doubt->value.find_first_of("-/.")]));
+    }
+    return or_unmistakable(day_first());
+  }
+
+  std::optional<Reading> infer_time() {
+    if (!seed_.options.find("date_format") && (2 * like_dates_ < values_ || with_point_ == values_))
+      return std::nullopt;
+    const std::string day = day_of_value();
+    const Row counts = ask(formatted("count({}), count(*) FILTER ({} <> ''), count(*) FILTER ({})", day, time_part,
+                                     matches(formatted(".+{}", offset_pattern), time_part)));
+    if (2 * to_integer(counts[0]) < values_) return std::nullopt;
+    const std::string_view type = to_integer(counts[2]) > 0   ? "timestamptz"
+                                  : to_integer(counts[1]) > 0 ? "timestamp"
+                                                              : "date";
+    Reading reading = as_time(parse_column_type(type), day, false);
+    const auto misfit = first_where(formatted("({}) IS NULL", reading.value));
+    return misfit ? stay_text(*misfit, formatted("which is not a {}", type)) : std::optional{std::move(reading)};
+  }
+
+  Session& duckdb_;
+  const Seed& seed_;
+  std::string name_;
+  std::string raw_;
+  std::string fields_;
+  std::string warning_;
+  std::int64_t values_ = 0;
+  std::int64_t with_point_ = 0;
+  std::int64_t with_comma_ = 0;
+  std::int64_t booleans_ = 0;
+  std::int64_t like_dates_ = 0;
+};
+
+/// For each column, its entry in column_types, or nothing.
+std::vector<std::string> declared_types(const CsvTable& table, const Seed& seed) {
+  std::vector<std::string> types(table.header.size());
+  for (const Option& entry : seed.options.table("column_types").entries) {
+    const auto found = std::ranges::find_if(
+        table.header, [&](const std::string& name) { return equals_ignoring_case(name, entry.key); });
+    if (found == table.header.end()) {
+      throw ConfigError{{seed.file},
+                        formatted("column_types names `{}`, which is not one of its columns{}", entry.key,
+                                  did_you_mean(entry.key, table.header))};
+    }
+    types[static_cast<std::size_t>(found - table.header.begin())] = entry.value;
+  }
+  return types;
+}
+
+}  // namespace
+
+SeedColumns type_seed_columns(Session& duckdb, const CsvTable& table, const Seed& seed, const Zone& zone) {
+  const std::vector<std::string> declared = declared_types(table, seed);
+  std::vector<ColumnTyper> typers;
+  // Spreadsheets separate by semicolons where the comma is taken for decimals.
+  bool commas_likely = table.delimiter == ';';
+  for (std::size_t i = 0; i < declared.size(); ++i) {
+    ColumnTyper& typer = typers.emplace_back(duckdb, seed, table.header[i], i);
+    const bool is_text = !declared[i].empty() && parse_column_type(declared[i]).kind == TypeKind::text;
+    commas_likely = commas_likely || (!is_text && typer.shows_decimal_commas());
+  }
+
+  SeedColumns typed;
+  std::vector<std::string> values;
+  for (std::size_t i = 0; i < typers.size(); ++i) {
+    ColumnTyper& typer = typers[i];
+    Reading reading =
+        declared[i].empty() ? typer.infer(commas_likely) : typer.obey(declared[i], commas_likely, zone.name() == "UTC");
+    if (!typer.warning().empty()) typed.warnings.push_back(typer.warning());
+    const std::string& name = table.header[i];
+    reading.type.name = seed.options.flag("quote_columns") || name.starts_with('"') ? quoted_name(name) : name;
+    typed.columns.push_back(reading.type);
+    values.push_back(formatted("{} AS t{}", typer.in_row(reading), i));
+  }
+  typed.query = formatted("SELECT {} FROM seed_text ORDER BY line", join(values, ", "));
+  return typed;
+}
+
+}  // namespace sluice
