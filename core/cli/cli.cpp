@@ -104,6 +104,8 @@ std::vector<Command> all_commands() {
       run_command(),         //
       retry_command(),       //
       seed_command(),        //
+      adopt_command(),       //
+      verify_command(),      //
       status_command(),      //
       unlock_command(),      //
       advise_command(),      //

@@ -8,6 +8,8 @@ Command plan_command();
 Command run_command();
 Command retry_command();
 Command seed_command();
+Command adopt_command();
+Command verify_command();
 Command status_command();
 Command unlock_command();
 Command advise_command();

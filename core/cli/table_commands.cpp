@@ -1,9 +1,11 @@
 // seed, adopt and verify.
 
+#include <algorithm>
 #include <ostream>
 
 #include "core/cli/commands.hpp"
 #include "core/cli/workspace.hpp"
+#include "core/report/table_reports.hpp"
 
 namespace sluice {
 namespace {
@@ -19,21 +21,77 @@ Exit seed(const Invocation& invocation) {
   return run_command().run(run);
 }
 
+Exit adopt(const Invocation& invocation) {
+  const Workspace workspace = Workspace::open(invocation.arguments);
+  const Project& project = workspace.project;
+  const Request request = read_request(invocation.arguments, workspace);
+  Warehouse warehouse{project, workspace.connection, Warehouse::Access::read_write, invocation.stop.get_token()};
+  const std::vector<Adoption> adoptions =
+      adopt_models(project, warehouse, workspace.selected, request, invocation.arguments.has("include-empty"));
+  invocation.out << (invocation.wants_json() ? adoption_json(project, adoptions) : adoption_text(project, adoptions));
+  const bool failed = std::ranges::any_of(adoptions, [](const Adoption& each) { return each.failure.has_value(); });
+  return failed ? Exit::failed : Exit::done;
+}
+
+Exit verify(const Invocation& invocation) {
+  const Workspace workspace = Workspace::open(invocation.arguments);
+  const Project& project = workspace.project;
+  const Request request = read_request(invocation.arguments, workspace);
+  const bool writes = std::ranges::any_of(
+      workspace.selected, [&](std::size_t index) { return verifies_through_scratch(project.models[index]); });
+  Warehouse warehouse{project, workspace.connection,
+                      writes ? Warehouse::Access::read_write : Warehouse::Access::read_only,
+                      invocation.stop.get_token()};
+  const std::vector<Verification> results = verify_models(project, warehouse, workspace.selected, request);
+  invocation.out << (invocation.wants_json() ? verification_json(project, results) : verification_text(results));
+  const bool failed = std::ranges::any_of(results, [](const Verification& each) {
+    return each.verdict() == Verification::Verdict::differs || each.verdict() == Verification::Verdict::error;
+  });
+  return failed ? Exit::failed : Exit::done;
+}
+
+/// The flags that choose models, then the command's own.
+std::vector<Flag> with_common_flags(const std::vector<Flag>& own) {
+  std::vector<Flag> all{flags::project_dir(), flags::target(), flags::select(), flags::exclude(), flags::vars()};
+  all.insert(all.end(), own.begin(), own.end());
+  all.push_back(flags::format());
+  return all;
+}
+
 }  // namespace
 
 Command seed_command() {
-  return {"seed",
-          "Load the CSV files in seeds/",
+  return {"seed", "Load the CSV files in seeds/",
           "Loads every selected seed. `run` loads only those that are missing or have changed.",
-          {flags::project_dir(),
-           flags::target(),
-           flags::select(),
-           flags::exclude(),
-           flags::threads(),
-           flags::vars(),
-           {"full-refresh", "", "Changes nothing: a seed is always built aside, and replaced at the end", 'f'},
-           flags::format()},
+          with_common_flags(
+              {flags::threads(),
+               {"full-refresh", "", "Changes nothing: a seed is always built aside, and replaced at the end", 'f'}}),
           seed};
+}
+
+Command adopt_command() {
+  return {"adopt", "Record what existing tables already hold, so that it is not loaded again",
+          "Takes the windows from each table's earliest row to its latest. The newest stays open, and those without\n"
+          "rows stay due, unless a range is given. Changes no row, and nothing that the ledger already knows.",
+          with_common_flags({flags::event_time_start(),
+                             flags::event_time_end(),
+                             {"include-empty", "", "Also adopt the windows without rows that lie between others"},
+                             flags::now()}),
+          adopt};
+}
+
+Command verify_command() {
+  return {
+      "verify", "Evaluate batches again, and compare them with the tables",
+      "Compares the batches that the ledger has, or those of a range, and exits with 1 if any differs. Also counts\n"
+      "the rows that belong to no batch. Takes no lease, and changes none of your tables.",
+      with_common_flags({flags::event_time_start(),
+                         flags::event_time_end(),
+                         {"partition", "VALUE", "Only this partition; NULL for none, commas between columns", '\0',
+                          Flag::Count::repeatable},
+                         flags::threads(),
+                         flags::now()}),
+      verify};
 }
 
 }  // namespace sluice

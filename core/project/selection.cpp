@@ -121,7 +121,7 @@ class Selector {
       const Indexes also = reach(parse_term(terms[at]));
       std::erase_if(common, [&](std::size_t index) { return !also.contains(index); });
     }
-    if (common.empty()) {
+    if (common.empty() && terms.size() > 1) {
       throw std::invalid_argument{"no model matches all of these; a comma means both, and a space means either"};
     }
     return common;

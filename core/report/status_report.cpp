@@ -19,13 +19,6 @@ constexpr auto standings = std::to_array<std::pair<std::string_view, IntervalSet
     {"missing", &Standing::missing},
 });
 
-std::string ranges_text(const IntervalSet& set, const Zone& zone) {
-  const std::vector<Interval> ranges = set.intervals();
-  const std::string text = join(ranges | std::views::take(ranges_shown), ", ",
-                                [&](const Interval& range) { return range_text(range, zone); });
-  return ranges.size() > ranges_shown ? formatted("{}, and {} more", text, ranges.size() - ranges_shown) : text;
-}
-
 std::string model_text(const ModelStatus& status, const Zone& zone) {
   const Model& model = *status.model;
   std::vector<std::vector<std::string>> rows;
@@ -49,13 +42,7 @@ std::string model_text(const ModelStatus& status, const Zone& zone) {
 }
 
 void write_standing(JsonWriter& json, const Standing& standing) {
-  for (const auto& [name, set] : standings) {
-    json.key(name).array([&] {
-      for (const Interval& range : (standing.*set).intervals()) {
-        json.object([&] { write_interval(json, range); }, JsonWriter::Layout::one_line);
-      }
-    });
-  }
+  for (const auto& [name, set] : standings) write_ranges(json.key(name), standing.*set);
 }
 
 void write_status(JsonWriter& json, const ModelStatus& status) {
@@ -76,8 +63,25 @@ void write_status(JsonWriter& json, const ModelStatus& status) {
 
 }  // namespace
 
+std::string ranges_text(const IntervalSet& set, const Zone& zone) {
+  const std::vector<Interval> ranges = set.intervals();
+  const std::string text = join(ranges | std::views::take(ranges_shown), ", ",
+                                [&](const Interval& range) { return range_text(range, zone); });
+  return ranges.size() > ranges_shown ? formatted("{}, and {} more", text, ranges.size() - ranges_shown) : text;
+}
+
+std::string ranges_legend(const Zone& zone) { return "Ranges end before their second date. Time zone: " + zone.name(); }
+
+void write_ranges(JsonWriter& json, const IntervalSet& set) {
+  json.array([&] {
+    for (const Interval& range : set.intervals()) {
+      json.object([&] { write_interval(json, range); }, JsonWriter::Layout::one_line);
+    }
+  });
+}
+
 std::string status_text(const Project& project, const std::vector<ModelStatus>& statuses) {
-  return formatted("Ranges end before their second date. Time zone: {}\n\n{}", project.zone.name(),
+  return formatted("{}\n\n{}", ranges_legend(project.zone),
                    join(statuses, "", [&](const ModelStatus& status) { return model_text(status, project.zone); }));
 }
 

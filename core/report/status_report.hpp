@@ -3,9 +3,15 @@
 #include <string>
 #include <vector>
 
+#include "core/base/json.hpp"
 #include "core/run/status.hpp"
 
 namespace sluice {
+
+/// The first few ranges, and how to read them.
+std::string ranges_text(const IntervalSet& set, const Zone& zone);
+std::string ranges_legend(const Zone& zone);
+void write_ranges(JsonWriter& json, const IntervalSet& set);
 
 std::string status_text(const Project& project, const std::vector<ModelStatus>& statuses);
 std::string status_json(const Project& project, const std::vector<ModelStatus>& statuses);

@@ -1,7 +1,9 @@
 sluice_library(
   sluice_run
-  SOURCES audits.cpp
+  SOURCES adopt.cpp
+          audits.cpp
           catalog.cpp
+          comparison.cpp
           csv_layout.cpp
           job_loader.cpp
           job_queue.cpp
@@ -26,6 +28,7 @@ sluice_library(
           status.cpp
           survey.cpp
           target.cpp
+          verify.cpp
           warehouse.cpp
           workbench.cpp
   PUBLIC sluice_plan sluice_prepare sluice_host)

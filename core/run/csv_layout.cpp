@@ -253,8 +253,6 @@ class LayoutReader {
                        header_line_, named_.size(), record.fields.size(), shown(table_.delimiter), advice()));
     }
     for (std::size_t i = 0; i < named_.size(); ++i) {
-      if (record.fields[i].size() > max_record_bytes)
-        refuse(record.line, "a value is over 1 MiB; look for a stray quote");
       if (named_[i] || Record::is_blank(record.fields[i])) continue;
       refuse(header_line_, formatted("column {} has no name, but line {} has a value in it; name it{}", i + 1,
                                      record.line, advice()));
@@ -262,18 +260,21 @@ class LayoutReader {
   }
 
   void add(const Record& record) {
-    const bool single = named_.size() == 1;
-    if (record.width() == 0 && !(single && record.fields.front().starts_with('"'))) {
+    if (std::ranges::all_of(record.fields, [](std::string_view field) { return trim(field).empty(); })) {
       // With one column, an empty line is the only way to write NULL. Those at the end are never written out.
-      if (single) empty_rows_ += formatted("{}{}\n", record.line, table_.delimiter);
+      if (named_.size() == 1) empty_rows_ += formatted("{}{}\n", record.line, table_.delimiter);
       return;
     }
     check_shape(record);
     table_.records += std::exchange(empty_rows_, "") + std::to_string(record.line);
+    const std::size_t start = table_.records.size();
     for (std::size_t i = 0; i < named_.size(); ++i) {
       if (!named_[i]) continue;
       table_.records += table_.delimiter;
       add_field(trims_ ? trim(record.fields[i]) : record.fields[i]);
+    }
+    if (table_.records.size() - start > max_record_bytes) {
+      refuse(record.line, "this row is over 1 MiB; look for a stray quote");
     }
     table_.records += '\n';
     const auto says_total = [](std::string_view field) { return equals_ignoring_case(trim(field), "total"); };

@@ -277,7 +277,11 @@ class ColumnTyper {
   }
 
   std::optional<Reading> infer_number(bool commas_likely) {
-    if (2 * (with_point_ + with_comma_) < values_) return std::nullopt;
+    if (2 * (with_point_ + with_comma_) < values_) {
+      const std::string has_unit = matches(R"(-?[$€£¥] ?-?\d[\d.,]*|-?\d[\d.,]*( ?[$€£¥%]| [A-Za-z]{1,3}))");
+      if (first_where("NOT " + has_unit)) return std::nullopt;
+      return stay_text(first_where(has_unit).value(), "which is a number with a unit");
+    }
     if (first_where(matches(R"(0\d+|\+\d+)"))) return std::nullopt;
     if (const auto word =
             first_where(formatted("NOT {} AND NOT {}", decimal_point.fits(false), decimal_comma.fits(false)))) {
