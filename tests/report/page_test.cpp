@@ -248,7 +248,7 @@ TEST_CASE("the report has the backlog that the advisor last gave, or says how to
   CHECK_THAT(inspect(events, R"js(return texts("#advice p")[0];)js").get<std::string>(),
              ContainsSubstring("Run sluice advise"));
 
-  const std::string text = events.succeed("advise").out;
+  const std::string text = events.succeed("advise --as-of 2024-01-13").out;
   events.succeed("report" + events.now);
   const json shown = inspect(events, R"js(return texts(".signal :is(.tier, h3, .recommendation, div.quiet)");)js");
   REQUIRE(shown.size() == 4);
@@ -258,8 +258,14 @@ TEST_CASE("the report has the backlog that the advisor last gave, or says how to
   CHECK_THAT(text, ContainsSubstring(shown.at(0).get<std::string>() + ", actionable") &&
                        ContainsSubstring(shown.at(2).get<std::string>()));
 
-  const std::filesystem::path history =
-      std::filesystem::directory_iterator{events.folder().path() / ".sluice/main/history"}->path();
+  const std::filesystem::path history = ".sluice/main/history/2024-01-13.json";
+  json saved = json::parse(events.folder().read(history));
+  saved["signals"][0].update({{"reason", "<img src=x>"}, {"ddl", ""}, {"model_config", "</script>"}, {"undo", "&lt;"}});
+  events.folder().write(history, saved.dump());
+  events.succeed("report" + events.now);
+  CHECK(inspect(events, R"js(return texts(".signal details :is(p, dt, pre)");)js") ==
+        json{"<img src=x>", "Apply", "</script>", "Undo", "&lt;"});
+
   events.folder().write(history, "{");
   CHECK(events.succeed("report" + events.now).says("the report leaves out the advisor's backlog"));
   CHECK(page_of(events).contains(history.filename().string() + ": is damaged"));
