@@ -75,25 +75,34 @@ std::string sql_listing(const ModelPlan& plan, const std::vector<std::string>& q
   return text;
 }
 
+/// `batch` is null where the model is not cut up in time.
+void write_batch(JsonWriter& json, const Model& model, const Job& job, const Batch* batch) {
+  if (batch == nullptr || job.gone) {
+    json.field("id", job.id);
+    if (batch != nullptr) write_interval(json, job.window.instants);
+    json.field("why", job.gone ? "gone" : to_string(Why::requested));
+  } else {
+    json.field("id", job.partition ? formatted("{} {}", batch->id, job.partition->label()) : batch->id);
+    write_interval(json, batch->window.instants);
+    json.field("why", to_string(batch->why));
+  }
+  write_partition(json, model, job);
+  if (job.partition) json.field("rows", job.rows);
+  json.field("pieces", job.pieces);
+}
+
 void write_batches(JsonWriter& json, const ModelPlan& plan, const std::vector<std::string>* queries) {
   for (std::size_t query = 0; query < plan.jobs.size(); ++query) {
     const Job& job = plan.jobs[query];
-    const auto first = std::ranges::lower_bound(plan.batches, job.window.instants.start, {},
-                                                [](const Batch& batch) { return batch.window.instants.start; });
+    auto batch = std::ranges::lower_bound(plan.batches, job.window.instants.start, {},
+                                          [](const Batch& each) { return each.window.instants.start; });
     for (std::size_t i = 0; i < job.batch_count; ++i) {
-      const Batch* batch = first != plan.batches.end() ? &first[static_cast<std::ptrdiff_t>(i)] : nullptr;
-      json.object(
-          [&] {
-            json.field("id", i == 0 || batch == nullptr ? job.id : batch->id + job.id.substr(first->id.size()));
-            if (batch != nullptr) write_interval(json, job.gone ? job.window.instants : batch->window.instants);
-            json.field("why", job.gone ? "gone" : to_string(batch != nullptr ? batch->why : Why::requested));
-            write_partition(json, *plan.model, job);
-            if (job.partition) json.field("rows", job.rows);
-            json.field("query", query + 1);
-            json.field("pieces", job.pieces);
-            if (queries != nullptr && i == 0 && query < queries->size()) json.field("sql", (*queries)[query]);
-          },
-          JsonWriter::Layout::one_line);
+      const auto members = [&] {
+        write_batch(json, *plan.model, job, batch != plan.batches.end() ? &*batch++ : nullptr);
+        json.field("query", query + 1);
+        if (queries != nullptr && i == 0 && query < queries->size()) json.field("sql", (*queries)[query]);
+      };
+      json.object(members, JsonWriter::Layout::one_line);
     }
   }
 }

@@ -102,7 +102,14 @@ class ModelRows final : public RowSource {
   }
 
   std::vector<Column> describe(const Errand& errand) override {
-    return warehouse_.call(errand, [&](Session& session) { return session.describe_query(shape_sql(session)); });
+    try {
+      return warehouse_.call(errand, [&](Session& session) { return session.describe_query(shape_sql(session)); });
+    } catch (const Error& error) {
+      if (error.kind != ErrorKind::not_found || !model_.reads_itself || !starts_table_) throw;
+      throw Error{error.kind, formatted("{}\nThe model's own table does not exist yet, so use `this` only inside "
+                                        "{{% if is_incremental() %}}.",
+                                        trim(error.what()))};
+    }
   }
 
   void shape(Session& target, TableSpec& spec) const override { spec.query = shape_sql(target); }

@@ -46,7 +46,7 @@ std::string Dialect::text_literal(std::string_view text) const {
 }
 
 std::string Dialect::literal(const Column& type, std::string_view value) const {
-  const std::string text = text_literal(value);
+  std::string text = text_literal(value);
   switch (type.kind) {
     case TypeKind::text: return text;
     case TypeKind::boolean: return value == "true" ? "TRUE" : "FALSE";

@@ -195,6 +195,14 @@ TEST_CASE("a model that reads itself runs in order, and is redone from a restate
   CHECK(events.read(totals) == "10 30 40 50 60");
 }
 
+TEST_CASE("a model that reads itself before it exists is told how to start") {
+  Events events;
+  events.model("m", daily_config() + "select * from {{ source('raw', 'events') }} anti join {{ this }} using (id)");
+  const Outcome outcome = events.sluice("run" + events.now);
+  CHECK(outcome.exit == 1);
+  CHECK(outcome.says("use `this` only inside {% if is_incremental() %}"));
+}
+
 TEST_CASE("hooks run once for the model, however many batches it has") {
   Events events{embedded("duckdb"), GENERATE(1, 4)};
   events.sql("CREATE TABLE raw.log (what TEXT, n INTEGER)");
