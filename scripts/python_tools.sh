@@ -21,7 +21,9 @@ ensure_venv() {
 
 # The tests that need these tools skip themselves without them, except in CI.
 ensure_test_tools() {
-  ensure_venv "${SLUICE_VENV:-$PWD/.venv}" tests/requirements.txt && return
+  local venv=${SLUICE_VENV:-$PWD/.venv}
+  # dbt pins many libraries, so it has an environment of its own.
+  ensure_venv "$venv" tests/requirements.txt && ensure_venv "$venv-dbt" tests/dbt/requirements.txt && return
   [[ ${CI:-} == true ]] && exit 1
   echo "dev: the tests that need those tools will be skipped" >&2
 }

@@ -43,6 +43,7 @@ add_subdirectory(partition)
 add_subdirectory(daily)
 add_subdirectory(cli)
 add_subdirectory(report)
+add_subdirectory(dbt)
 add_subdirectory(postgres)
 add_subdirectory(standin)
 

@@ -77,8 +77,7 @@ ConnectionConfig connection_for_files(const Project& project, const std::string&
 }
 
 void add_project(Inquiry& inquiry, const Arguments& arguments) {
-  const auto vars = arguments.find("vars");
-  const Project project = load_project(project_directory(arguments), vars ? parse_variables(*vars) : Variables{});
+  const Project project = open_project(arguments);
   const std::string target = arguments.text("target");
   const ConnectionConfig connection =
       inquiry.usage_dir ? connection_for_files(project, target) : resolve_connection(project, target);
@@ -104,7 +103,8 @@ Inquiry read_inquiry(const Invocation& invocation) {
   if (inquiry.usage_dir && !fs::is_directory(*inquiry.usage_dir, absent)) {
     throw ConfigError{formatted("--usage-dir {} is not a folder", inquiry.usage_dir->string())};
   }
-  if (inquiry.usage_dir && !fs::exists(project_directory(arguments) / "sluice.toml", absent)) {
+  if (inquiry.usage_dir && !arguments.has("manifest") &&
+      !fs::exists(project_directory(arguments) / "sluice.toml", absent)) {
     // Beside the files, so that two accounts' exports do not end up in one store.
     inquiry.state_dir = *inquiry.usage_dir / ".sluice";
     log::info({}, "there is no sluice.toml, so every project in the queries' comments is in scope");
@@ -143,6 +143,8 @@ Command advise_command() {
           "Reads Snowflake's usage views, from the connection or from exported files, and Sluice's own runs.\n"
           "It only proposes: nothing is changed in the warehouse.",
           {flags::project_dir(),
+           flags::manifest(),
+           flags::profiles_dir(),
            flags::target(),
            flags::vars(),
            {"usage-dir", "DIR", "Read usage from CSV or Parquet files named after the views"},

@@ -80,8 +80,7 @@ class Diagnosis {
 
   bool read_project() {
     return attempt("project", "Correct that, or name another project with --project-dir.", [&] {
-      const auto vars = invocation_.arguments.find("vars");
-      project_ = load_project(project_directory(invocation_.arguments), vars ? parse_variables(*vars) : Variables{});
+      project_ = open_project(invocation_.arguments);
       return formatted("{} in {}, with {} and {}", project_.name, project_.directory.string(),
                        counted(std::ssize(project_.models), "model"), counted(std::ssize(project_.sources), "source"));
     });
@@ -193,11 +192,12 @@ class Diagnosis {
 }  // namespace
 
 Command debug_command() {
-  return {"debug",
-          "Check the project, the adapter, the login and the rights that a run needs",
-          "Creates and drops a scratch table in the connection's schema, and reads no rows of any source.",
-          {flags::project_dir(), flags::target(), flags::vars(), flags::format()},
-          [](const Invocation& invocation) { return Diagnosis{invocation}.run(); }};
+  return {
+      "debug",
+      "Check the project, the adapter, the login and the rights that a run needs",
+      "Creates and drops a scratch table in the connection's schema, and reads no rows of any source.",
+      {flags::project_dir(), flags::manifest(), flags::profiles_dir(), flags::target(), flags::vars(), flags::format()},
+      [](const Invocation& invocation) { return Diagnosis{invocation}.run(); }};
 }
 
 }  // namespace sluice

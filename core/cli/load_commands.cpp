@@ -34,6 +34,8 @@ Flag fail_fast_flag() { return {"fail-fast", "", "Cancel everything at the first
 
 std::vector<Flag> request_flags(Flag extra) {
   return {flags::project_dir(),
+          flags::manifest(),
+          flags::profiles_dir(),
           flags::target(),
           flags::select(),
           flags::exclude(),
@@ -50,12 +52,30 @@ std::vector<Flag> request_flags(Flag extra) {
           flags::format()};
 }
 
+/// Refuses to start a run that would fail on a table which only dbt can build.
+void check_inputs_left_to_dbt(const Workspace& workspace, const Warehouse& warehouse, Catalog& catalog) {
+  const std::vector<Model>& models = workspace.project.models;
+  for (const std::size_t index : workspace.selected) {
+    if (!models[index].refusal.empty()) continue;
+    for (const Input& input : models[index].inputs) {
+      if (input.kind != Input::Kind::model) continue;
+      const Model& parent = models[input.index];
+      if (parent.refusal.empty() || catalog.listed(warehouse.relation_of(parent)).exists()) continue;
+      throw ConfigError{
+          formatted("{0} reads {1}, which does not exist yet and is left to dbt ({2}); run `dbt build "
+                    "--select +{1}` and `dbt compile` first, or pass --exclude {1}+",
+                    models[index].name, parent.name, parent.refusal)};
+    }
+  }
+}
+
 Exit plan(const Invocation& invocation) {
   const Workspace workspace = Workspace::open(invocation.arguments);
   const Request request = read_request(invocation.arguments, workspace);
   Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_only,
                       invocation.stop.get_token()};
   Catalog catalog{warehouse};
+  check_inputs_left_to_dbt(workspace, warehouse, catalog);
   Survey survey{workspace.project, warehouse, catalog, request, Survey::Partitions::listed};
   const std::vector<ModelPlan> plans = survey.plan(workspace.selected);
 
@@ -71,6 +91,7 @@ Exit carry_out(const Invocation& invocation, const Workspace& workspace, const R
   Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_write,
                       invocation.stop.get_token()};
   Catalog catalog{warehouse};
+  check_inputs_left_to_dbt(workspace, warehouse, catalog);
   const std::vector<ModelPlan> plans = Survey{workspace.project, warehouse, catalog, request}.plan(workspace.selected);
 
   saved.save(workspace.artifact(saved_request_file));
@@ -93,15 +114,17 @@ Exit carry_out(const Invocation& invocation, const Workspace& workspace, const R
 Exit run(const Invocation& invocation) {
   const Workspace workspace = Workspace::open(invocation.arguments);
   const Request request = read_request(invocation.arguments, workspace);
-  SavedRequest saved{request.id, invocation.arguments};
+  SavedRequest saved{request.id, with_full_paths(invocation.arguments)};
   if (!saved.arguments.has("now")) saved.arguments.add("now", {iso_utc(request.now)});
   if (!saved.arguments.has("target")) saved.arguments.add("target", {workspace.connection.name});
   return carry_out(invocation, workspace, request, std::move(saved));
 }
 
 Exit retry(const Invocation& invocation) {
-  const auto file = project_directory(invocation.arguments) / "target" / saved_request_file;
-  const SavedRequest saved = SavedRequest::load(file, invocation.arguments);
+  const std::filesystem::path directory = project_directory(invocation.arguments);
+  SavedRequest saved = SavedRequest::load(artifact_directory(directory) / saved_request_file, invocation.arguments);
+  if (!saved.arguments.has("project-dir")) saved.arguments.add("project-dir", {directory});
+  saved.arguments = with_full_paths(saved.arguments);
   Workspace workspace = Workspace::open(saved.arguments);
   const std::set<std::string> finished{saved.finished.begin(), saved.finished.end()};
   std::erase_if(workspace.selected,
@@ -136,7 +159,8 @@ Command retry_command() {
   return {"retry",
           "Finish the last run, however it ended",
           "Uses that run's flags and its `now`, and leaves out what the ledger shows it to have done.",
-          {flags::project_dir(), flags::threads(), mode_flag(), flags::vars(), fail_fast_flag(), flags::format()},
+          {flags::project_dir(), flags::manifest(), flags::profiles_dir(), flags::threads(), mode_flag(), flags::vars(),
+           fail_fast_flag(), flags::format()},
           retry};
 }
 

@@ -30,7 +30,7 @@ void SavedRequest::save(const std::filesystem::path& file) const {
 }
 
 SavedRequest SavedRequest::load(const std::filesystem::path& file, const Arguments& overrides) {
-  const Location where{"target/" + file.filename().string()};
+  const Location where{file.string()};
   if (!std::filesystem::exists(file)) throw ConfigError{"there is no run to retry; start one with `sluice run`"};
   try {
     const auto json = nlohmann::ordered_json::parse(read_text_file(file, where.file, largest_file));

@@ -73,7 +73,9 @@ Command adopt_command() {
   return {"adopt", "Record what existing tables already hold, so that it is not loaded again",
           "Takes the windows from each table's earliest row to its latest. The newest stays open, and those without\n"
           "rows stay due, unless a range is given. Changes no row, and nothing that the ledger already knows.",
-          with_common_flags({flags::event_time_start(),
+          with_common_flags({flags::manifest(),
+                             flags::profiles_dir(),
+                             flags::event_time_start(),
                              flags::event_time_end(),
                              {"include-empty", "", "Also adopt the windows without rows that lie between others"},
                              flags::now()}),
@@ -85,7 +87,9 @@ Command verify_command() {
       "verify", "Evaluate batches again, and compare them with the tables",
       "Compares the batches that the ledger has, or those of a range, and exits with 1 if any differs. Also counts\n"
       "the rows that belong to no batch. Takes no lease, and changes none of your tables.",
-      with_common_flags({flags::event_time_start(),
+      with_common_flags({flags::manifest(),
+                         flags::profiles_dir(),
+                         flags::event_time_start(),
                          flags::event_time_end(),
                          {"partition", "VALUE", "Only this partition; NULL for none, commas between columns", '\0',
                           Flag::Count::repeatable},

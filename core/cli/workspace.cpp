@@ -2,6 +2,8 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/dbt/profile.hpp"
+#include "core/dbt/project.hpp"
 #include "core/project/selection.hpp"
 #include "core/run/owner.hpp"
 #include "core/time/spelling.hpp"
@@ -11,6 +13,8 @@ namespace sluice {
 namespace flags {
 
 Flag project_dir() { return {"project-dir", "DIR", "The folder with sluice.toml (default: this one, or one above)"}; }
+Flag manifest() { return {"manifest", "FILE", "Take the models from the manifest.json of `dbt compile`"}; }
+Flag profiles_dir() { return {"profiles-dir", "DIR", "The folder with dbt's profiles.yml (default: as in dbt)"}; }
 Flag target() { return {"target", "NAME", "The connection to use (default: the project's target)", 't'}; }
 Flag vars() { return {"vars", "VARS", "Values for var(), as '{name: value}' or JSON"}; }
 Flag select() {
@@ -29,7 +33,41 @@ Flag format() {
 
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr int most_threads = 1024;
+
+bool is_there(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::exists(path, unreadable);
+}
+
+std::optional<fs::path> project_above(fs::path folder) {
+  for (; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (is_there(folder / "sluice.toml") || is_there(folder / dbt::project_file)) return folder;
+  }
+  return std::nullopt;
+}
+
+/// A relative path starts from --project-dir if the file is there, and otherwise from this folder.
+fs::path manifest_path(const Arguments& arguments) {
+  const fs::path given = arguments.text("manifest");
+  if (given.empty()) throw ConfigError{"--manifest is empty; name the file, as in target/manifest.json"};
+  const fs::path in_project = arguments.text("project-dir") / given;
+  return fs::absolute(is_there(in_project) ? in_project : given).lexically_normal();
+}
+
+dbt::Places dbt_places(const Arguments& arguments) {
+  const fs::path project = project_directory(arguments);
+  return {project, manifest_path(arguments), dbt::profiles_directory(arguments.find("profiles-dir"), project)};
+}
+
+dbt::LoadedProject open_dbt_project(const Arguments& arguments) {
+  if (arguments.has("vars")) {
+    throw ConfigError{"--vars cannot change SQL that is already compiled; pass it to `dbt compile` instead"};
+  }
+  return dbt::load_project(dbt_places(arguments), arguments.text("target"));
+}
 
 std::optional<Instant> read_time(const Arguments& arguments, const std::string& flag, const Zone& zone) {
   const auto text = arguments.find(flag);
@@ -50,21 +88,57 @@ void check_range(const Request& request, const Arguments& arguments) {
 
 }  // namespace
 
-std::filesystem::path project_directory(const Arguments& arguments) {
-  namespace fs = std::filesystem;
+fs::path project_directory(const Arguments& arguments) {
   if (const auto given = arguments.find("project-dir")) return fs::absolute(*given);
-  std::error_code unreadable;
-  for (fs::path folder = fs::current_path(); folder.has_relative_path(); folder = folder.parent_path()) {
-    if (fs::exists(folder / "sluice.toml", unreadable)) return folder;
+  if (arguments.has("manifest")) {
+    if (auto folder = project_above(manifest_path(arguments).parent_path())) return *folder;
   }
-  return fs::current_path();
+  return project_above(fs::current_path()).value_or(fs::current_path());
+}
+
+fs::path artifact_directory(const fs::path& project) {
+  const fs::path target = project / "target";
+  return is_there(project / dbt::project_file) || is_there(target / "manifest.json") ? target / "sluice" : target;
+}
+
+Arguments with_full_paths(const Arguments& arguments) {
+  Arguments full;
+  full.add("project-dir", {project_directory(arguments)});
+  if (arguments.has("manifest")) {
+    const dbt::Places places = dbt_places(arguments);
+    full.add("manifest", {places.manifest});
+    full.add("profiles-dir", {places.profiles});
+  }
+  for (const auto& [flag, values] : arguments.all()) {
+    if (!full.has(flag)) full.add(flag, values);
+  }
+  return full;
+}
+
+Project open_project(const Arguments& arguments) {
+  if (arguments.has("manifest")) return open_dbt_project(arguments).project;
+  const fs::path directory = project_directory(arguments);
+  if (is_there(directory / dbt::project_file) && !is_there(directory / "sluice.toml")) {
+    throw ConfigError{"this is a dbt project; run `dbt compile`, and pass --manifest target/manifest.json"};
+  }
+  if (arguments.has("profiles-dir")) throw ConfigError{"--profiles-dir is only for a dbt project; pass --manifest too"};
+  const auto vars = arguments.find("vars");
+  return load_project(directory, vars ? parse_variables(*vars) : Variables{});
 }
 
 Workspace Workspace::open(const Arguments& arguments) {
-  const auto vars = arguments.find("vars");
-  Workspace workspace{load_project(project_directory(arguments), vars ? parse_variables(*vars) : Variables{})};
+  const std::vector<std::string> select = arguments.list("select");
+  const std::vector<std::string> exclude = arguments.list("exclude");
+  Workspace workspace;
+  if (arguments.has("manifest")) {
+    dbt::LoadedProject loaded = open_dbt_project(arguments);
+    workspace.selected = dbt::choose_models(loaded, select, exclude);
+    workspace.project = std::move(loaded.project);
+  } else {
+    workspace.project = open_project(arguments);
+    workspace.selected = select_models(workspace.project, select, exclude);
+  }
   workspace.connection = resolve_connection(workspace.project, arguments.text("target"));
-  workspace.selected = select_models(workspace.project, arguments.list("select"), arguments.list("exclude"));
   return workspace;
 }
 

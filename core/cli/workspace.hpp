@@ -17,6 +17,8 @@ namespace sluice {
 namespace flags {
 
 Flag project_dir();
+Flag manifest();
+Flag profiles_dir();
 Flag target();
 Flag vars();
 Flag select();
@@ -29,8 +31,18 @@ Flag format();
 
 }  // namespace flags
 
-/// --project-dir, or else the nearest folder at or above this one that has a sluice.toml, or else this one.
+/// --project-dir, or else the nearest folder with a sluice.toml or dbt_project.yml at or above --manifest, and then at
+/// or above this one, or else this one.
 std::filesystem::path project_directory(const Arguments& arguments);
+
+/// Where Sluice keeps what it writes: target/, or target/sluice/ where dbt has files of the same names in target/.
+std::filesystem::path artifact_directory(const std::filesystem::path& project);
+
+/// The same flags with full paths, so that they name the same project from any folder.
+Arguments with_full_paths(const Arguments& arguments);
+
+/// Sluice's own project, or dbt's with --manifest. Throws ConfigError.
+Project open_project(const Arguments& arguments);
 
 /// The project, the connection and the models that a command line names.
 struct Workspace {
@@ -41,9 +53,8 @@ struct Workspace {
   /// Throws ConfigError.
   static Workspace open(const Arguments& arguments);
 
-  /// A file in target/, where Sluice keeps what it writes.
   [[nodiscard]] std::filesystem::path artifact(const std::string& name) const {
-    return project.directory / "target" / name;
+    return artifact_directory(project.directory) / name;
   }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -7,6 +8,9 @@
 #include "core/project/setting.hpp"
 
 namespace sluice {
+
+/// A sluice.toml with only settings and connections, for a project that has its models from elsewhere.
+Project load_project_settings(const std::filesystem::path& directory);
 
 /// Keeps a `[connections.NAME]` table as written, for resolve_connection.
 ConnectionEntry read_connection_entry(const Setting& table);

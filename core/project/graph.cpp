@@ -219,9 +219,10 @@ std::vector<Model> link_models(std::vector<ModelDraft> drafts, const std::vector
 void check_relations(const Project& project, std::string_view connection, std::string_view schema) {
   // Warehouses fold the letter case of plain names.
   const auto identity = [&](const Relation& relation) {
-    return std::pair{to_lower(relation.schema.empty() ? schema : relation.schema), to_lower(relation.name)};
+    return Relation{to_lower(relation.catalog), to_lower(relation.schema.empty() ? schema : relation.schema),
+                    to_lower(relation.name)};
   };
-  std::map<std::pair<std::string, std::string>, const Model*> writers;
+  std::map<Relation, const Model*> writers;
   for (const Model& model : project.models) {
     const auto [first, added] = writers.emplace(identity(model.relation), &model);
     if (!added) {
@@ -231,8 +232,7 @@ void check_relations(const Project& project, std::string_view connection, std::s
     for (const Input& input : model.inputs) {
       if (input.kind != Input::Kind::source) continue;
       const Source& source = project.sources[input.index];
-      const bool beside =
-          source.relation.catalog.empty() && (source.connection.empty() || source.connection == connection);
+      const bool beside = source.connection.empty() || source.connection == connection;
       if (!beside || identity(source.relation) != first->first) continue;
       throw ConfigError{model.where, formatted("the model would overwrite its own source `{}`; give it another `alias` "
                                                "or `schema`",

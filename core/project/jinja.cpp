@@ -232,7 +232,8 @@ Expression take_expression(Cursor& cursor, int depth) {
 
 class TemplateParser {
  public:
-  TemplateParser(std::string_view text, const Location& start) : cursor_{text, start}, parsed_{start, {}} {}
+  TemplateParser(std::string_view text, const Location& start, bool has_batch)
+      : cursor_{text, start}, parsed_{start, {}}, has_batch_{has_batch} {}
 
   ParsedTemplate parse() && {
     while (take_sql()) {
@@ -250,7 +251,8 @@ class TemplateParser {
  private:
   struct OpenIf {
     int line = 0;
-    bool wants_incremental = true;
+    bool negated = false;
+    bool tests_batch = false;  ///< Instead of is_incremental().
     bool in_else = false;
   };
 
@@ -308,10 +310,12 @@ class TemplateParser {
     std::string_view name = cursor_.take_name();
     const bool negated = name == "not";
     if (negated) name = cursor_.take_name();
-    if (name != "is_incremental" || !cursor_.take("(") || !cursor_.take(")") || is_name_character(cursor_.peek())) {
+    const bool tests_batch = has_batch_ && name == "model" && cursor_.take(".") && cursor_.take_name() == "batch";
+    const bool known = tests_batch || (name == "is_incremental" && cursor_.take("(") && cursor_.take(")"));
+    if (!known || is_name_character(cursor_.peek())) {
       cursor_.refuse("{% if %} can test only is_incremental() or not is_incremental()");
     }
-    open_ifs_.push_back({.line = line, .wants_incremental = !negated});
+    open_ifs_.push_back({.line = line, .negated = negated, .tests_batch = tests_batch});
   }
 
   void take_closer(const std::string& closer) {
@@ -324,20 +328,27 @@ class TemplateParser {
 
   void add(TemplatePiece piece) {
     for (const OpenIf& open : open_ifs_) {
-      (open.wants_incremental != open.in_else ? piece.in_full : piece.in_incremental) = false;
+      const bool when_true = open.negated == open.in_else;
+      if (open.tests_batch && !when_true) return;
+      if (!open.tests_batch) (when_true ? piece.in_full : piece.in_incremental) = false;
     }
     parsed_.pieces.push_back(std::move(piece));
   }
 
   Cursor cursor_;
   ParsedTemplate parsed_;
+  bool has_batch_;
   std::vector<OpenIf> open_ifs_;
 };
 
 }  // namespace
 
 ParsedTemplate parse_template(std::string_view text, const Location& start) {
-  return TemplateParser{text, start}.parse();
+  return TemplateParser{text, start, false}.parse();
+}
+
+ParsedTemplate parse_batched_template(std::string_view text, const Location& start) {
+  return TemplateParser{text, start, true}.parse();
 }
 
 Expression parse_expression(std::string_view text, const Location& start) {

@@ -41,6 +41,9 @@ struct ParsedTemplate {
 /// `start` is where the text begins. Throws ConfigError.
 ParsedTemplate parse_template(std::string_view text, const Location& start);
 
+/// The same for a microbatch model of dbt's, which must guard its uses of model.batch with `{% if model.batch %}`.
+ParsedTemplate parse_batched_template(std::string_view text, const Location& start);
+
 /// One expression, with nothing after it. Throws ConfigError.
 Expression parse_expression(std::string_view text, const Location& start);
 

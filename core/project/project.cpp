@@ -40,6 +40,13 @@ struct ModelFile {
   std::string name;
 };
 
+fs::path full_path(const fs::path& directory) {
+  std::error_code problem;
+  fs::path path = fs::weakly_canonical(fs::absolute(directory.empty() ? "." : directory, problem), problem);
+  if (problem) throw ConfigError{{directory.string()}, "cannot be read: " + problem.message()};
+  return path;
+}
+
 Setting read_project_file(const fs::path& directory) {
   std::error_code problem;
   if (!fs::exists(directory / project_file, problem) && !problem) {
@@ -67,6 +74,15 @@ ModelDefaults read_project_section(const Setting& table, Project& project) {
     project.plugin_dirs.push_back((project.directory / folder).lexically_normal());
   }
   return {project.zone, keys.parsed("week_start", parse_weekday).value_or(std::chrono::Monday)};
+}
+
+/// Reads the sections that do not describe tables.
+ModelDefaults read_settings(const SettingsReader& sections, Project& project) {
+  project.advisor = sections.table("advisor");
+  for (const Setting& table : sections.table("connections").entries()) {
+    project.connections.push_back(read_connection_entry(table));
+  }
+  return read_project_section(sections.table("project"), project);
 }
 
 Source read_source(const std::string& group, const Setting& table, const Project& project) {
@@ -186,20 +202,19 @@ Calendar Project::calendar(const Model& model) const {
   return {zone, batching.size, batching.begin, batching.week_start};
 }
 
-Project load_project(const fs::path& directory, const Variables& overrides) {
-  Project project;
-  std::error_code problem;
-  project.directory = fs::weakly_canonical(fs::absolute(directory.empty() ? "." : directory, problem), problem);
-  if (problem) throw ConfigError{{directory.string()}, "cannot be read: " + problem.message()};
+Project load_project_settings(const fs::path& directory) {
+  Project project{.directory = full_path(directory)};
+  const Setting file = read_project_file(project.directory);
+  read_settings({file, "a sluice.toml that is used with --manifest", {"project", "connections", "advisor"}}, project);
+  return project;
+}
 
+Project load_project(const fs::path& directory, const Variables& overrides) {
+  Project project{.directory = full_path(directory)};
   const Setting file = read_project_file(project.directory);
   const SettingsReader sections{
       file, project_file, {"project", "vars", "connections", "sources", "models", "seeds", "recipes", "advisor"}};
-  project.advisor = sections.table("advisor");
-  for (const Setting& table : sections.table("connections").entries()) {
-    project.connections.push_back(read_connection_entry(table));
-  }
-  const ModelDefaults defaults = read_project_section(sections.table("project"), project);
+  const ModelDefaults defaults = read_settings(sections, project);
   for (const Setting& group : sections.table("sources").entries()) {
     for (const Setting& table : group.entries()) project.sources.push_back(read_source(group.key, table, project));
   }

@@ -31,7 +31,7 @@ std::string failure_details(const ModelResult& result) {
         formatted("\n{}, batch {}, failed:\n{}\n", result.model->name, job.job.id, indented(job.failure->describe()));
   }
   if (failures > failures_shown_per_model) {
-    text += formatted("\n{} more failures of {} are in target/run_results.json.\n", failures - failures_shown_per_model,
+    text += formatted("\n{} more failures of {} are in run_results.json.\n", failures - failures_shown_per_model,
                       result.model->name);
   }
   return text;

@@ -1,0 +1,376 @@
+#include "core/dbt/translation.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+#include <utility>
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/base/files.hpp"
+#include "core/dbt/compiled_sql.hpp"
+#include "core/project/sql_scanner.hpp"
+
+namespace sluice::dbt {
+namespace {
+
+using Kind = Setting::Kind;
+
+/// Config keys that mean the same to Sluice.
+constexpr auto shared_keys = std::to_array<std::string_view>(
+    {"materialized", "event_time", "full_refresh", "concurrent_batches", "cluster_by", "snowflake_warehouse"});
+constexpr auto microbatch_keys = std::to_array<std::string_view>({"batch_size", "begin", "lookback"});
+/// Those that are translated one by one, or already show in the manifest, or change neither rows nor who may read them.
+constexpr auto other_known_keys = std::to_array<std::string_view>({"incremental_strategy",
+                                                                   "unique_key",
+                                                                   "on_schema_change",
+                                                                   "pre-hook",
+                                                                   "post-hook",
+                                                                   "contract",
+                                                                   "enabled",
+                                                                   "alias",
+                                                                   "schema",
+                                                                   "database",
+                                                                   "quoting",
+                                                                   "tags",
+                                                                   "meta",
+                                                                   "group",
+                                                                   "access",
+                                                                   "docs",
+                                                                   "freshness",
+                                                                   "static_analysis",
+                                                                   "packages",
+                                                                   "column_types",
+                                                                   "on_configuration_change",
+                                                                   "persist_docs",
+                                                                   "transient",
+                                                                   "query_tag",
+                                                                   "copy_grants",
+                                                                   "automatic_clustering",
+                                                                   "tmp_relation_type",
+                                                                   "unlogged"});
+
+constexpr std::string_view frozen_values = "compile_time_values";
+
+/// `meta: {sluice: {...}}`, where a dbt project keeps what only Sluice understands.
+const Setting& own_settings(const Resource& resource) { return member(member(resource.config, "meta"), "sluice"); }
+
+bool allows(const Resource& resource, std::string_view what) {
+  return std::ranges::contains(member(own_settings(resource), "allow").one_or_many(), what, &Setting::value);
+}
+
+Setting text_setting(std::string key, std::string value, const Resource& resource) {
+  return {Kind::text, std::move(key), std::move(value), {}, {resource.file}};
+}
+
+void read_node(Node& node, const Resource& resource) {
+  node.name = resource.full_name();
+  node.where = {resource.file};
+  if (const std::string& column = resource.setting("event_time"); !column.empty()) {
+    node.event_time = {column, member(own_settings(resource), "event_time_format").value, node.where};
+  }
+}
+
+void check_kind(const Resource& resource) {
+  if (resource.kind == Resource::Kind::seed) throw Refusal{"it is a seed, which `dbt seed` loads"};
+  if (resource.kind == Resource::Kind::snapshot) throw Refusal{"it is a snapshot, which `dbt snapshot` takes"};
+  if (resource.language == "python") throw Refusal{"it is a Python model"};
+  const std::string& materialized = resource.setting("materialized");
+  if (materialized != "view" && materialized != "table" && materialized != "incremental") {
+    throw Refusal{formatted("Sluice has no `{}` materialization", materialized)};
+  }
+}
+
+void check_config(const Resource& resource) {
+  for (const Setting& entry : resource.config.items) {
+    const bool known = std::ranges::contains(shared_keys, entry.key) ||
+                       std::ranges::contains(microbatch_keys, entry.key) ||
+                       std::ranges::contains(other_known_keys, entry.key);
+    const bool matters = entry.key == "contract" ? is_set(member(entry, "enforced")) : !known && is_set(entry);
+    if (!matters || allows(resource, entry.key)) continue;
+    throw Refusal{
+        formatted("it sets `{0}`, which Sluice does not apply; to run it without, set "
+                  "meta: {{sluice: {{allow: [{0}]}}}}",
+                  entry.key)};
+  }
+}
+
+/// Sluice's name for what dbt would do; empty for a view or table.
+std::string strategy_of(const Resource& resource, std::string_view adapter) {
+  if (resource.setting("materialized") != "incremental") return "";
+  const bool keyed = is_set(member(resource.config, "unique_key"));
+  std::string strategy = resource.setting("incremental_strategy");
+  if (strategy.empty() || strategy == "default") {
+    strategy = adapter == "snowflake" ? "merge" : adapter == "teradata" ? "append" : "delete+insert";
+  }
+  if (!keyed && (strategy == "merge" || strategy == "delete+insert")) return "append";
+  if (strategy == "microbatch" || strategy == "append" || strategy == "merge") return strategy;
+  throw Refusal{formatted("Sluice has no `{}` strategy{}", strategy,
+                          strategy == "delete+insert" ? "; if the key is unique, `merge` gives the same rows" : "")};
+}
+
+Setting settings_of(const Resource& resource, const std::string& strategy) {
+  Setting settings{.kind = Kind::table, .where = {resource.file}};
+  const auto copy = [&](std::string_view key) {
+    if (const Setting& value = member(resource.config, key); value.kind != Kind::none) settings.items.push_back(value);
+  };
+  std::ranges::for_each(shared_keys, copy);
+  if (strategy == "microbatch") std::ranges::for_each(microbatch_keys, copy);
+  if (strategy == "merge") copy("unique_key");
+  if (!strategy.empty()) {
+    settings.items.push_back(text_setting("incremental_strategy", strategy, resource));
+    settings.items.push_back(text_setting("on_schema_change", "ignore", resource));
+    copy("on_schema_change");
+  }
+  if (const Setting& own = own_settings(resource); own.kind != Kind::none) {
+    const SettingsReader keys{own, "meta.sluice", {"allow", "mode", "batches_per_query", "event_time_format"}};
+    for (const Setting& entry : own.items) {
+      if (entry.key != "allow") settings.items.push_back(entry);
+    }
+  }
+  return settings;
+}
+
+/// dbt runs a model and its hooks in one session. Sluice does not, so what a hook sets up there would be lost.
+bool is_for_its_session(const ParsedTemplate& hook) {
+  std::string words;
+  for (const TemplatePiece& piece : hook.pieces) {
+    SqlScanner scanner{{}};
+    for (std::string_view rest = piece.sql; !rest.empty();) {
+      if (const SqlToken token = scanner.take(rest); token.kind == SqlToken::Kind::word) {
+        words += to_lower(token.text) + ' ';
+      }
+    }
+  }
+  words = replace_all(replace_all(words, " or replace ", " "), " local ", " ");
+  constexpr auto openings = std::to_array<std::string_view>(
+      {"set ", "reset ", "use ", "pragma ", "begin ", "start ", "commit ", "lock ", "database ", "alter session ",
+       "create temp ", "create temporary ", "create volatile ", "create multiset volatile ", "select set_config "});
+  return std::ranges::any_of(openings, [&](std::string_view opening) { return words.starts_with(opening); });
+}
+
+/// The Jinja, if any, that makes the compiled SQL right only for the moment of compiling.
+std::string varying_part(const JinjaUse& use, const Resource& resource, const std::vector<const Resource*>& parents) {
+  if (resource.setting("materialized") == "incremental" && !use.incremental.empty()) return use.incremental;
+  if (!resource.is_microbatch()) return "";
+  if (!use.batch.empty()) return use.batch;
+  const auto is_filtered = [](const Resource* parent) { return !parent->setting("event_time").empty(); };
+  return std::ranges::any_of(parents, is_filtered) ? use.unfiltered : "";
+}
+
+Input::Kind input_kind(const Resource& resource) {
+  return resource.kind == Resource::Kind::source ? Input::Kind::source : Input::Kind::model;
+}
+
+}  // namespace
+
+Translator::Translator(const Manifest& manifest, std::string database, std::filesystem::path directory,
+                       ModelDefaults defaults)
+    : manifest_{&manifest},
+      database_{std::move(database)},
+      directory_{std::move(directory)},
+      defaults_{defaults},
+      survey_{manifest},
+      evaluator_{{.kind = Kind::table}, {}} {
+  for (const Macro& macro : manifest.macros | std::views::values) {
+    if (macro.package == manifest.project_name) own_macros_.push_back(macro.name);
+  }
+}
+
+Relation Translator::relation_of(const Resource& resource) const {
+  std::vector<std::string> parts(3);
+  for (const std::string_view part : name_parts(resource.relation_name)) {
+    // Quotes that change nothing are dropped, so that messages are easier to read.
+    const std::string_view inside = part.size() > 2 && part.starts_with('"') ? part.substr(1, part.size() - 2) : "";
+    const bool needless =
+        manifest_->adapter != "snowflake" && is_plain_identifier(inside) && inside == to_lower(inside);
+    parts.emplace_back(needless ? inside : part);
+  }
+  const auto last = parts.rbegin();
+  // The connection's own database goes unnamed, because PostgreSQL refuses it in some statements.
+  const bool at_home =
+      equals_ignoring_case(resource.database, database_) || (database_.empty() && manifest_->adapter == "postgres");
+  return {at_home ? "" : last[2], last[1], last[0]};
+}
+
+Source Translator::source(const Resource& resource) const {
+  Source source;
+  read_node(source, resource);
+  source.relation = relation_of(resource);
+  return source;
+}
+
+ModelDraft Translator::model(const Resource& resource) {
+  ModelDraft draft;
+  try {
+    draft = runnable(resource);
+  } catch (const Refusal& refusal) {
+    draft.model.refusal = refusal.what();
+  } catch (const ConfigError& error) {
+    draft.model.refusal = error.what();
+  }
+  Model& model = draft.model;
+  if (const std::string& materialized = resource.setting("materialized"); materialized != "view") {
+    model.materialized = materialized == "incremental" ? Materialization::incremental : Materialization::table;
+  }
+  read_node(model, resource);
+  model.relation = relation_of(resource);
+  model.tags = resource.tags;
+  add_unnamed_parents(draft, resource);
+  return draft;
+}
+
+ModelDraft Translator::runnable(const Resource& resource) {
+  check_kind(resource);
+  check_up_to_date(resource);
+  const std::string strategy = strategy_of(resource, manifest_->adapter);
+  check_not_overridden(resource, strategy);
+  check_config(resource);
+  Setting settings = settings_of(resource, strategy);
+  settings.items.push_back(hooks(resource, "pre"));
+  settings.items.push_back(hooks(resource, "post"));
+  if (to_lower(resource.alias).starts_with("sluice_")) throw Refusal{"names that start with sluice_ are Sluice's own"};
+
+  JinjaUse use = survey_.of(resource);
+  for (const Resource::Cte& cte : resource.ctes) {
+    const auto ephemeral = manifest_->resources.find(cte.id);
+    if (ephemeral == manifest_->resources.end()) continue;
+    check_up_to_date(ephemeral->second);
+    if (const std::string frozen = survey_.of(ephemeral->second).frozen; !frozen.empty()) {
+      use.add({.frozen = formatted("{} through {}", frozen, ephemeral->second.name)});
+    }
+  }
+  if (!use.frozen.empty() && !allows(resource, frozen_values)) {
+    throw Refusal{
+        formatted("it uses {}, whose value was fixed by `dbt compile`; to accept that, set "
+                  "meta: {{sluice: {{allow: [{}]}}}}",
+                  use.frozen, frozen_values)};
+  }
+  const std::string varying = varying_part(use, resource, manifest_->parents_of(resource));
+  if (varying.empty()) return from_compiled_code(resource, settings);
+  try {
+    return from_raw_code(resource, settings);
+  } catch (const std::runtime_error& error) {
+    throw Refusal{formatted("it uses {}, which compiled SQL cannot express, and Sluice cannot render it either: {}",
+                            varying, error.what())};
+  }
+}
+
+ModelDraft Translator::from_compiled_code(const Resource& resource, const Setting& settings) const {
+  if (!resource.compiled) throw Refusal{"the manifest has no compiled SQL for it; run `dbt compile`"};
+  const RecoveredTemplate recovered = recover_template(*manifest_, resource);
+  ModelDraft draft = draft_model(resource.name, settings, recovered.parsed, defaults_, evaluator_);
+  // The template compiler has to guess the warehouse's rules for quotes, and may take a name to be inside a string.
+  const auto filterable = std::ranges::count_if(draft.model.sql.parts, [](const SqlTemplate::Part& part) {
+    const auto* input = std::get_if<SqlTemplate::InputRef>(&part);
+    return input != nullptr && input->use != SqlTemplate::InputRef::Use::whole;
+  });
+  if (resource.is_microbatch() && std::cmp_not_equal(filterable, recovered.filterable)) {
+    throw Refusal{R"(its strings can be read in two ways; write '' for \', and -- for //)"};
+  }
+  return draft;
+}
+
+ModelDraft Translator::from_raw_code(const Resource& resource, const Setting& settings) const {
+  for (const std::string_view name : {"ref", "source", "is_incremental"}) {
+    if (std::ranges::contains(own_macros_, name)) throw Refusal{formatted("the project has its own {}()", name)};
+  }
+  const auto parse = resource.is_microbatch() ? parse_batched_template : parse_template;
+  const ParsedTemplate parsed = parse(resource.raw_code, {resource.file, 1});
+  check_self_contained(parsed, resource);
+  return draft_model(resource.name, settings, parsed, defaults_, evaluator_);
+}
+
+/// The manifest has hooks as they were written, not compiled.
+Setting Translator::hooks(const Resource& resource, const std::string& when) const {
+  Setting list{.kind = Kind::list, .key = when + "_hook", .where = {resource.file}};
+  for (const Setting& hook : member(resource.config, when + "-hook").items) {
+    const std::string& sql = member(hook, "sql").value;
+    try {
+      const ParsedTemplate parsed = parse_template(sql, list.where);
+      check_self_contained(parsed, resource);
+      if (is_for_its_session(parsed)) throw Refusal{"it acts on its own session, and the model runs in others"};
+    } catch (const std::runtime_error& error) {
+      throw Refusal{formatted("Sluice cannot run its {}-hook: {}", when, error.what())};
+    }
+    list.items.push_back(text_setting(list.key, sql, resource));
+  }
+  return list;
+}
+
+/// Whether Sluice's own Jinja gives what dbt's would: the manifest has no variables, and an ephemeral model no table.
+void Translator::check_self_contained(const ParsedTemplate& parsed, const Resource& resource) const {
+  const std::vector<const Resource*> parents = manifest_->parents_of(resource);
+  for (const TemplatePiece& piece : parsed.pieces) {
+    const Expression& call = piece.expression;
+    if (!piece.is_expression || call.text == "config()") continue;
+    const std::string_view name = std::string_view{call.text}.substr(0, call.text.find_first_of("(."));
+    const bool names_table = name == "ref" || name == "source";
+    const bool known = names_table || name == "env_var" || call.text == "this" || call.text == "this.render()" ||
+                       call.text.starts_with("model.batch.");
+    if (call.kind == Expression::Kind::name && !known) throw Refusal{formatted("only dbt knows {}", call.text)};
+    if (std::ranges::any_of(call.items, [](const Expression& item) { return item.kind != Expression::Kind::scalar; })) {
+      throw Refusal{formatted("only dbt knows the arguments of {}", call.text)};
+    }
+    if (call.kind != Expression::Kind::name || !names_table) continue;
+    const std::string wanted = join(call.items, ".", [](const Expression& item) { return item.text; });
+    const auto is_wanted = [&](const Resource* parent) {
+      return parent->full_name() == wanted && !parent->is_ephemeral() &&
+             parent->relation_name != resource.relation_name;
+    };
+    if (std::ranges::none_of(parents, is_wanted)) {
+      throw Refusal{formatted("only dbt can resolve {}, as for any ephemeral or versioned model", wanted)};
+    }
+  }
+}
+
+void Translator::check_up_to_date(const Resource& resource) const {
+  constexpr std::size_t largest_model = std::size_t{64} << 20U;
+  std::error_code absent;
+  const std::filesystem::path path = directory_ / resource.file;
+  if (resource.package != manifest_->project_name || !std::filesystem::is_regular_file(path, absent)) return;
+  const auto plain = [](std::string_view code) { return replace_all(replace_all(code, "\uFEFF", ""), "\r", ""); };
+  if (trim(plain(read_text_file(path, resource.file, largest_model))) != trim(plain(resource.raw_code))) {
+    throw Refusal{formatted("{} has changed since the manifest was written; run `dbt compile`", resource.file)};
+  }
+}
+
+void Translator::check_not_overridden(const Resource& resource, const std::string& strategy) const {
+  const std::string& materialized = resource.setting("materialized");
+  const std::string materialization = formatted("materialization_{}_", materialized);
+  const std::string creation = materialized == "view" ? "create_view_as" : "create_table_as";
+  const std::string& named = resource.setting("incremental_strategy");
+  const std::string loading = formatted("get_incremental_{}_sql", named.empty() ? "default" : named);
+  for (const std::string& macro : own_macros_) {
+    const bool replaces = macro.starts_with(materialization) || macro.ends_with(creation) ||
+                          (!strategy.empty() && macro.ends_with(loading)) ||
+                          (strategy == "merge" && macro.ends_with("get_merge_sql"));
+    if (replaces && !allows(resource, macro)) {
+      throw Refusal{
+          formatted("the project's macro {0} changes how it is built; to run it without, set "
+                    "meta: {{sluice: {{allow: [{0}]}}}}",
+                    macro)};
+    }
+  }
+}
+
+/// A parent orders the run even if the SQL does not name it, as with `-- depends_on:`.
+void Translator::add_unnamed_parents(ModelDraft& draft, const Resource& resource) const {
+  const auto reference_to = [&](const Resource& table) -> Reference& {
+    const std::string name = table.full_name();
+    const auto found = std::ranges::find_if(
+        draft.references, [&](const Reference& each) { return each.kind == input_kind(table) && each.name == name; });
+    if (found != draft.references.end()) return *found;
+    return draft.references.emplace_back(input_kind(table), name, draft.model.refusal.empty(), draft.model.where);
+  };
+  for (const Resource* table : tables_read_by(*manifest_, resource)) reference_to(*table);
+  // As through a view, a window that a model behind an ephemeral one publishes again makes that window due here.
+  for (const Resource* parent : manifest_->parents_of(resource)) {
+    if (!parent->is_ephemeral() || parent->setting("event_time").empty()) continue;
+    for (const Resource* table : tables_read_by(*manifest_, *parent)) {
+      if (table->is_microbatch()) reference_to(*table).whole = false;
+    }
+  }
+}
+
+}  // namespace sluice::dbt

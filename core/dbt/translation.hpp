@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/dbt/jinja_use.hpp"
+#include "core/dbt/manifest.hpp"
+#include "core/project/model_draft.hpp"
+
+namespace sluice::dbt {
+
+/// Makes Sluice's models and sources of dbt's.
+class Translator {
+ public:
+  /// `database` is the connection's, if that is known. `directory` has the models' files, if they are at hand.
+  Translator(const Manifest& manifest, std::string database, std::filesystem::path directory, ModelDefaults defaults);
+
+  [[nodiscard]] Source source(const Resource& resource) const;
+  /// For anything else that has a table. What Sluice cannot run as dbt would has a `refusal`.
+  ModelDraft model(const Resource& resource);
+
+ private:
+  [[nodiscard]] Relation relation_of(const Resource& resource) const;
+  ModelDraft runnable(const Resource& resource);
+  [[nodiscard]] ModelDraft from_compiled_code(const Resource& resource, const Setting& settings) const;
+  [[nodiscard]] ModelDraft from_raw_code(const Resource& resource, const Setting& settings) const;
+  [[nodiscard]] Setting hooks(const Resource& resource, const std::string& when) const;
+  void check_self_contained(const ParsedTemplate& parsed, const Resource& resource) const;
+  void check_up_to_date(const Resource& resource) const;
+  void check_not_overridden(const Resource& resource, const std::string& strategy) const;
+  void add_unnamed_parents(ModelDraft& draft, const Resource& resource) const;
+
+  const Manifest* manifest_;
+  std::string database_;
+  std::filesystem::path directory_;
+  ModelDefaults defaults_;
+  JinjaSurvey survey_;
+  Evaluator evaluator_;
+  std::vector<std::string> own_macros_;
+};
+
+}  // namespace sluice::dbt
