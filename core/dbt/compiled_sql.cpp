@@ -37,8 +37,6 @@ std::string written_name(const Resource& resource) {
   return resource.is_ephemeral() ? "__dbt__cte__" + resource.alias : resource.relation_name;
 }
 
-bool has_event_time(const Resource& resource) { return !resource.setting("event_time").empty(); }
-
 /// `dbt compile --empty`, and a run with --sample, leave each parent inside a subquery that drops rows.
 void check_not_cut_down(const Resource& model, const Resource& parent) {
   const std::string opening = formatted("(select * from {} where ", written_name(parent));
@@ -131,7 +129,7 @@ class Recovery {
       const auto following = std::span{tokens_}.subspan(next);
       const bool qualifies = !following.empty() && following.front().text == ".";
       if (resource->is_ephemeral() &&
-          !(filterable && model_.is_microbatch() && has_event_time(*resource) && !qualifies)) {
+          !(filterable && model_.is_microbatch() && resource->has_event_time() && !qualifies)) {
         return next;
       }
       add_sql(code_.substr(copied_, start - copied_));
@@ -220,7 +218,7 @@ RecoveredTemplate recover_template(const Manifest& manifest, const Resource& mod
     if (parent->relation_name == model.relation_name) {
       throw Refusal{formatted("it reads its own table as {}; use `this`", parent->full_name())};
     }
-    if (model.is_microbatch() && has_event_time(*parent)) check_filterable(model, *parent, parents);
+    if (model.is_microbatch() && parent->has_event_time()) check_filterable(model, *parent, parents);
   }
   return Recovery{manifest, model}.recover();
 }

@@ -100,6 +100,8 @@ constexpr auto signs = [] {
       {"render", attribute, &JinjaUse::unfiltered, ".render()"},
       {"database", attribute, &JinjaUse::unfiltered, ".database"},
       {"identifier", attribute, &JinjaUse::unfiltered, ".identifier"},
+      {"include", attribute, &JinjaUse::unfiltered, ".include()"},
+      {"quote", attribute, &JinjaUse::unfiltered, ".quote()"},
       {"relation_name", attribute, &JinjaUse::unfiltered, ".relation_name"},
       {"run_started_at", name, &JinjaUse::frozen, "run_started_at"},
       {"invocation_id", name, &JinjaUse::frozen, "invocation_id"},
@@ -123,19 +125,32 @@ constexpr auto signs = [] {
   });
 }();
 
-JinjaUse use_in(const std::vector<Word>& words, std::string_view place) {
+/// `never_filtered` has the names of the parents for which `ref('name').render()` is the same as `ref('name')`.
+JinjaUse use_in(const std::vector<Word>& words, std::string_view place,
+                const std::set<std::string_view>& never_filtered = {}) {
   JinjaUse use;
-  std::string_view previous;
+  Word previous;
   for (const Word& word : words) {
-    const std::string_view owner = std::exchange(previous, word.text);
-    // Neither of these is a parent.
-    if (word.form == Word::Form::attribute && (owner == "target" || owner == "this")) continue;
+    const Word owner = std::exchange(previous, word);
+    const bool harmless = owner.form == Word::Form::string ? never_filtered.contains(owner.text)
+                                                           : owner.text == "target" || owner.text == "this" ||
+                                                                 (owner.text == "adapter" && word.text == "quote");
+    if (word.form == Word::Form::attribute && harmless) continue;
     for (const Sign& sign : signs) {
       if (sign.word != word.text || sign.form != word.form || !(use.*sign.use).empty()) continue;
       use.*sign.use = formatted("{}{}", sign.shown, place);
     }
   }
   return use;
+}
+
+std::set<std::string_view> names_without_event_time(const std::vector<const Resource*>& parents) {
+  std::set<std::string_view> names;
+  for (const Resource* parent : parents) names.insert(parent->name);
+  for (const Resource* parent : parents) {
+    if (parent->has_event_time()) names.erase(parent->name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -154,7 +169,7 @@ const JinjaUse& JinjaSurvey::in_macro(const std::string& id, const Macro& macro)
 
 JinjaUse JinjaSurvey::of(const Resource& resource) {
   const std::vector<Word> words = jinja_words(resource.raw_code);
-  JinjaUse use = use_in(words, "");
+  JinjaUse use = use_in(words, "", names_without_event_time(manifest_->parents_of(resource)));
   std::vector<std::string> to_visit = resource.macros;
   // After `dbt run`, a model also lists the macros of its materialization, which are no part of its query.
   std::erase_if(to_visit, [&](const std::string& id) {

@@ -13,7 +13,7 @@ namespace sluice::dbt {
 struct JinjaUse {
   std::string incremental;  ///< Depends on whether the table exists.
   std::string batch;        ///< Depends on the batch.
-  std::string unfiltered;   ///< Names a parent in a way that dbt does not filter.
+  std::string unfiltered;   ///< Names a parent in a way that dbt does not filter, or that Sluice would not find.
   std::string frozen;       ///< The clock, the command line, or an answer from the warehouse.
 
   void add(const JinjaUse& other);

@@ -113,6 +113,21 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
   std::size_t skipped_depth_ = 0;
 };
 
+/// Python writes NaN and Infinity, which JSON lacks, as for a test's open bound. No value that Sluice uses can be one.
+void zero_non_finite_numbers(std::string& json) {
+  bool in_string = false;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    if (json[at] == '\\') {
+      ++at;
+    } else if (json[at] == '"') {
+      in_string = !in_string;
+    } else if (!in_string && (json[at] == 'N' || json[at] == 'I')) {
+      const std::string_view word = json[at] == 'N' ? "NaN" : "Infinity";
+      if (json.compare(at, word.size(), word) == 0) json.replace(at, word.size(), word.size(), ' ')[at] = '0';
+    }
+  }
+}
+
 Setting read_tree(const std::filesystem::path& path, const std::string& shown_as) {
   std::error_code problem;
   const std::uintmax_t size = std::filesystem::file_size(path, problem);
@@ -123,7 +138,8 @@ Setting read_tree(const std::filesystem::path& path, const std::string& shown_as
   if (!problem && size > largest_file) {
     throw ConfigError{{shown_as}, formatted("is {} bytes, over the limit of 1 GiB for a manifest", size)};
   }
-  const std::string text = read_text_file(path, shown_as, largest_file);
+  std::string text = read_text_file(path, shown_as, largest_file);
+  zero_non_finite_numbers(text);
   return TreeBuilder{text, shown_as}.build();
 }
 

@@ -49,6 +49,7 @@ struct Resource {
 
   /// The text of a config key; empty if it is unset.
   [[nodiscard]] const std::string& setting(std::string_view key) const;
+  [[nodiscard]] bool has_event_time() const { return !setting("event_time").empty(); }
   [[nodiscard]] bool is_ephemeral() const { return setting("materialized") == "ephemeral"; }
   [[nodiscard]] bool is_microbatch() const {
     return setting("materialized") == "incremental" && setting("incremental_strategy") == "microbatch";

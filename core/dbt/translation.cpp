@@ -154,8 +154,7 @@ std::string varying_part(const JinjaUse& use, const Resource& resource, const st
   if (resource.setting("materialized") == "incremental" && !use.incremental.empty()) return use.incremental;
   if (!resource.is_microbatch()) return "";
   if (!use.batch.empty()) return use.batch;
-  const auto is_filtered = [](const Resource* parent) { return !parent->setting("event_time").empty(); };
-  return std::ranges::any_of(parents, is_filtered) ? use.unfiltered : "";
+  return std::ranges::any_of(parents, &Resource::has_event_time) ? use.unfiltered : "";
 }
 
 Input::Kind input_kind(const Resource& resource) {
@@ -366,7 +365,7 @@ void Translator::add_unnamed_parents(ModelDraft& draft, const Resource& resource
   for (const Resource* table : tables_read_by(*manifest_, resource)) reference_to(*table);
   // As through a view, a window that a model behind an ephemeral one publishes again makes that window due here.
   for (const Resource* parent : manifest_->parents_of(resource)) {
-    if (!parent->is_ephemeral() || parent->setting("event_time").empty()) continue;
+    if (!parent->is_ephemeral() || !parent->has_event_time()) continue;
     for (const Resource* table : tables_read_by(*manifest_, *parent)) {
       if (table->is_microbatch()) reference_to(*table).whole = false;
     }

@@ -1,4 +1,4 @@
-// Manifests and profiles written by hand: other warehouses, and files that are damaged or do not belong together.
+// Made-up manifests and profiles: other warehouses, and files that are damaged or do not belong together.
 
 #include <cstdlib>
 #include <map>
@@ -13,7 +13,9 @@
 
 #include "core/base/secrets.hpp"
 #include "core/dbt/project.hpp"
-#include "tests/support/temp_dir.hpp"
+#include "tests/host/sessions.hpp"
+#include "tests/support/postgres_server.hpp"
+#include "tests/support/test_project.hpp"
 
 namespace sluice::testing {
 namespace {
@@ -131,10 +133,40 @@ TEST_CASE("meta.sluice tunes a model, and allows what would be refused") {
   CHECK_THAT(files.load().models.back().refusal, ContainsSubstring("did you mean `mode`"));
 }
 
+TEST_CASE("a PostgreSQL profile loads dbt's quoted relations on a real server") {
+  const Options server = PostgresServer::instance().create_database().options();
+  const std::string database = server.text("database");
+  const auto relation = [&](std::string_view name) { return formatted(R"("{}"."Marts"."{}")", database, name); };
+  Files files;
+  files.output(
+      formatted("type: postgres, host: {}, port: {}, user: {}, pass: '{}', dbname: {}, schema: Marts, threads: 2",
+                server.text("host"), server.text("port"), server.text("user"), server.text("password"), database));
+  files.manifest["nodes"]["model.shop.orders"]["compiled_code"] =
+      "select timestamp '2024-01-01' + n * interval '6 hours' as at from generate_series(0, 9) n";
+  files.add_daily("select min(at) as at, count(*) as n from " + relation("Orders"));
+  for (json& node : files.manifest["nodes"]) {
+    node.update({{"database", database},
+                 {"schema", "Marts"},
+                 {"relation_name", relation(node["name"] == "orders" ? "Orders" : "Daily")}});
+  }
+  files.folder.write("manifest.json", files.manifest.dump());
+  for (const std::string_view flags : {"", "--event-time-start 2024-01-02", "--full-refresh"}) {
+    const Outcome outcome =
+        Process{files.folder, formatted("run --manifest manifest.json --profiles-dir {} --now 2024-01-03T12:00 {}",
+                                        files.folder.path().string(), flags)}
+            .wait();
+    INFO(outcome.all());
+    REQUIRE(outcome.exit == 0);
+    CHECK(text_of(*open_session("postgres", server), formatted("select n from {} order by at", relation("Daily"))) ==
+          "4 4 2");
+  }
+}
+
 TEST_CASE("a damaged or foreign manifest is refused with the cause") {
   Files files;
   const std::string good = files.manifest.dump();
   CHECK(files.load_text("\xEF\xBB\xBF" + good + "\r\n").models.size() == 1);
+  CHECK(files.load_text(R"({"docs": ["\"", NaN, -Infinity],)" + good.substr(1)).models.size() == 1);
   for (const auto& [text, cause] : std::map<std::string, std::string>{
            {"", "ends too soon"},
            {good.substr(0, good.size() / 2), "ends too soon"},

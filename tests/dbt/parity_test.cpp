@@ -43,7 +43,8 @@ std::vector<Addition> additions() {
       {"nested_totals", "materialized='ephemeral'", "select total from {{ ref('ride_totals') }}"},
       {"shares", daily,
        "select date_trunc('day', r.started_at) as day, count(*) as rides, max(total) as total, "
-       "(select count(*) from {{ ref('paid_rides') }} p) as paid "
+       "(select count(*) from {{ ref('paid_rides') }} p) as paid, "
+       "(select count(*) from {{ ref('stations').render() }}) as stations "
        "from {{ ref('rides') }} r, {{ ref('nested_totals') }} group by all"},
       {"unfiltered", daily,
        "select day, {% if model.batch %} '{{ model.batch.id }} {{ model.batch.event_time_end }}' {% else %} 0 "
@@ -68,7 +69,7 @@ std::vector<Addition> additions() {
        days + " {% if is_incremental() %} limit {{ var('most', 1) }} {% endif %}", "only dbt knows var()"},
       {"tested_batch", daily, days + " {% if model.get('batch') %} where false {% endif %}", "uses model.batch"},
       {"macro_render", daily, "select day from {{ whole(ref('station_days')) }}", ".render() in the macro whole"},
-      {"short_name", daily, "select day from {{ ref('station_days').include(database=false) }}", "cannot be filtered"},
+      {"short_name", daily, days + " cross join {{ ref('station_days').include(database=false) }} b", ".include()"},
       {"two_ways", daily, days + R"( union all select day, 0 from "bikes"."analytics"."station_days")", "two ways"},
       {"stamped", table, "select '{{ run_started_at }}' as at", "run_started_at"},
       {"stamp", "materialized='ephemeral'", "select '{{ invocation_id }}' as id"},
