@@ -1,7 +1,6 @@
 #include "core/run/seed_columns.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <sluice/sdk/text.hpp>
 
@@ -152,6 +151,18 @@ Reading as_time(const Column& type, const std::string& day, bool in_utc) {
                           dated ? formatted("({})::VARCHAR || ' ' || ", day) : "", time, duckdb_type(type))};
 }
 
+/// The type that keeps every digit, if there is one. Few widths are used, so that a new row rarely changes it.
+/// `most` has the most digits before the point, and after it.
+std::optional<Column> type_for_digits(const Row& most, bool decimal) {
+  const std::int64_t scale = to_integer(most[1]);
+  const std::int64_t digits = to_integer(most[0]) + scale;
+  if (digits > most_digits) return std::nullopt;
+  if (!decimal && scale == 0 && digits <= digits_in_64_bits) return Column{.kind = TypeKind::integer, .length = 64};
+  return Column{.kind = TypeKind::decimal,
+                .length = digits <= digits_in_64_bits ? digits_in_64_bits : most_digits,
+                .scale = static_cast<int>(scale)};
+}
+
 struct Example {
   int line = 0;
   std::string value;
@@ -166,15 +177,22 @@ class ColumnTyper {
       raw_ = formatted("CASE WHEN {0} NOT IN ({1}) THEN {0} END", raw_, join(nulls, ", ", sql_text));
     }
     fields_ = formatted("SELECT line, {0} AS raw, nullif(trim({0}), '') AS v FROM seed_text", raw_);
-    const Row counts = ask(join(
-        std::array<std::string, 5>{"true", decimal_point.fits(false), decimal_comma.fits(false),
-                                   "lower(v) IN ('true', 'false')", matches(R"(\w+[-/. ]\w+[-/., ]+\d+.*|\d{6,8}.*)")},
-        ", ", [](const std::string& test) { return formatted("count(*) FILTER ({})", test); }));
+    const std::vector<std::string> tests{"true",
+                                         decimal_point.fits(false),
+                                         decimal_comma.fits(false),
+                                         "lower(v) IN ('true', 'false')",
+                                         matches(R"(\w+[-/. ]\w+[-/., ]+\d+.*)"),
+                                         matches(R"(-?(0|[1-9]\d*)(\.\d+)?)"),
+                                         matches(R"(\d{4}-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,6})?)?)")};
+    const Row counts =
+        ask(join(tests, ", ", [](const std::string& test) { return formatted("count(*) FILTER ({})", test); }));
     values_ = to_integer(counts[0]);
     with_point_ = to_integer(counts[1]);
     with_comma_ = to_integer(counts[2]);
     booleans_ = to_integer(counts[3]);
     like_dates_ = to_integer(counts[4]);
+    plain_numbers_ = to_integer(counts[5]) == values_;
+    iso_times_ = to_integer(counts[6]) == values_;
   }
 
   /// The reading as an expression of a row of seed_text. A list's lambda is DuckDB's way to name a value.
@@ -184,7 +202,8 @@ class ColumnTyper {
   }
   [[nodiscard]] const std::string& warning() const { return warning_; }
   [[nodiscard]] bool shows_decimal_commas() {
-    return with_comma_ == values_ && first_where(formatted("contains(v, ',') AND NOT {}", decimal_point.fits(false)));
+    return !plain_numbers_ && with_comma_ == values_ &&
+           first_where(formatted("contains(v, ',') AND NOT {}", decimal_point.fits(false)));
   }
 
   /// `commas_likely` makes even 1.234 ambiguous.
@@ -192,6 +211,7 @@ class ColumnTyper {
     const Reading text = as_text({.kind = TypeKind::text});
     if (values_ == 0) return text;
     if (booleans_ == values_) return as_boolean({.kind = TypeKind::boolean});
+    if (auto reading = infer_quickly(commas_likely)) return *reading;
     if (auto reading = infer_time()) return *reading;
     return infer_number(commas_likely).value_or(text);
   }
@@ -263,17 +283,26 @@ class ColumnTyper {
     return decimal_point;
   }
 
-  /// The type that keeps every digit, if there is one. Few widths are used, so that a new row rarely changes it.
   std::optional<Column> exact_type(const NumberStyle& style, bool decimal) {
     const Row most = ask(formatted("coalesce(max({0}) FILTER ({2}), 0), coalesce(max({1}) FILTER ({2}), 0)",
                                    style.whole_digits(), style.scale(true), style.fits(true)));
-    const std::int64_t scale = to_integer(most[1]);
-    const std::int64_t digits = to_integer(most[0]) + scale;
-    if (digits > most_digits) return std::nullopt;
-    if (!decimal && scale == 0 && digits <= digits_in_64_bits) return Column{.kind = TypeKind::integer, .length = 64};
-    return Column{.kind = TypeKind::decimal,
-                  .length = digits <= digits_in_64_bits ? digits_in_64_bits : most_digits,
-                  .scale = static_cast<int>(scale)};
+    return type_for_digits(most, decimal);
+  }
+
+  /// Most columns are written as SQL would write them, and then a cast is many times faster than respelling each value.
+  std::optional<Reading> infer_quickly(bool commas_likely) {
+    if (seed_.options.find("date_format")) return std::nullopt;
+    std::optional<Column> type;
+    if (iso_times_) {
+      const Row found = ask("max(length(v)) > 10, count(TRY_CAST(v AS TIMESTAMP))");
+      if (to_integer(found[1]) == values_) type = parse_column_type(found[0] == "true" ? "timestamp" : "date");
+    } else if (plain_numbers_) {
+      const Row most = ask("max(length(ltrim(split_part(v, '.', 1), '-0'))), max(length(split_part(v, '.', 2)))");
+      const bool point_is_certain = seed_.options.text("decimal_separator", commas_likely ? "," : ".") == ".";
+      if (point_is_certain || most[1] == "0") type = type_for_digits(most, false);
+    }
+    if (!type) return std::nullopt;
+    return Reading{*type, formatted("CAST(v AS {})", duckdb_type(*type))};
   }
 
   std::optional<Reading> infer_number(bool commas_likely) {
@@ -356,6 +385,8 @@ class ColumnTyper {
   std::int64_t with_comma_ = 0;
   std::int64_t booleans_ = 0;
   std::int64_t like_dates_ = 0;
+  bool plain_numbers_ = false;
+  bool iso_times_ = false;
 };
 
 /// For each column, its entry in column_types, or nothing.

@@ -71,6 +71,8 @@ TEST_CASE("a seed's types are decided from all its values, and change none of th
        "column_types = {a = 'smallint', b = 'NUMERIC(3, 1)', c = 'float', d = 'bool', e = 'time'}"},
       {"a,b\n x ,5\" disk\n", "a VARCHAR, b VARCHAR:  x ,5\" disk", "trim = false"},
       {"it's,order\n\"one\ntwo \"\"2\"\"\",x\n", "it's VARCHAR, order VARCHAR: one\ntwo \"2\",x"},
+      {"a,b\n2024-02-30,2024-01-31T09:30:00\n2024-01-31,2024-02-01\n",
+       "a VARCHAR, b TIMESTAMP: 2024-02-30,2024-01-31 09:30:00 2024-01-31,2024-02-01 00:00:00"},
       {"a,b\n", "a VARCHAR, b VARCHAR: "},
   }));
   CAPTURE(csv);
