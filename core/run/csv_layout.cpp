@@ -217,6 +217,9 @@ class LayoutReader {
   static std::string title_advice(const std::vector<Record>& records) {
     const auto fullest = std::ranges::max_element(records, {}, &Record::filled);
     if (fullest == records.begin()) return "";
+    const auto as_wide = [&](const Record& record) { return record.fields.size() == fullest->fields.size(); };
+    // One row that is too long is no header.
+    if (2 * std::count_if(fullest + 1, records.end(), as_wide) < records.end() - fullest) return "";
     return formatted("; if the header is line {}, set skip_rows = {}", fullest->line, fullest->line - 1);
   }
 
@@ -248,9 +251,10 @@ class LayoutReader {
     const auto advice = [&] { return title_advice(sample(start_, table_.delimiter)); };
     if (record.fields.size() < named_.size() || record.width() > named_.size()) {
       refuse(record.line,
-             formatted("the header, on line {}, has {} fields, and this row has {}; give it one for each column, and "
-                       "quote values that hold {}{}",
-                       header_line_, named_.size(), record.fields.size(), shown(table_.delimiter), advice()));
+             formatted(
+                 "the header, on line {}, ends at field {}, and this row at field {}; give it one for each column, and "
+                 "quote values that hold {}{}",
+                 header_line_, named_.size(), record.fields.size(), shown(table_.delimiter), advice()));
     }
     for (std::size_t i = 0; i < named_.size(); ++i) {
       if (named_[i] || Record::is_blank(record.fields[i])) continue;

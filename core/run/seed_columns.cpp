@@ -208,7 +208,7 @@ class ColumnTyper {
 
   /// `commas_likely` makes even 1.234 ambiguous.
   Reading infer(bool commas_likely) {
-    const Reading text = as_text({.kind = TypeKind::text});
+    Reading text = as_text({.kind = TypeKind::text});
     if (values_ == 0) return text;
     if (booleans_ == values_) return as_boolean({.kind = TypeKind::boolean});
     if (auto reading = infer_quickly(commas_likely)) return *reading;

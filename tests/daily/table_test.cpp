@@ -3,6 +3,7 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
+#include "core/run/state_names.hpp"
 #include "tests/partition/parts.hpp"
 #include "tests/postgres/database.hpp"
 
@@ -103,6 +104,23 @@ TEST_CASE("adopt leaves a window due that a failed run emptied") {
             .exit == 1);
   events.succeed("adopt --event-time-start 2024-01-01" + events.now);
   CHECK_THAT(due(events), Catch::Matchers::StartsWith("20240103"));
+}
+
+TEST_CASE("while another run holds a model, adopt refuses it and its children, and verify goes ahead") {
+  Events events;
+  events.model("child", daily_config() + "select * from {{ ref('m') }}");
+  build_elsewhere(events);
+  build_elsewhere(events, "true", "child");
+  const Relation fence = StateNames{{.schema = "analytics", .name = "m"}}.fence();
+  const Lease seen = events.session().read_lease(fence);
+  events.session().take_lease(seen, {.fence = fence, .owner = "elsewhere", .epoch = seen.epoch + 1});
+
+  const Outcome outcome = events.sluice("adopt" + events.now);
+  CHECK(outcome.exit == 1);
+  CHECK(outcome.says("m: failed: another run holds this model"));
+  CHECK(outcome.says("child: failed: m must be adopted first"));
+  CHECK_THAT(due(events, "child"), Catch::Matchers::StartsWith("20240101 20240102"));
+  CHECK(events.succeed("verify --event-time-start 2024-01-01" + events.now).says("a run holds the model"));
 }
 
 TEST_CASE("plan and run name adopt for as long as the table has rows that the ledger lacks") {
