@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import copy_rows, mock_snowflake, postgres_locks
+from bench import advisor, copy_rows, mock_snowflake, postgres_locks
 from bench.harness import Bench
 
 # Each function's docstring is its title.
@@ -15,6 +15,8 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "mock-wide": mock_snowflake.wide,
     "postgres-locks": postgres_locks.restate,
     "copy": copy_rows.compare,
+    "advisor-csv": advisor.from_csv,
+    "advisor-parquet": advisor.from_parquet,
 }
 
 

@@ -11,8 +11,8 @@ std::string node_id_of(const Project& project, const Model& model) {
 }
 
 std::string tuning_of(const Model& model) {
-  return formatted("mode={} batches_per_query={}", model.mode ? to_string(*model.mode) : "",
-                   model.batching ? model.batching->batches_per_query : 1);
+  return formatted("mode={} batches_per_query={} split_by={}", model.mode ? to_string(*model.mode) : "",
+                   model.batching ? model.batching->batches_per_query : 1, model.split_by);
 }
 
 ModelGraph graph_of(const Project& project, const Relation& defaults) {
@@ -20,7 +20,7 @@ ModelGraph graph_of(const Project& project, const Relation& defaults) {
   for (const Model& model : project.models) {
     GraphModel node{.node_id = node_id_of(project, model),
                     .relation = model.relation,
-                    .materialization = std::string{to_string(model.materialized)},
+                    .materialization = model.seed ? "seed" : std::string{to_string(model.materialized)},
                     .strategy = model.strategy == Strategy::none ? "" : std::string{to_string(model.strategy)},
                     .warehouse = model.adapter_options.text("snowflake_warehouse"),
                     .cluster_by = join(model.cluster_by, "\n"),

@@ -16,7 +16,7 @@ namespace sluice::advisor {
 struct GraphModel {
   std::string node_id;          ///< model.<project>.<name>
   Relation relation;            ///< The catalog and the schema may be empty.
-  std::string materialization;  ///< view, table, incremental or ephemeral
+  std::string materialization;  ///< view, table, incremental, ephemeral or seed
   std::string strategy;
   std::string warehouse;
   std::string cluster_by;

@@ -85,8 +85,14 @@ Signals prioritise(Signals signals, const std::vector<Hold>& holds, const Settin
   });
   const auto same_entity = [](const Signal& a, const Signal& b) { return a.entity == b.entity; };
   for (const auto own : signals | std::views::chunk_by(same_entity)) number_tiers(own);
-  std::ranges::stable_sort(signals, {}, [](const Signal& s) { return std::pair{s.tier, descending(s.savings)}; });
+  sort_backlog(signals);
   return signals;
+}
+
+void sort_backlog(Signals& signals) {
+  std::ranges::sort(signals, {}, [](const Signal& s) {
+    return std::tuple{s.tier, descending(s.savings), std::string_view{s.entity}};
+  });
 }
 
 }  // namespace sluice::advisor

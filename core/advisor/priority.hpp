@@ -27,6 +27,9 @@ struct Hold {
 /// the backlog's order.
 Signals prioritise(Signals signals, const std::vector<Hold>& holds, const Settings& settings);
 
+/// By tier, then by savings.
+void sort_backlog(Signals& signals);
+
 /// A sort key that puts large amounts first, and unknown ones last.
 double descending(double amount);
 

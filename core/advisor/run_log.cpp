@@ -29,14 +29,13 @@ std::string summary_line(const Project& project, const RunResult& run, const Mod
   const Model& model = *result.model;
   JobResult total;
   std::vector<std::string> out_of_spool;
-  int spool_errors = 0;
+
   for (const JobResult& job : result.jobs) {
     total.evaluate += job.evaluate;
     total.wait += job.wait;
     total.publish += job.publish;
-    const int errors = job.failure && job.failure->kind == ErrorKind::out_of_spool ? 1 : 0;
-    spool_errors += errors;
-    if (errors > 0 && out_of_spool.size() < most_partitions_named) out_of_spool.push_back(job.job.id);
+    total.spool_errors += job.spool_errors;
+    if (job.spool_errors > 0 && out_of_spool.size() < most_partitions_named) out_of_spool.push_back(job.job.id);
   }
   JsonWriter json{JsonWriter::Layout::one_line};
   json.object([&] {
@@ -47,10 +46,11 @@ std::string summary_line(const Project& project, const RunResult& run, const Mod
     json.field("materialization", to_string(model.materialized));
     json.field("strategy", to_string(model.strategy));
     json.field("tuning", tuning_of(model));
-    json.field("split_by", std::string{});
+    json.field("split_by", model.split_by);
     json.field("succeeded", result.status == Status::success);
     json.field("mode", to_string(result.choice.mode));
     json.field("workers", result.choice.workers);
+    json.field("delete_waits", result.choice.delete_waits);
     json.field("row_count", result.rows);
     json.field("batches", result.batch_count());
     json.field("queries", result.jobs.size());
@@ -58,14 +58,14 @@ std::string summary_line(const Project& project, const RunResult& run, const Mod
     json.field("evaluate_seconds", rounded(total.evaluate.count(), 6));
     json.field("wait_seconds", rounded(total.wait.count(), 6));
     json.field("publish_seconds", rounded(total.publish.count(), 6));
-    json.field("spool_errors", spool_errors);
+    json.field("spool_errors", total.spool_errors);
     json.field("out_of_spool", out_of_spool);
   });
   return json.text();
 }
 
 bool did_work(const ModelResult& result) {
-  if (result.status == Status::skipped || result.status == Status::cancelled) return false;
+  if (result.model->seed || result.status == Status::skipped || result.status == Status::cancelled) return false;
   return result.model->materialized == Materialization::table || !result.jobs.empty();
 }
 

@@ -41,14 +41,14 @@ FROM sorted
 
 -- section: sessions
 SELECT session_id FROM incoming
-WHERE contains(lower(client_environment), 'dbt') AND lower(try(client_environment ->> 'APPLICATION')) = 'dbt'
+WHERE CASE WHEN json_valid(client_environment) THEN lower(client_environment ->> 'APPLICATION') = 'dbt' END
 
 -- section: query_attribution_history
 SELECT query_key(query_id), credits_attributed_compute FROM incoming
 
 -- section: access_history
-SELECT query_key(query_id), direct_objects_accessed::VARCHAR, base_objects_accessed::VARCHAR,
-       stable_name(plain_name(objects_modified[1]))
+SELECT query_key(query_id), direct_objects_accessed, base_objects_accessed,
+       stable_name(plain_name((objects_modified::VARCHAR[])[1]))
 FROM incoming
 
 -- section: warehouses

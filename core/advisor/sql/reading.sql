@@ -42,7 +42,8 @@ CREATE TEMP MACRO read_time(cell, place) AS coalesce(
          THEN try_cast(left(cell, 23) AS TIMESTAMP) - to_minutes(offset_minutes(try_cast(right(cell, 5) AS INTEGER)))
        WHEN cell LIKE '____-__-__ __:__:__.___ Z' THEN try_cast(left(cell, 23) AS TIMESTAMP) END,
   CASE WHEN regexp_matches(cell, '^\s*\d{4}\D')
-         THEN make_timestamp(epoch_us(try(regexp_replace(trim(cell), ' (Z|[-+]\d\d:?\d\d)$', '\1')::TIMESTAMPTZ))) END,
+         THEN make_timestamp(epoch_us(
+           try_cast(regexp_replace(trim(cell), ' (Z|[-+]\d\d:?\d\d)$', '\1') AS TIMESTAMPTZ))) END,
   refuse(place, cell, 'which is not a time with the year first, such as 2026-01-31 09:30:00 -0800. A spreadsheet may '
                       || 'have rewritten it; use the file as Snowflake exported it'));
 
@@ -55,7 +56,9 @@ CREATE TEMP MACRO not_json(cell, place) AS
   CASE WHEN NOT is_blank(cell) THEN refuse(place, cell, 'which is not JSON, or was cut short') END;
 CREATE TEMP MACRO read_json_cell(cell, place) AS coalesce(try_cast(cell AS JSON), not_json(cell, place));
 CREATE TEMP MACRO read_object_names(cell, place) AS
-  CASE WHEN strlen(cell) > 2 THEN coalesce(try(json_extract_string(cell, '$[*].objectName')), not_json(cell, place)) END;
+  CASE WHEN cell = '[]' THEN NULL
+       WHEN json_valid(cell) THEN json_extract_string(cell, '$[*].objectName')::VARCHAR
+       ELSE not_json(cell, place) END;
 
 -- Snowflake's query ids are UUIDs, which take a third of the space of their text.
 CREATE TEMP MACRO query_key(id) AS coalesce(try_cast(id AS UUID), md5(trim(id))::UUID);
@@ -68,17 +71,17 @@ CREATE TEMP MACRO last_part(name) AS split_part(name, '.', -1);
 
 CREATE TEMP MACRO without_comments(sql) AS regexp_replace(sql, '(?s)/\*.*?\*/|--[^\n]*|''(?:[^''\\]|\\.)*''', ' ', 'g');
 CREATE TEMP MACRO names_in(sql) AS
-  list_sort(list_distinct(regexp_extract_all(plain_name(without_comments(sql)), '[\pL_][\pL\d_$.]*')));
+  list_sort(list_distinct(regexp_extract_all(plain_name(without_comments(sql)), '[A-Z_[:^ascii:]][\w$.[:^ascii:]]*')));
 
 -- Each run of Sluice or dbt gives its scratch tables new names, which would defeat grouping.
 CREATE TEMP MACRO stable_name(name) AS
   CASE WHEN contains(name, 'SLUICE_') OR contains(name, '__DBT_TMP')
        THEN regexp_replace(name, '(SLUICE_STAGE|SLUICE_BUILD|__DBT_TMP)[^.]*$', '\1') ELSE name END;
 
--- The table that a statement writes: the last name in its opening words.
+-- The table that a statement writes: the last name in its opening words. A capturing group would take twice as long.
 CREATE TEMP MACRO written_by(sql) AS nullif(stable_name(plain_name(regexp_extract(regexp_extract(sql,
   '(?is)^(?:\s|/\*.*?\*/|--[^\n]*\n)*(?:(?:insert(?:\s+overwrite)?|merge)\s+into|update|delete\s+from|'
-  || 'create\s[a-z\s]*?\b(?:table|view)(?:\s+if\s+not\s+exists)?)\s+(?:"[^"]*"|[\pL\d_$.])+'),
+  || 'create\s[a-z\s]*?\b(?:table|view)(?:\s+if\s+not\s+exists)?)\s+(?:"[^"]*"|[^\s"(;/])+'),
   '(?:"[^"]*"|[^\s"])+$'))), '');
 
 -- The first block comment that is a JSON object with one of our keys.

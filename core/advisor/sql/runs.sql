@@ -4,7 +4,7 @@ CREATE OR REPLACE TEMP TABLE run_metrics AS
 WITH recent AS (
   SELECT runs.*, relation, since, reads_itself, runs.tuning = models.tuning AS same_tuning,
          runs.materialization = 'table' AND models.materialization = 'table' AND succeeded AS is_rebuild,
-         same_tuning AND workers > 1 AND mode <> 'staged' AS can_wait,
+         same_tuning AND delete_waits AND workers > 1 AND mode <> 'staged' AS can_wait,
          same_tuning AND runs.strategy = 'microbatch' AND succeeded AS by_time
   FROM model_runs AS runs JOIN models USING (node_id) JOIN graph_models USING (node_id)
   LEFT JOIN window_starts ON window_starts.name = 'runs:' || node_id
