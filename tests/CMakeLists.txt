@@ -50,3 +50,4 @@ add_subdirectory(standin)
 # The start of the fault campaign, and its proof that it can fail. ./dev soak runs the whole.
 add_test(NAME soak COMMAND "${SLUICE_PYTHON}" -B -m soak --faults 12 --program $<TARGET_FILE:sluice>)
 set_tests_properties(soak PROPERTIES TIMEOUT 900 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+add_subdirectory(advisor)

@@ -147,15 +147,17 @@ Extract csv_extract(const UsageView& view, const fs::path& file, const std::stri
     extract.columns.push_back(
         {is_used ? name : formatted("unused_{}", extract.columns.size()), "VARCHAR", TypeKind::text});
   }
+  const bool backslashes = uses_backslashes(sample, header.separator);
+  const auto as_text = [](const Column& column) { return sql_text(column.name) + ": 'VARCHAR'"; };
   extract.from = formatted(
       "read_csv({}, columns = {{{}}}, auto_detect = false, header = true, skip = {}, delim = '{}', {}, "
-      "nullstr = ['', '\\N', '\\\\N'], max_line_size = 4000000, buffer_size = 8000000, compression = '{}')",
-      sql_path(file),
-      join(extract.columns, ", ", [](const Column& column) { return sql_text(column.name) + ": 'VARCHAR'"; }),
-      header.line, header.separator,
-      uses_backslashes(sample, header.separator) ? "quote = '', escape = '\\', strict_mode = false"
-                                                 : "quote = '\"', escape = '\"'",
+      "max_line_size = 4000000, buffer_size = 8000000, compression = '{}')",
+      sql_path(file), join(extract.columns, ", ", as_text), header.line, header.separator,
+      backslashes ? R"(quote = '', escape = '\', strict_mode = false)"
+                  : R"(quote = '"', escape = '"', nullstr = ['', '\N', '\\N'])",
       is_gzip(file) ? "gzip" : "none");
+  // DuckDB removes escapes before it looks for nulls, which leaves N of \N.
+  if (backslashes) extract.from = formatted(R"((SELECT nullif(nullif(COLUMNS(*), '\N'), 'N') FROM {}))", extract.from);
   return extract;
 }
 

@@ -31,7 +31,7 @@ FROM (SELECT names, unnest(names::VARCHAR[]) AS name
 -- The database of a schema.name, for a project or a statement that leaves it out.
 CREATE OR REPLACE TEMP TABLE full_names AS
 SELECT schema_of(relation) || '.' || last_part(relation) AS short, arg_min(relation, (preference, relation)) AS relation
-FROM (SELECT written AS relation, 1 AS preference FROM query_days WHERE is_model(node_id)
+FROM (SELECT written AS relation, CASE WHEN is_model(node_id) THEN 1 ELSE 3 END AS preference FROM query_days
       UNION SELECT relation, 2 FROM tables UNION SELECT relation, 2 FROM table_storage_metrics
       UNION SELECT name, 3 FROM names_read)
 WHERE relation LIKE '%.%.%' GROUP BY ALL;
