@@ -161,6 +161,24 @@ Extract csv_extract(const UsageView& view, const fs::path& file, const std::stri
   return extract;
 }
 
+/// Files that have been through a spreadsheet or an editor are small enough to tidy in memory.
+bool needs_tidying(const fs::path& file, std::string_view sample) {
+  constexpr std::uintmax_t small = std::uintmax_t{16} << 20U;
+  const bool is_utf16 = sample.starts_with("\xFF\xFE") || sample.starts_with("\xFE\xFF");
+  return !is_gzip(file) && (is_utf16 || !sample.contains('\n') || fs::file_size(file) <= small);
+}
+
+/// A copy in UTF-8, with one kind of line end, and with nothing on the lines that look empty.
+fs::path tidied(const fs::path& file, const fs::path& scratch) {
+  const auto emptied = [](const std::string& line) { return trim(line).empty() ? std::string{} : line; };
+  fs::path copy = scratch / (digest(file.string()) + ".csv");
+  const std::string text = join(split(read_text_file(file, file, max_converted_bytes), '\n'), "\n", emptied);
+  if (!(std::ofstream{copy, std::ios::binary} << text).flush()) {
+    throw Error{ErrorKind::fatal, formatted("cannot write {}; free some space, or set TMPDIR", copy.string())};
+  }
+  return copy;
+}
+
 /// Empty for a file with nothing in it.
 std::optional<Extract> extract_of(Store& store, const UsageView& view, const fs::path& file, const fs::path& scratch) {
   std::string sample = first_bytes(file);
@@ -175,14 +193,8 @@ std::optional<Extract> extract_of(Store& store, const UsageView& view, const fs:
     const std::string_view message = error.what();
     throw ConfigError{{file}, formatted("cannot be read; export it again ({})", message.substr(0, message.find('\n')))};
   }
-  fs::path readable = file;
-  // UTF-16 and classic Mac line ends come from spreadsheets, whose files are small enough to convert in memory.
-  if (sample.starts_with("\xFF\xFE") || sample.starts_with("\xFE\xFF") ||
-      (sample.contains('\r') && !sample.contains('\n'))) {
-    readable = scratch / (digest(file.string()) + ".csv");
-    replace_file(readable, read_text_file(file, file, max_converted_bytes));
-    sample = first_bytes(readable);
-  }
+  const fs::path readable = needs_tidying(file, sample) ? tidied(file, scratch) : file;
+  if (readable != file) sample = first_bytes(readable);
   if (trim(replace_all(sample, "\xEF\xBB\xBF", "")).empty()) return std::nullopt;
   return csv_extract(view, readable, file, sample);
 }

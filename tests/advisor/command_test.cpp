@@ -124,7 +124,7 @@ TEST_CASE("exports give the same advice however they were saved, with no project
   };
   const auto file = [&](const std::string& name) { return (project.folder().path() / "usage" / name).string(); };
   write("query_history_1.csv", header + '\n' + spilling_rows("plain"));
-  write("query_history_2.csv", header + '\n' + spilling_rows("plain"));  // Exports may overlap.
+  write("query_history_2.csv", header + "\r\n  \n" + spilling_rows("plain"));  // Exports may overlap.
   write("QUERY_HISTORY_3.CSV",
         "\xEF\xBB\xBFsep=;\r\nUsage\r\nquery_id;Start "
         "Time;query_type;query_text;execution_time;bytes_spilled_to_remote_storage\r\n"
