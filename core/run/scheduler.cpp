@@ -28,7 +28,7 @@ void Scheduler::enqueue(Lane lane, Task task) {
   for (const auto& queue : queues_) wanted += queue.size();
   const std::size_t most = threads_ == 1 ? 1 : static_cast<std::size_t>(threads_) + 1;
   if (pool_.size() < std::min(wanted, most)) {
-    pool_.emplace_back(&Scheduler::serve, this, static_cast<int>(pool_.size()) + 1);
+    pool_.emplace_back(&Scheduler::serve, this);
   }
   task_ready_.notify_one();
 }
@@ -47,7 +47,7 @@ void Scheduler::remind(Clock::duration delay, Task task) {
 std::deque<Scheduler::Task>* Scheduler::runnable_queue() {
   for (const Lane lane : {Lane::publish, Lane::work, Lane::cleanup}) {
     auto& queue = queues_.at(std::to_underlying(lane));
-    if (!queue.empty() && (lane != Lane::work || running_work_ < threads_)) return &queue;
+    if (!queue.empty() && (lane != Lane::work || std::ssize(places_taken_) < threads_)) return &queue;
   }
   return nullptr;
 }
@@ -56,18 +56,22 @@ bool Scheduler::idle() const {
   return running_ == 0 && std::ranges::all_of(queues_, [](const auto& queue) { return queue.empty(); });
 }
 
-void Scheduler::serve(int worker) {
-  current_worker = worker;
+int Scheduler::take_place() {
+  int place = 1;
+  while (!places_taken_.insert(place).second) ++place;
+  return place;
+}
+
+void Scheduler::serve() {
   std::unique_lock lock{mutex_};
   while (true) {
     task_ready_.wait(lock, [&] { return closing_ || runnable_queue() != nullptr; });
     if (closing_) return;
     std::deque<Task>* queue = runnable_queue();
-    const int work = queue == &queues_.at(std::to_underlying(Lane::work)) ? 1 : 0;
+    current_worker = queue == &queues_.at(std::to_underlying(Lane::work)) ? take_place() : 0;
     Task task = std::move(queue->front());
     queue->pop_front();
     ++running_;
-    running_work_ += work;
     // This thread may have freed a place in the work lane, and then taken something else.
     if (runnable_queue() != nullptr) task_ready_.notify_one();
 
@@ -82,7 +86,7 @@ void Scheduler::serve(int worker) {
 
     if (!failure_) failure_ = thrown;
     --running_;
-    running_work_ -= work;
+    places_taken_.erase(current_worker);
     if (idle()) waiter_.notify_one();
   }
 }

@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -40,11 +41,12 @@ class Scheduler {
   /// Returns when no task is queued or running, calling `tick` at each interval. Rethrows what a task threw.
   void wait(Clock::duration interval, const std::function<void()>& tick);
 
-  /// The pool thread that is calling, from 1.
+  /// Which place in the work lane the calling task has, from 1 to `threads`.
   static int worker();
 
  private:
-  void serve(int worker);
+  void serve();
+  int take_place();
   std::deque<Task>* runnable_queue();
   [[nodiscard]] bool idle() const;
   void enqueue(Lane lane, Task task);
@@ -56,7 +58,7 @@ class Scheduler {
   std::array<std::deque<Task>, 3> queues_;
   std::multimap<Clock::time_point, Task> reminders_;
   std::size_t running_ = 0;
-  int running_work_ = 0;
+  std::set<int> places_taken_;
   bool closing_ = false;
   std::exception_ptr failure_;
   std::vector<std::thread> pool_;

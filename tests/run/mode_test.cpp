@@ -102,7 +102,9 @@ TEST_CASE("many threads never queue more statements on a lock than the warehouse
   events.sql("UPDATE raw.events SET version = 2");
   events.succeed(events.restate + " --threads 32" + mode);
   CHECK(to_integer(events.session().fetch("MOCK STATS").at(0).at(0)) <= 20);
-  CHECK(events.result_of("m").at("workers") == (mode.empty() ? 32 : 20));
+  const nlohmann::json result = events.result_of("m");
+  CHECK(result.at("workers") == (mode.empty() ? 32 : 20));
+  for (const nlohmann::json& batch : result.at("batches")) CHECK(batch.at("worker") <= 32);
   events.check_exact();
 }
 
