@@ -87,14 +87,13 @@ Exit plan(const Invocation& invocation) {
   return Exit::done;
 }
 
-Exit carry_out(const Invocation& invocation, const Workspace& workspace, const Request& request, SavedRequest saved) {
+Exit plan_and_run(const Invocation& invocation, const Workspace& workspace, const Request& request,
+                  SavedRequest saved) {
   Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_write,
                       invocation.stop.get_token()};
   Catalog catalog{warehouse};
   check_inputs_left_to_dbt(workspace, warehouse, catalog);
   const std::vector<ModelPlan> plans = Survey{workspace.project, warehouse, catalog, request}.plan(workspace.selected);
-
-  saved.save(workspace.artifact(saved_request_file));
   const RunResult result = [&] {
     Progress progress{invocation.screen};
     return run_models(workspace.project, request, plans, warehouse, catalog, progress, invocation.stop);
@@ -109,6 +108,25 @@ Exit carry_out(const Invocation& invocation, const Workspace& workspace, const R
   replace_file(workspace.artifact("run_results.json"), results);
   advisor::record_run(workspace.project, workspace.connection.name, result);
   return result.succeeded() ? Exit::done : Exit::failed;
+}
+
+// Saved before anything else, or `retry` would take up an older request after a run that ended while it planned.
+Exit carry_out(const Invocation& invocation, const Workspace& workspace, const Request& request,
+               const SavedRequest& saved) {
+  const std::filesystem::path file = workspace.artifact(saved_request_file);
+  const std::optional<std::string> earlier = SavedRequest::text_of(file);
+  saved.save(file);
+  try {
+    return plan_and_run(invocation, workspace, request, saved);
+  } catch (const ConfigError&) {
+    // A refused request is no run, and must not cost the user the one that they could still retry.
+    if (earlier) {
+      replace_file(file, *earlier);
+    } else {
+      std::filesystem::remove(file);
+    }
+    throw;
+  }
 }
 
 Exit run(const Invocation& invocation) {

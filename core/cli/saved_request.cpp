@@ -29,6 +29,11 @@ void SavedRequest::save(const std::filesystem::path& file) const {
   replace_file(file, json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
 }
 
+std::optional<std::string> SavedRequest::text_of(const std::filesystem::path& file) {
+  if (std::error_code missing; !std::filesystem::is_regular_file(file, missing)) return std::nullopt;
+  return read_file(file, file.string(), largest_file);
+}
+
 SavedRequest SavedRequest::load(const std::filesystem::path& file, const Arguments& overrides) {
   const Location where{file.string()};
   if (!std::filesystem::exists(file)) throw ConfigError{"there is no run to retry; start one with `sluice run`"};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct SavedRequest {
   std::vector<std::string> finished;
 
   void save(const std::filesystem::path& file) const;
+  /// The file as it stands, if there is one.
+  static std::optional<std::string> text_of(const std::filesystem::path& file);
   /// `overrides` are the flags given to `retry`. Throws ConfigError.
   static SavedRequest load(const std::filesystem::path& file, const Arguments& overrides);
 };

@@ -256,6 +256,18 @@ TEST_CASE("retry finishes a run that was killed, with that run's now") {
   events.check_exact();
 }
 
+TEST_CASE("retry takes up a run that ended while it planned, and not one that was refused") {
+  Events events{embedded("snowflake"), 4};
+  events.load_then_change_source();
+  {
+    const WithFault scope{events, "at=read action=kill"};
+    CHECK(events.spawn("run --full-refresh" + events.now).wait().exit == 128 + SIGKILL);
+  }
+  CHECK(events.sluice(events.restate + " --mode insert-only").exit == 2);
+  events.succeed("retry");
+  events.check_exact();
+}
+
 TEST_CASE("a rebuild that fails leaves the old table, and retry continues it") {
   Events events{embedded(GENERATE("snowflake", "teradata"))};
   events.load_then_change_source();
