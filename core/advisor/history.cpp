@@ -194,8 +194,17 @@ void write_file(const fs::path& file, Json content) {
 Json describe(const Signal& signal) {
   Json blockers = Json::array();
   for (const Blocker& blocker : signal.blocked_by) blockers.push_back(blocker.name());
-  return {{"entity", signal.entity}, {"signal_id", signal.id()}, {"status", to_string(signal.status)},
-          {"tier", signal.tier},     {"blocked_by", blockers},   {"metrics", signal.measurements.values()}};
+  return {{"entity", signal.entity},
+          {"signal_id", signal.id()},
+          {"status", to_string(signal.status)},
+          {"tier", signal.tier},
+          {"blocked_by", blockers},
+          {"metrics", signal.measurements.values()},
+          {"recommendation", signal.recommendation},
+          {"reason", signal.reason},
+          {"ddl", signal.ddl},
+          {"model_config", signal.model_config},
+          {"undo", signal.undo}};
 }
 
 }  // namespace

@@ -5,8 +5,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include <sluice/sdk/text.hpp>
-
 #include "core/advisor/history.hpp"
 #include "core/base/config_error.hpp"
 
@@ -15,36 +13,23 @@ namespace {
 
 using nlohmann::json;
 
-/// Its kind's wording, unless that needs a measurement which the signal lacks.
-std::string usual_recommendation(std::string_view id, const advisor::Record& measurements) {
-  const advisor::SignalKind* kind = advisor::find_signal_kind(id);
-  if (kind == nullptr) return "";
-  const std::vector<std::string> parts = split(kind->recommendation, '{');
-  const bool complete = std::ranges::all_of(parts, [&](const std::string& part) {
-    const std::string name = part.substr(0, part.find('}'));
-    return !part.contains('}') || (measurements.has(name) && !measurements.text(name).empty());
-  });
-  return complete ? measurements.fill(kind->recommendation) : "";
-}
-
 SavedSignal read_signal(const json& signal, const advisor::Episodes& episodes) {
   const std::string entity = signal.at("entity");
   const std::string id = signal.at("signal_id");
   const auto episode = std::ranges::find_if(episodes, [&](const advisor::Episode& each) {
     return !each.closed && each.key.entity == entity && each.signal_id == id;
   });
-  const advisor::Record measurements{signal.at("metrics").get<advisor::Record::Values>()};
   return {.name = advisor::short_name(entity),
           .id = id,
           .status = signal.at("status"),
           .tier = signal.at("tier"),
           .blocked_by = signal.at("blocked_by"),
           .savings = episode != episodes.end() ? episode->estimated_savings : advisor::unknown,
-          .recommendation = signal.value("recommendation", usual_recommendation(id, measurements)),
-          .reason = signal.value("reason", ""),
-          .ddl = signal.value("ddl", ""),
-          .model_config = signal.value("model_config", ""),
-          .undo = signal.value("undo", "")};
+          .recommendation = signal.at("recommendation"),
+          .reason = signal.at("reason"),
+          .ddl = signal.at("ddl"),
+          .model_config = signal.at("model_config"),
+          .undo = signal.at("undo")};
 }
 
 }  // namespace
