@@ -30,9 +30,10 @@ VIEWS = {
     "query_history": """
         SELECT id AS query_id, md5(is_build || relation) AS query_hash, md5(relation) AS query_parameterized_hash,
           CASE WHEN is_build THEN 'create or replace transient table ' || relation || ' as (select id, updated_at, '
-                 || 'sum(amount) as amount from shop.raw.events group by 1, 2) /* {"app": "dbt", "dbt_version": "1.11.0", '
-                 || '"target_name": "prod", "invocation_id": "run' || hour || '", "node_id": "model.shop.m' || model || '"} */'
-               ELSE 'select id, amount from ' || relation || ' where id = ' || n || ' order by updated_at' END AS query_text,
+            || 'sum(amount) as amount from shop.raw.events group by 1, 2) /* {"app": "dbt", "dbt_version": "1.11.0", '
+            || '"target_name": "prod", "invocation_id": "run' || hour || '", "node_id": "model.shop.m' || model
+            || '"} */'
+          ELSE 'select id, amount from ' || relation || ' where id = ' || n || ' order by updated_at' END AS query_text,
           CASE WHEN is_build THEN 'CREATE_TABLE_AS_SELECT' ELSE 'SELECT' END AS query_type, n // 100 AS session_id,
           'USER_' || noise % 40 AS user_name, 'ROLE_' || noise % 5 AS role_name, warehouse AS warehouse_name,
           'Medium' AS warehouse_size, stamp(moment) AS start_time, 'SUCCESS' AS execution_status,

@@ -24,14 +24,5 @@ sluice_library(
   PUBLIC sluice_report
   PRIVATE nlohmann_json::nlohmann_json)
 
-# The SQL files become raw strings in store.cpp. This happens when configuring, so that the linter finds them too.
-file(GLOB scripts CONFIGURE_DEPENDS sql/*.sql)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})
-set(entries "")
-foreach(script IN LISTS scripts)
-  cmake_path(GET script STEM name)
-  file(READ "${script}" text)
-  string(APPEND entries "{\"${name}\", R\"sql(${text})sql\"},\n")
-endforeach()
-file(CONFIGURE OUTPUT advisor_scripts.inc CONTENT "@entries@" @ONLY)
-set_property(SOURCE store.cpp PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/sql" sql/*.sql)
+sluice_embed(advisor_scripts.inc FOR store.cpp FROM "${CMAKE_CURRENT_SOURCE_DIR}/sql" FILES ${scripts})

@@ -55,6 +55,7 @@ Decisions follow(const Instruction& instruction, Decisions decisions,
     if (decision.kind == kind) known.emplace(decision.entity, decision.signal_id);
   }
   std::vector<std::string> entities;
+  entities.reserve(known.size());
   for (const auto& [entity, id] : known) entities.push_back(entity);
   const std::string entity =
       find_entity(instruction.entity, entities, restore ? "has no dismissed signal" : "has no signal");

@@ -75,7 +75,7 @@ std::string typed(const UsageView::Field& field, const Column* column, const Ext
   const TypeKind kind = column != nullptr ? column->kind : TypeKind::text;
   const std::string name = column != nullptr ? "raw." + quoted_column(*column) : "NULL";
   const bool is_number = kind == TypeKind::integer || kind == TypeKind::decimal || kind == TypeKind::floating;
-  const std::string text = kind == TypeKind::other ? formatted("to_json({})::VARCHAR", name) : name + "::VARCHAR";
+  std::string text = kind == TypeKind::other ? formatted("to_json({})::VARCHAR", name) : name + "::VARCHAR";
   const std::string place = sql_text(formatted("{}: {}", extract.shown_as, to_upper(field.name)));
   const auto read = [&](std::string_view macro, std::string_view more = "") {
     return formatted("{}({}, {}{})", macro, text, place, more);

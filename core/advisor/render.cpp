@@ -177,6 +177,7 @@ std::string summary_text(const Advice& advice) {
   const std::vector<const Signal*> top = top_recommendations(advice);
   std::string text = formatted("Cost advice as of {}: {}.\n", iso_date(advice.as_of),
                                top.empty() ? "nothing to do now" : counted(std::ssize(top), "recommendation"));
+  if (!advice.notices.empty()) text += "Some usage data was missing or incomplete, so there may be more.\n";
   const std::size_t shown = std::min(top.size(), most_shown);
   for (std::size_t i = 0; i < shown; ++i) text += formatted("\n{}. {}", i + 1, signal_text(*top[i]));
   if (advice.backlog.size() > shown) {
@@ -193,6 +194,7 @@ std::string summary_text(const Advice& advice) {
 
 std::string explanation_text(const Advice& advice, const std::string& entity) {
   std::vector<std::string> entities;
+  entities.reserve(advice.findings.examinations.size() + advice.episodes.size());
   for (const Examination& exam : advice.findings.examinations) entities.push_back(exam.entity);
   for (const Episode& episode : advice.episodes) entities.push_back(episode.key.entity);
   const std::string name = find_entity(entity, entities, "has no measurements in scope");

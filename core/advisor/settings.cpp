@@ -25,7 +25,7 @@ constexpr auto keys = std::to_array<Key>({
     {"include_full_platform_insights", flag, "false"},
     {"suppress_staging_materialization_recs", flag, "false"},
     {"min_annual_savings_usd", amount, "1"},
-    {"memory_limit_mb", count, "1200"},
+    {"memory_limit_mb", count, "1500"},
 
     {"warehouse_days", days, "30"},
     {"multi_cluster_days", days, "90"},

@@ -5,6 +5,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/config_error.hpp"
+#include "core/base/embedded_file.hpp"
 #include "core/base/log.hpp"
 #include "core/host/plugin.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 
 constexpr std::int64_t format_version = 1;
 
-constexpr auto scripts = std::to_array<std::pair<std::string_view, std::string_view>>({
+constexpr auto scripts = std::to_array<EmbeddedFile>({
 #include "advisor_scripts.inc"
 });
 
@@ -85,9 +86,9 @@ void Store::check_format(const std::filesystem::path& file) {
 }
 
 std::string Store::script(std::string_view name, std::string_view section) const {
-  const auto* const found = std::ranges::find(scripts, name, [](const auto& script) { return script.first; });
+  const auto* const found = std::ranges::find(scripts, formatted("{}.sql", name), &EmbeddedFile::name);
   if (found == scripts.end()) throw std::logic_error{formatted("no SQL script is called {}", name)};
-  std::string_view text = section.empty() ? found->second : section_of(found->second, section);
+  std::string_view text = section.empty() ? found->content : section_of(found->content, section);
   std::string sql;
   for (std::size_t sign = text.find('$'); sign != std::string_view::npos; sign = text.find('$')) {
     const std::size_t end = std::min(text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", sign + 1), text.size());

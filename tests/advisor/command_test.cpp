@@ -114,7 +114,8 @@ TEST_CASE("the reference names every setting, signal and view") {
   for (const auto& [name, value] : defaults.values()) expect(formatted("`{}` ({})", name, value));
   for (const advisor::SignalKind& kind : advisor::signal_kinds()) expect(formatted("`{}`", kind.id));
   for (const std::string& view : advisor::view_names()) expect(formatted("`{}`", view));
-  CHECK(join(missing, " ") == "");
+  INFO(join(missing, " "));
+  CHECK(missing.empty());
 }
 
 TEST_CASE("exports give the same advice however they were saved, with no project") {
@@ -184,7 +185,8 @@ TEST_CASE("empty exports are named, and a newer one adds to the stored days") {
   const Outcome empty = advise_on(project, "--as-of 2026-03-01");
   CHECK(empty.exit == 0);
   CHECK_THAT(empty.all(), ContainsSubstring("QUERY_HISTORY has no rows") &&
-                              ContainsSubstring("WAREHOUSES is an empty file") && ContainsSubstring("nothing to do"));
+                              ContainsSubstring("WAREHOUSES is an empty file") &&
+                              ContainsSubstring("nothing to do now.\nSome usage data was missing"));
 
   project.folder().write("usage/query_history.csv",
                          header + '\n' + spilling_rows("older", "2026-02-20") + spilling_rows("both"));

@@ -1,5 +1,7 @@
 -- Ties queries to models, relations and warehouses. The large tables are joined once, here, and summed by day.
 
+-- Left to itself DuckDB hashes the queries, which are fewer than the access rows but so much wider that they spill.
+SET disabled_optimizers = 'build_side_probe_side';
 CREATE OR REPLACE TEMP TABLE query_days AS
 WITH summed AS (
   SELECT start_time::DATE AS day, kind, evaluates_model, succeeded, node_id, target_name, job_id, warehouse, size,
@@ -20,6 +22,7 @@ WITH summed AS (
 SELECT summed.* EXCLUDE (written, names, objects), coalesce(written, modified) AS written,
        coalesce(direct, names) AS direct, coalesce(base, names) AS base
 FROM summed LEFT JOIN object_sets USING (objects);
+RESET disabled_optimizers;
 
 -- Each list of names that a read touched, taken apart.
 CREATE OR REPLACE TEMP TABLE names_read AS
