@@ -135,7 +135,7 @@ Exit run(const Invocation& invocation) {
   SavedRequest saved{request.id, with_full_paths(invocation.arguments)};
   if (!saved.arguments.has("now")) saved.arguments.add("now", {iso_utc(request.now)});
   if (!saved.arguments.has("target")) saved.arguments.add("target", {workspace.connection.name});
-  return carry_out(invocation, workspace, request, std::move(saved));
+  return carry_out(invocation, workspace, request, saved);
 }
 
 Exit retry(const Invocation& invocation) {
