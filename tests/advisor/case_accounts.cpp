@@ -42,14 +42,6 @@ void add_jobs(Account& account) {
   add_job(account, {.model = "jobless", .warehouse = "SMALL"}, 4, 1, 300, 10);
 }
 
-void add_view(Account& account, const std::string& name, const std::string& warehouse, int reads, double seconds,
-              double gb) {
-  account.model(name, "view");
-  account.query({.model = name, .warehouse = warehouse, .type = "CREATE_VIEW"});
-  account.query({.times = reads - 1, .type = "SELECT", .app = "", .seconds = seconds, .reads = name});
-  account.query({.type = "SELECT", .app = "", .seconds = seconds, .scanned_gb = gb, .reads = name});
-}
-
 void add_tables(Account& account) {
   account.rebuilt_table("merged", {.warehouse = "MEDIUM"});
   account.rebuilt_table("appended", {.warehouse = "SMALL", .key = Key::none});
@@ -125,6 +117,14 @@ void add_agent(Account& account, const std::string& name, int day, int requests,
 }
 
 }  // namespace
+
+void add_view(Account& account, const std::string& name, const std::string& warehouse, int reads, double seconds,
+              double gb) {
+  account.model(name, "view");
+  account.query({.model = name, .warehouse = warehouse, .type = "CREATE_VIEW"});
+  account.query({.times = reads - 1, .type = "SELECT", .app = "", .seconds = seconds, .reads = name});
+  account.query({.type = "SELECT", .app = "", .seconds = seconds, .scanned_gb = gb, .reads = name});
+}
 
 const std::string two_clusters = "MAX_CLUSTER_COUNT = 2, MIN_CLUSTER_COUNT = 1, SCALING_POLICY = 'STANDARD'";
 

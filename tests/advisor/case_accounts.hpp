@@ -14,6 +14,9 @@ struct WarehouseCase {
 extern const std::vector<WarehouseCase> enterprise_cases;
 extern const std::vector<WarehouseCase> standard_cases;
 
+void add_view(Account& account, const std::string& name, const std::string& warehouse, int reads, double seconds,
+              double gb);
+
 const advisor::Advice& warehouses();
 const advisor::Advice& standard_edition();
 const advisor::Advice& spill();
