@@ -53,7 +53,6 @@ def compare(bench: Bench) -> None:
             adapter = "duckdb"
             path = "{database.name}"
             schema = "main"
-            threads = 2
             settings.memory_limit = "256MB"
             [connections.postgres]
             {server.connection_keys()}
