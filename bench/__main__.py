@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import advisor, copy_rows, mock_snowflake, postgres_locks
+from bench import advisor, copy_rows, mock_snowflake, overhead, postgres_locks, restating, saved
 from bench.harness import Bench
 
 # Each function's docstring is its title.
@@ -14,6 +14,12 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "mock-threads": mock_snowflake.threads,
     "mock-wide": mock_snowflake.wide,
     "postgres-locks": postgres_locks.restate,
+    "duckdb": restating.duckdb,
+    "duckdb-merged": restating.duckdb_merged,
+    "postgres": restating.postgres,
+    "postgres-merged": restating.postgres_merged,
+    "idle": overhead.idle,
+    "plan": overhead.plan,
     "copy": copy_rows.compare,
     "advisor-csv": advisor.from_csv,
     "advisor-parquet": advisor.from_parquet,
@@ -30,6 +36,7 @@ def main() -> int:
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help="the benchmarks to run (default: all)")
     parser.add_argument("--repeats", type=int, default=3, help="runs behind each median (default: 3)")
+    parser.add_argument("--peers", action="store_true", help="install dbt and SQLMesh, and run them too")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"no benchmark is called {', '.join(sorted(unknown))}")
@@ -38,8 +45,9 @@ def main() -> int:
     for name in options.names or BENCHMARKS:
         print(f"\n{name}: {BENCHMARKS[name].__doc__}", flush=True)
         with tempfile.TemporaryDirectory(prefix="sluice-bench-") as folder:
-            bench = Bench(Path(folder), options.repeats)
+            bench = Bench(Path(folder), options.repeats, options.peers)
             BENCHMARKS[name](bench)
+        saved.save(name, bench)
         missed = missed or any(figure.missed for figure in bench.figures)
     return 1 if missed else 0
 

@@ -3,7 +3,7 @@
 import json
 from datetime import date, timedelta
 
-from bench.harness import Bench, Figure, Project, Timing, expect
+from bench.harness import Bench, Figure, Project, Timing, expect, run_results
 
 LATENCY_MS = 50
 EVALUATE_MS = 500
@@ -48,7 +48,7 @@ class Restatement:
     def run(self, threads: int) -> Timing:
         self.log.unlink()
         timing = self.project.sluice("run", "--event-time-start", str(BEGIN), "--threads", str(threads))
-        expect(self.project.results()["models"][0]["rows"], self.days * ROWS_PER_DAY, "rows loaded")
+        expect(run_results(self.project.folder)["models"][0]["rows"], self.days * ROWS_PER_DAY, "rows loaded")
         return timing
 
     def report_statements(self, bench: Bench) -> None:

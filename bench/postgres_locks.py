@@ -2,29 +2,29 @@
 
 import subprocess
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date, timedelta
+from functools import partial
 
-from bench.harness import Bench, Figure, Project, Timing, expect
-from scripts.postgres_server import Server, postgres_server
+from bench.contest import Contest, entrants, report
+from bench.databases import Database, private_postgres
+from bench.harness import Bench, Figure, Target, Timing, expect
+from bench.tools.sluice import Sluice
+from bench.tools.tool import Tool
+from bench.workload import TABLE, Workload
 
-DAYS = 32
+WORKLOAD = Workload(days=32, rows_per_day=100, pause_seconds=0.5)
 THREADS = 8
-EVALUATE_SECONDS = 0.5
-ROWS_PER_DAY = 100
-BEGIN = date(2024, 1, 1)
 POLL_SECONDS = 0.01
 
 
 @contextmanager
-def polling(server: Server, query: str) -> Iterator[Counter[str]]:
+def polling(database: Database, query: str, answers: Counter[str]) -> Iterator[None]:
     """Counts the answers that a reader gets while the block runs. An error is an answer too."""
-    answers: Counter[str] = Counter()
     done = threading.Event()
     pipe = subprocess.PIPE
-    with subprocess.Popen(server.psql(), stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, text=True) as reader:
+    with subprocess.Popen(database.shell(), stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, text=True) as reader:
 
         def poll() -> None:
             assert reader.stdin and reader.stdout
@@ -35,61 +35,38 @@ def polling(server: Server, query: str) -> Iterator[Counter[str]]:
         thread = threading.Thread(target=poll)
         thread.start()
         try:
-            yield answers
+            yield
         finally:
             done.set()
             thread.join()
 
 
-def make_project(bench: Bench, server: Server) -> Project:
-    return Project(
-        bench.folder,
-        f"""
-        project.name = "bench"
-        [connections.postgres]
-        {server.connection_keys()}
-        schema = "analytics"
-        threads = {THREADS}
-        retries = 0
-        capabilities.delete_lock = "table"
-        [models.m]
-        materialized = "incremental"
-        incremental_strategy = "microbatch"
-        event_time = "day"
-        batch_size = "day"
-        begin = {BEGIN}
-        end = {BEGIN + timedelta(DAYS)}
-        """,
-        {
-            "m": f"with pause as materialized (select pg_sleep({EVALUATE_SECONDS})) "
-            "select timestamptz '{{ model.batch.event_time_start }}'::date as day, n, version "
-            f"from pause, public.source, generate_series(1, {ROWS_PER_DAY}) n"
-        },
-    )
-
-
 def restate(bench: Bench) -> None:
-    """32 batches of 0.5 s on 8 threads, on PostgreSQL with table locks and a polling reader"""
-    with postgres_server(table_locks=True) as server:
-        server.sql("CREATE TABLE source AS SELECT 1 AS version")
-        project = make_project(bench, server)
-        project.sluice("run")
-        rows = str(DAYS * ROWS_PER_DAY)
+    """PostgreSQL with table locks, 32 batches of 0.5 s on 8 threads, and a polling reader"""
+    answers: dict[str, Counter[str]] = defaultdict(Counter)
+    with private_postgres(table_locks=True) as database:
+        contest = Contest(bench, database, WORKLOAD)
+        tools = [contest.enter(kind) for kind in entrants(bench)]
 
-        def run(*flags: str) -> Timing:
-            server.sql("UPDATE source SET version = version + 1")
-            timing = project.sluice("run", "--event-time-start", str(BEGIN), *flags)
-            expect(server.sql("SELECT count(*) FROM analytics.m JOIN source USING (version)"), rows, "rows restated")
-            return timing
+        def watched(tool: Tool) -> Timing:
+            with polling(database, f"SELECT count(*) FROM {TABLE}", answers[tool.name]):
+                return tool.restate(THREADS)
 
-        with polling(server, "SELECT count(*) FROM analytics.m") as answers:
-            staged = bench.median(run)
-        per_worker = run("--mode", "concurrent")
+        timings = bench.interleaved(
+            {tool.name: partial(contest.attempt, tool, partial(watched, tool)) for tool in tools}
+        )
+        sluice = next(tool for tool in tools if isinstance(tool, Sluice))
+        per_worker = contest.attempt(sluice, partial(sluice.restate, THREADS, "--mode", "concurrent"))
 
-    expect(answers[rows] > 0, True, "the reader ran")
-    floor = DAYS * EVALUATE_SECONDS / THREADS
-    bench.report(Figure("each worker replaces its own batch (--mode concurrent)", per_worker.seconds, "s"))
-    bench.report(Figure("as planned (staged)", staged.seconds, "s"))
-    bench.report(Figure(f"over the floor of {floor} s", staged.seconds / floor, "x", ("at most", 1.3)))
-    holes = answers.total() - answers[rows]
-    bench.report(Figure(f"of {answers.total()} reads, those that saw a hole", holes, "", ("at most", 0)))
+    floor = WORKLOAD.days * WORKLOAD.pause_seconds / THREADS
+    expect(min(timing.seconds for timing in timings.values()) >= floor, True, "every query paused")
+    report(bench, timings)
+    bench.report(Figure("Sluice with --mode concurrent", per_worker.seconds, "s"))
+    bench.report(Figure("floor", floor, "s"))
+    bench.report(Figure("Sluice over the floor", timings[Sluice.name].seconds / floor, "x", ("at most", 1.15)))
+    for name, seen in answers.items():
+        whole = seen[str(WORKLOAD.rows)]
+        expect(whole > 0, True, "the reader ran")
+        bench.report(Figure(f"{name}: reads", seen.total()))
+        target: Target = ("at most", 0) if name == Sluice.name else None
+        bench.report(Figure(f"{name}: reads that saw a gap", seen.total() - whole, "", target))

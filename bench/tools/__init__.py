@@ -1,0 +1,1 @@
+"""Sluice, its peers and the floor, each made to do the same work."""
