@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import advisor, copy_rows, mock_snowflake, overhead, postgres_locks, restating, saved
+from bench import advisor, copy_rows, grid, mock_snowflake, overhead, postgres_locks, restating, saved, scaling
 from bench.harness import Bench
 
 # Each function's docstring is its title.
@@ -20,6 +20,11 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "postgres-merged": restating.postgres_merged,
     "idle": overhead.idle,
     "plan": overhead.plan,
+    "grid-duckdb": grid.duckdb,
+    "grid-locks": grid.postgres_locks,
+    "scale-models": scaling.models,
+    "scale-batches": scaling.batches,
+    "scale-history": scaling.history,
     "copy": copy_rows.compare,
     "advisor-csv": advisor.from_csv,
     "advisor-parquet": advisor.from_parquet,

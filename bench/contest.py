@@ -1,10 +1,8 @@
 """Has several tools work on the same table from the same state, and checks what each leaves."""
 
-import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 from bench.databases import Database
@@ -29,7 +27,7 @@ def entrants(bench: Bench) -> list[type[Tool]]:
 
 class Contest:
     def __init__(self, bench: Bench, database: Database, workload: Workload) -> None:
-        self.folder = Path(tempfile.mkdtemp(dir=bench.folder))
+        self.folder = bench.new_folder()
         self.database = database
         self.workload = workload
         database.sql(f"CREATE SCHEMA raw; CREATE TABLE {SOURCE} AS {workload.events(NEW)};")

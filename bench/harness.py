@@ -110,6 +110,9 @@ class Bench:
     peers: bool = False
     figures: list[Figure] = field(default_factory=list)
 
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.folder))
+
     def median(self, measure: Callable[[], Timing]) -> Timing:
         return median([measure() for _ in range(self.repeats)])
 

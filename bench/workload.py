@@ -42,8 +42,7 @@ class Workload:
         """The source's rows, in time order. Every row differs between versions."""
         return f"""
             SELECT n::bigint AS id,
-                   timestamp '{BEGIN}' + (n::bigint * 86400 - n::bigint * 86400 % {self.rows_per_day})
-                                         / {self.rows_per_day} * interval '1 second' AS ts,
+                   timestamp '{BEGIN}' + floor(n * 86400::float8 / {self.rows_per_day}) * interval '1 second' AS ts,
                    (n % 1000)::int AS customer, (n % 9973 + {version})::bigint AS amount, 'order ' || n AS note
             FROM generate_series(0, {self.rows - 1}) AS numbers (n)"""
 
