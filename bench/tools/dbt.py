@@ -11,8 +11,11 @@ from bench.workload import BEGIN, SCHEMA
 
 # Without its debug log and artifacts, dbt is faster than with its defaults.
 FLAGS = ["--profiles-dir", ".", "--log-level-file", "none", "--no-write-json", "--log-format", "json"]
-# dbt-postgres merges on a key, and cannot run batches concurrently.
-CONFIG = {"duckdb": "concurrent_batches=true", "postgres": "unique_key='id'"}
+CONFIG = {
+    "duckdb": "concurrent_batches=true",
+    # dbt-postgres cannot run batches concurrently. It merges on a key, which is faster with an index.
+    "postgres": "unique_key='id', indexes=[{'columns': ['id'], 'unique': true}]",
+}
 
 
 class Dbt(Tool):

@@ -57,5 +57,7 @@ class SqlMesh(Tool):
 
     def plan(self) -> Timing:
         timing = self.command(*PLAN, "--explain")
-        expect(len(set(re.findall(r"\bm\d+\b", timing.output))), self.workload.models, "models in SQLMesh's plan")
+        # It names the first and the last, and counts the rest.
+        hidden = re.search(r"Backfill models.*?(\d+) more", timing.output, re.DOTALL)
+        expect(hidden and int(hidden[1]) + 2, self.workload.models, "models in SQLMesh's plan")
         return timing
