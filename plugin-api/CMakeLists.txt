@@ -9,6 +9,7 @@ sluice_library(
           src/marshal.cpp
           src/options.cpp
           src/publish.cpp
+          src/sleep.cpp
           src/sql_session.cpp
           src/stream.cpp
           src/text.cpp

@@ -14,6 +14,31 @@ void check(SluiceStatus status) {
   if (status != nullptr) throw from_c(status);
 }
 
+/// An adapter may stop after the first part, so one that lacks `publish_parts` is given just that.
+Publish first_part(const Parts& parts) {
+  const Part& part = parts.parts.at(0);
+  Publish publish{.commit = parts.commit,
+                  .target = parts.target,
+                  .remove = part.remove,
+                  .columns = parts.columns,
+                  .query = part.query};
+  publish.commit.entries.resize(part.entry_count);
+  return publish;
+}
+
+/// Rethrows the source's own error if it has one, since its kind is lost on the way through the adapter.
+template <class Send>
+auto sending(std::unique_ptr<RowStream> rows, const Send& send) {
+  const auto source_error = std::make_shared<std::optional<Error>>();
+  auto stream = export_stream(std::move(rows), [source_error](const Error& error) { *source_error = error; });
+  try {
+    return send(stream.get());
+  } catch (const Error&) {
+    if (*source_error) throw Error{**source_error};
+    throw;
+  }
+}
+
 class PluginSession final : public Session {
  public:
   PluginSession(const SluiceAdapter& api, const Options& options) : api_{api} {
@@ -63,15 +88,8 @@ class PluginSession final : public Session {
   }
 
   std::int64_t load(const Relation& relation, std::unique_ptr<RowStream> rows) override {
-    // The source's own error has a kind, which is lost on its way through the adapter.
-    const auto source_error = std::make_shared<std::optional<Error>>();
-    auto stream = export_stream(std::move(rows), [source_error](const Error& error) { *source_error = error; });
-    try {
-      return ask_count(api_.load, in(relation), stream.get());
-    } catch (const Error&) {
-      if (*source_error) throw Error{**source_error};
-      throw;
-    }
+    return sending(std::move(rows),
+                   [&](ArrowArrayStream* stream) { return ask_count(api_.load, in(relation), stream); });
   }
 
   void create_schema(const Relation& schema) override { call(api_.create_schema, in(schema)); }
@@ -87,6 +105,15 @@ class PluginSession final : public Session {
   }
   std::int64_t stage(const TableSpec& spec) override { return ask_count(api_.stage, in(spec)); }
   Published publish(const Publish& publish) override { return ask<SluicePublished>(api_.publish, in(publish)); }
+  std::vector<Published> publish_parts(const Parts& parts) override {
+    if (api_.publish_parts == nullptr) return {publish(first_part(parts))};
+    return ask_many<SluicePublished>(api_.publish_parts, in(parts));
+  }
+  Published publish_stream(const Publish& publish, std::unique_ptr<RowStream> rows) override {
+    return sending(std::move(rows), [&](ArrowArrayStream* stream) {
+      return ask<SluicePublished>(api_.publish_stream, in(publish), stream);
+    });
+  }
   void replace(const Replace& replace) override { call(api_.replace, in(replace)); }
 
   Lease read_lease(const Relation& fence) override { return ask<SluiceLease>(api_.read_lease, in(fence)); }

@@ -57,7 +57,7 @@ class DueWindows {
       due.add(lookback(request.now));
     }
     add_followers(due);
-    if (request.resuming) remove_done_by(due, request.id);
+    remove_done_by(due, request.id);
     add_all(due, outdated);
     add_followers(due);
 

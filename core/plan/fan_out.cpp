@@ -120,7 +120,7 @@ void plan_partitions(ModelPlan& plan, const ModelFacts& facts, const Request& re
   if (model.reads_itself || model.concurrent_batches == false)
     std::ranges::stable_sort(jobs, {}, [](const Job& job) { return job.window.instants; });
 
-  if (request.resuming && plan.destination != Destination::rebuild && plan.destination != Destination::new_table) {
+  if (plan.destination != Destination::rebuild && plan.destination != Destination::new_table) {
     std::erase_if(jobs, [&](const Job& job) {
       return facts.history.has_partition(request.id, job.partition->ledger_key(), job.window.instants);
     });

@@ -5,6 +5,9 @@
 namespace sluice {
 namespace {
 
+// Up to here there is too little to save, and a commit for each batch is simpler to follow.
+constexpr std::size_t most_queries_that_commit_alone = 64;
+
 /// Whether a kind of statement on one batch makes the same statement on another wait.
 struct LockVerdict {
   bool blocks = true;
@@ -58,6 +61,7 @@ class ModeChooser {
     choice_.delete_waits = deleting_.blocks;
     choice_.in_order = forced == Mode::serial || !must_be_serial().empty();
     if (choice_.mode != Mode::serial) count_workers();
+    decide_on_sharing();
     explain_table_settings();
     return std::move(choice_);
   }
@@ -142,6 +146,18 @@ class ModeChooser {
     choice_.cap_workers(SLUICE_WRITER_SLOTS, "the fence has no more slots");
   }
 
+  // A shared transaction takes only plain queries, and after a failure repeats them, which must not be to run out of
+  // spool again.
+  void decide_on_sharing() {
+    const Model& model = facts_.model;
+    const bool plain = !model.recipe && !has_audits(model) && model.split_by.empty() && !capabilities_.shared_spool;
+    choice_.shares_commits =
+        plain && choice_.mode != Mode::staged && !choice_.in_order && facts_.queries > most_queries_that_commit_alone;
+    if (!choice_.shares_commits) return;
+    choice_.reasons.push_back(formatted("a worker's batches share a commit while they take under {} ms together",
+                                        shared_commit_budget.count()));
+  }
+
   void explain_table_settings() {
     if (!facts_.model.cluster_by.empty() && deleting_.blocks) {
       choice_.reasons.emplace_back("cluster_by is set, but clustering does not narrow the lock");
@@ -166,6 +182,11 @@ void ModeChoice::cap_workers(int limit, std::string_view why) {
   if (limit <= 0 || limit >= workers) return;
   workers = limit;
   reasons.push_back(formatted("at most {} {}: {}", limit, limit == 1 ? "worker" : "workers", why));
+}
+
+bool has_audits(const Model& model) {
+  const Audits& audits = model.audits;
+  return model.strategy == Strategy::merge || !audits.not_null.empty() || !audits.unique.empty() || !audits.sql.empty();
 }
 
 ModeChoice choose_mode(const ModeFacts& facts) { return ModeChooser{facts}.choose(); }

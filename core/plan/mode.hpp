@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <string>
 #include <vector>
@@ -23,17 +24,24 @@ struct ModeFacts {
   bool empty_in_range = false;
 };
 
+/// A transaction that batches share begins no further one after this long, so slow batches never wait for each other.
+inline constexpr std::chrono::milliseconds shared_commit_budget{250};
+
 struct ModeChoice {
   Mode mode = Mode::serial;
   int workers = 1;
-  bool in_order = false;      ///< The user or the model needs the batches in time order.
-  bool delete_waits = false;  ///< DELETE locks the table, so its time is mostly waiting.
+  bool in_order = false;        ///< The user or the model needs the batches in time order.
+  bool delete_waits = false;    ///< DELETE locks the table, so its time is mostly waiting.
+  bool shares_commits = false;  ///< A worker may publish several quick batches in one transaction.
   std::vector<std::string> reasons;
   std::vector<std::string> warnings;
 
   /// Lowers the workers, with the reason. A limit of 0 is none.
   void cap_workers(int limit, std::string_view why);
 };
+
+/// Whether the model's rows must be looked at before they are published.
+bool has_audits(const Model& model);
 
 /// Throws ConfigError if the mode that the user forced would break a guarantee.
 ModeChoice choose_mode(const ModeFacts& facts);

@@ -42,18 +42,18 @@ bool wants_full_refresh(const Model& model, const Request& request) {
 /// Whether this request, before it was stopped, wrote the table whole.
 bool written_by(const ModelFacts& facts, const Request& request) {
   const auto& written = facts.history.written_whole;
-  return request.resuming && facts.table.exists() && written && written->request == request.id;
+  return facts.table.exists() && written && written->request == request.id;
 }
 
 Destination batched_destination(const ModelFacts& facts, const Request& request) {
   const History& history = facts.history;
-  if (request.resuming && history.rebuild && history.rebuild->request == request.id && facts.rebuild_table.exists() &&
+  if (history.rebuild && history.rebuild->request == request.id && facts.rebuild_table.exists() &&
       !facts.model.runs_once()) {
     return Destination::resumed_rebuild;
   }
   const auto& recipe = facts.model.recipe;
   const bool replaced_whole = recipe && recipe->scope != RecipeScope::partition;
-  const bool already_rebuilt = request.resuming && facts.table.exists() && history.rebuilt_by == request.id;
+  const bool already_rebuilt = facts.table.exists() && history.rebuilt_by == request.id;
   // An empty table left by a failed first load would make the next one incremental, and it would miss the old rows.
   if (facts.table.kind == TableKind::view || (facts.model.accumulates() && !facts.table.exists()))
     return Destination::rebuild;
@@ -102,8 +102,7 @@ void plan_windows(ModelPlan& plan, const TimeFacts& time, const Request& request
 /// Doing it again would append the rows twice.
 bool done_in_one_job(const ModelPlan& plan, const ModelFacts& facts, const Request& request) {
   const bool continues = plan.destination == Destination::table || plan.destination == Destination::resumed_rebuild;
-  return request.resuming && continues &&
-         facts.history.has_partition(request.id, std::string{every_partition}, all_time);
+  return continues && facts.history.has_partition(request.id, std::string{every_partition}, all_time);
 }
 
 void check_partition_flag(const ModelPlan& plan, const ModelFacts& facts, const Request& request) {

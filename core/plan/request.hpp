@@ -8,7 +8,8 @@
 
 namespace sluice {
 
-/// What the user asked for. `retry` repeats a request with the same id and the same `now`.
+/// What the user asked for. `retry` repeats a request with the same id and the same `now`, and a plan leaves out what
+/// the ledger shows that id to have done.
 struct Request {
   std::string id;
   Instant now;
@@ -19,8 +20,7 @@ struct Request {
   std::optional<Mode> mode;
   int threads = 1;
   bool fail_fast = false;
-  /// Leave out what the ledger shows this request to have done.
-  bool resuming = false;
+  bool resuming = false;  ///< It has run before, so it may have left hooks and cleaning up undone.
 
   [[nodiscard]] bool has_range() const { return event_time_start || event_time_end; }
 };

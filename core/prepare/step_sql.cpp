@@ -10,8 +10,6 @@ namespace {
 
 using Kind = RecipeStep::Kind;
 
-std::string text_literal(std::string_view text) { return formatted("'{}'", replace_all(text, "'", "''")); }
-
 /// On lines of its own, so that a comment at its end stays inside the brackets.
 std::string bracketed(std::string_view sql) { return formatted("(\n{}\n)", sql); }
 
@@ -96,8 +94,8 @@ class StepWriter {
 
   [[nodiscard]] std::string failure(const Column& column, std::string_view problem) const {
     return formatted("error({} || left(CAST({} AS VARCHAR), 80) || {})",
-                     text_literal(formatted("{}: column {} has the value '", step_.title(), column.name)),
-                     quoted_name(column.name), text_literal(formatted("', {}", problem)));
+                     quoted_text(formatted("{}: column {} has the value '", step_.title(), column.name)),
+                     quoted_name(column.name), quoted_text(formatted("', {}", problem)));
   }
 
   [[nodiscard]] std::string checked_cast(const Column& column, const std::string& type) const {
@@ -116,8 +114,8 @@ class StepWriter {
 
   [[nodiscard]] std::string filled(const Column& column, const std::string& filler) const {
     const std::string name = quoted_name(column.name);
-    if (column.kind == TypeKind::text) return formatted("coalesce(nullif({}, ''), {})", name, text_literal(filler));
-    return formatted("coalesce({}, CAST({} AS {}))", name, text_literal(filler), column.type);
+    if (column.kind == TypeKind::text) return formatted("coalesce(nullif({}, ''), {})", name, quoted_text(filler));
+    return formatted("coalesce({}, CAST({} AS {}))", name, quoted_text(filler), column.type);
   }
 
   [[nodiscard]] std::string rewritten(std::size_t operand) const {
@@ -129,14 +127,14 @@ class StepWriter {
       case Kind::trim: return formatted("trim({}, ' ' || chr(9) || chr(10) || chr(13) || chr(160))", text_of(column));
       case Kind::replace:
         return formatted("{}({}, {}, {}{})", step_.regex ? "regexp_replace" : "replace", text_of(column),
-                         text_literal(step_.pattern), text_literal(step_.replacement), step_.regex ? ", 'g'" : "");
+                         quoted_text(step_.pattern), quoted_text(step_.replacement), step_.regex ? ", 'g'" : "");
       default: return formatted("{}({})", to_string(step_.kind), text_of(column));
     }
   }
 
   // The last column takes all that remains, so nothing is cut.
   void split_column() {
-    const std::string separator = text_literal(step_.pattern);
+    const std::string separator = quoted_text(step_.pattern);
     const std::string parts = formatted("string_split({}, {})", text_of(*operands_.front()), separator);
     const std::size_t last = step_.into.size();
     for (std::size_t i = 1; i < last; ++i) set(step_.into[i - 1], formatted("{}[{}]", parts, i));
@@ -146,7 +144,7 @@ class StepWriter {
 
   [[nodiscard]] std::string parsed_date(const Column& column) const {
     const std::string text = formatted("nullif(CAST({} AS VARCHAR), '')", quoted_name(column.name));
-    const std::string parsed = formatted("try_strptime({}, {})", text, text_literal(step_.pattern));
+    const std::string parsed = formatted("try_strptime({}, {})", text, quoted_text(step_.pattern));
     const std::string format = replace_all(step_.pattern, "%-", "%");
     const bool has_time = std::ranges::any_of(std::string_view{"HIMSTXcfgnzZ"},
                                               [&](char code) { return format.contains(std::string{'%', code}); });
@@ -177,8 +175,6 @@ class StepWriter {
 };
 
 }  // namespace
-
-std::string quoted_name(std::string_view name) { return formatted("\"{}\"", replace_all(name, "\"", "\"\"")); }
 
 bool is_about_a_value(const std::exception& error) {
   return std::string_view{error.what()}.contains(" has the value '");

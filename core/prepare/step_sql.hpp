@@ -11,9 +11,6 @@
 
 namespace sluice {
 
-/// An exact name as standard SQL spells it, which is also how a Relation takes one.
-std::string quoted_name(std::string_view name);
-
 /// Whether a step refused a value that it could not convert.
 bool is_about_a_value(const std::exception& error);
 

@@ -7,7 +7,6 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/plan/columns.hpp"
-#include "core/prepare/step_sql.hpp"
 #include "core/run/survey.hpp"
 #include "core/run/target.hpp"
 
@@ -135,7 +134,7 @@ void warn_about_parents(Adoption& adoption, const ModelFacts& facts) {
   }
 }
 
-void adopt_model(RunContext& run, Adoption& adoption, bool include_empty) {
+void adopt_model(WriteContext& run, Adoption& adoption, bool include_empty) {
   const Model& model = *adoption.model;
   Target target{run, model, errand_for(run.project, model, run.owner.invocation_id)};
   const ModelFacts facts = target.read_facts();
@@ -178,17 +177,7 @@ std::vector<Adoption> adopt_models(const Project& project, Warehouse& warehouse,
                                    const std::vector<std::size_t>& selected, const Request& request,
                                    bool include_empty) {
   Catalog catalog{warehouse};
-  Scheduler scheduler{1};
-  Heartbeat heartbeat{warehouse};
-  RunObserver nobody;
-  RunContext run{.project = project,
-                 .request = request,
-                 .warehouse = warehouse,
-                 .catalog = catalog,
-                 .scheduler = scheduler,
-                 .heartbeat = heartbeat,
-                 .observer = nobody,
-                 .owner = Owner::this_process(new_id())};
+  WriteContext run{project, request, warehouse, catalog, Owner::this_process(new_id())};
 
   std::vector<Adoption> adoptions;
   std::vector<bool> failed(project.models.size());

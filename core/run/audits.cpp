@@ -3,7 +3,6 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/plan/columns.hpp"
-#include "core/prepare/step_sql.hpp"
 #include "core/run/model_rows.hpp"
 
 namespace sluice {
@@ -61,11 +60,6 @@ class Auditor {
 };
 
 }  // namespace
-
-bool has_audits(const Model& model) {
-  const Audits& audits = model.audits;
-  return model.strategy == Strategy::merge || !audits.not_null.empty() || !audits.unique.empty() || !audits.sql.empty();
-}
 
 void run_audits(Session& session, const Model& model, const std::vector<InputTable>& inputs,
                 const std::vector<Relation>& tables) {

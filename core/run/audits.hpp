@@ -6,9 +6,6 @@
 
 namespace sluice {
 
-/// Whether the model's rows must be looked at before they are published.
-bool has_audits(const Model& model);
-
 /// Checks staged rows against the model's audits, and a merge's rows against its key. `tables` together hold the rows.
 /// Throws Error, naming the audit and showing an offending row.
 void run_audits(Session& session, const Model& model, const std::vector<InputTable>& inputs,

@@ -43,16 +43,26 @@ void JobLoader::advance() {
   start_jobs();
   start_publish();
   const bool busy = evaluating_ > 0 || publishing_ || undropped_ > 0;
-  if (!busy && queue_.exhausted() && finished_) run_.scheduler.submit(Lane::work, std::exchange(finished_, nullptr));
+  if (!busy && queue_.pending() == 0 && finished_) run_.scheduler.submit(Lane::work, std::exchange(finished_, nullptr));
+}
+
+std::size_t JobLoader::jobs_per_commit() const {
+  if (!plan_.shares_commits) return 1;
+  const Seconds job_time = std::max(latest_job_time_, Seconds{shared_commit_budget} / most_jobs_per_publish);
+  const std::size_t fair_share = queue_.pending() / static_cast<std::size_t>(plan_.workers);
+  return std::max<std::size_t>(1, std::min(static_cast<std::size_t>(shared_commit_budget / job_time), fair_share));
 }
 
 void JobLoader::start_jobs() {
   const std::size_t most_stages = most_stages_per_worker * static_cast<std::size_t>(plan_.workers);
   while (evaluating_ < plan_.workers && ready_.size() + undropped_ < most_stages) {
-    const auto job = queue_.next();
-    if (!job) return;
+    const std::vector<std::size_t> jobs = queue_.next(jobs_per_commit());
+    if (jobs.empty()) return;
     ++evaluating_;
-    run_.scheduler.submit(Lane::work, [this, job] { plan_.mode == Mode::staged ? stage(*job) : load(*job); });
+    run_.scheduler.submit(Lane::work, [this, jobs] {
+      if (jobs.size() > 1) return load_together(jobs);
+      plan_.mode == Mode::staged ? stage(jobs.front()) : load(jobs.front());
+    });
   }
 }
 
@@ -113,6 +123,37 @@ void JobLoader::load(std::size_t job) {
     fail(job, Failure::from(error));
   }
   const std::scoped_lock lock{mutex_};
+  latest_job_time_ = run_.elapsed() - result.started;
+  --evaluating_;
+  advance();
+}
+
+void JobLoader::load_together(const std::vector<std::size_t>& jobs) {
+  const Seconds began = run_.elapsed();
+  std::size_t settled = 0;
+  try {
+    settled = work_.load_together(jobs, results_);
+    // On the worker's timeline they follow one another, and the last one pays for the commit.
+    Seconds clock = began;
+    for (const std::size_t job : jobs | std::views::take(settled)) {
+      JobResult& result = begin(job);
+      result.started = clock;
+      clock += result.evaluate + result.wait + result.publish;
+      if (job == jobs[settled - 1]) result.publish += run_.elapsed() - clock;
+      succeed(job, result.rows);
+    }
+  } catch (const std::exception& error) {
+    // Most errors are one job's. Each is then tried alone, which finds that one and spares the rest.
+    const Failure failure = Failure::from(error);
+    if (!may_be_redone(failure.kind)) settled = jobs.size();
+    for (const std::size_t job : jobs | std::views::take(settled)) {
+      begin(job);
+      fail(job, failure);
+    }
+  }
+  const std::scoped_lock lock{mutex_};
+  queue_.give_back(std::span{jobs}.subspan(settled), settled == 0);
+  if (settled > 0) latest_job_time_ = (run_.elapsed() - began) / settled;
   --evaluating_;
   advance();
 }

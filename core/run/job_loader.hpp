@@ -14,7 +14,8 @@ namespace sluice {
 /// Runs one model's jobs on the shared pool, in the plan's mode.
 ///
 /// In staged mode there is one publish at a time, so no statement of ours ever waits for the table's lock. A publish
-/// costs the same round trips for one job as for a hundred, so ready jobs wait a little for company.
+/// costs the same round trips for one job as for a hundred, so ready jobs wait a little for company. In the other
+/// modes a worker is offered as many jobs as the latest ones suggest will fit in one short transaction.
 class JobLoader {
  public:
   /// `results` has one element for each job. `finished` is submitted once they are final and the stages are dropped.
@@ -23,11 +24,12 @@ class JobLoader {
 
   void start();
   /// Why jobs were left out; empty if none were. For use once finished.
-  [[nodiscard]] const std::string& stop_reason() const { return queue_.stop_reason(); }
+  [[nodiscard]] std::string stop_reason() const { return queue_.stop_reason(); }
 
  private:
   // Tasks. Each ends by calling `advance`.
   void load(std::size_t job);
+  void load_together(const std::vector<std::size_t>& jobs);
   void stage(std::size_t job);
   void publish(const std::vector<StagedJob>& group);
   void drop(const std::vector<Relation>& tables);
@@ -40,6 +42,7 @@ class JobLoader {
   // These need the mutex.
   /// Submits whatever can go ahead now.
   void advance();
+  [[nodiscard]] std::size_t jobs_per_commit() const;
   void start_jobs();
   void start_publish();
   void discard(const std::vector<Relation>& tables);
@@ -54,6 +57,7 @@ class JobLoader {
   std::mutex mutex_;
   JobQueue queue_;
   int evaluating_ = 0;
+  Seconds latest_job_time_ = shared_commit_budget;
   std::vector<StagedJob> ready_;
   bool publishing_ = false;
   bool waited_enough_ = false;

@@ -1,5 +1,6 @@
 #include "core/run/job_queue.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace sluice {
@@ -21,11 +22,25 @@ JobQueue::JobQueue(std::size_t count, bool in_order, bool dependent)
   std::ranges::iota(pending_, std::size_t{0});
 }
 
-std::optional<std::size_t> JobQueue::next() {
-  if (pending_.empty() || (!probes_.empty() && !probes_.contains(pending_.front()))) return std::nullopt;
-  const std::size_t job = pending_.front();
-  pending_.pop_front();
-  return job;
+std::vector<std::size_t> JobQueue::next(std::size_t most) {
+  std::vector<std::size_t> jobs;
+  while (!pending_.empty() && jobs.size() < most) {
+    const std::size_t job = pending_.front();
+    const bool alone = !probes_.empty() || alone_.contains(job);
+    if ((alone && !jobs.empty()) || (!probes_.empty() && !probes_.contains(job))) break;
+    jobs.push_back(job);
+    pending_.pop_front();
+    if (alone) break;
+  }
+  return jobs;
+}
+
+void JobQueue::give_back(std::span<const std::size_t> jobs, bool alone) {
+  if (alone) alone_.insert(jobs.begin(), jobs.end());
+  // Behind the probes, since nothing else starts until they have.
+  const auto place = std::ranges::find_if(pending_, [&](std::size_t job) { return !probes_.contains(job); });
+  pending_.insert(place, jobs.begin(), jobs.end());
+  if (!stop_reason_.empty()) stop(stop_reason_);
 }
 
 void JobQueue::succeeded() {
@@ -61,7 +76,8 @@ void JobQueue::start_probes() {
 }
 
 void JobQueue::stop(std::string why) {
-  if (!pending_.empty()) stop_reason_ = std::move(why);
+  if (stop_reason_.empty()) stop_reason_ = std::move(why);
+  left_out_ = left_out_ || !pending_.empty();
   pending_.clear();
 }
 

@@ -2,9 +2,10 @@
 
 #include <cstddef>
 #include <deque>
-#include <optional>
 #include <set>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "core/run/results.hpp"
 
@@ -20,15 +21,17 @@ class JobQueue {
   /// Jobs `in_order` are never tried out of turn. `dependent` jobs stop at the first failure.
   JobQueue(std::size_t count, bool in_order, bool dependent);
 
-  /// Empty if nothing should start now.
-  std::optional<std::size_t> next();
+  /// Up to `most` jobs that may share a transaction. None if nothing should start now.
+  std::vector<std::size_t> next(std::size_t most);
+  /// For jobs that were handed out but not done. Those that go back `alone` will share no transaction again.
+  void give_back(std::span<const std::size_t> jobs, bool alone);
   void succeeded();
   void failed(std::size_t job, const Failure& failure);
   void stop(std::string why);
 
-  [[nodiscard]] bool exhausted() const { return pending_.empty(); }
+  [[nodiscard]] std::size_t pending() const { return pending_.size(); }
   /// Why jobs were left out; empty if none were.
-  [[nodiscard]] const std::string& stop_reason() const { return stop_reason_; }
+  [[nodiscard]] std::string stop_reason() const { return left_out_ ? stop_reason_ : ""; }
 
  private:
   void start_probes();
@@ -37,9 +40,11 @@ class JobQueue {
   bool dependent_;
   std::deque<std::size_t> pending_;
   std::set<std::size_t> probes_;
+  std::set<std::size_t> alone_;
   std::string streak_message_;
   int streak_ = 0;
   std::string stop_reason_;
+  bool left_out_ = false;
 };
 
 }  // namespace sluice

@@ -25,8 +25,12 @@ class JobWork::JobStaging final : public Staging {
   [[nodiscard]] const Errand& errand() const override { return errand_; }
 
   void read_in_pieces(const Job& job, const std::function<void(Piece)>& read) override {
-    sluice::read_in_pieces({work_.setup_.source.reader(), *work_.plan_.model, job, errand_.subject}, result_,
-                           [&](Piece piece) { publishes_whole&& piece.is_whole() ? publish_whole() : read(piece); });
+    RowSource& source = work_.setup_.source;
+    sluice::read_in_pieces({source.reader(), *work_.plan_.model, job, errand_.subject}, result_, [&](Piece piece) {
+      if (!may_publish || !piece.is_whole() || !source.runs_in_target()) return read(piece);
+      work_.publish_directly(staged.job, result_);
+      published = true;
+    });
   }
 
   Relation new_table() override {
@@ -39,16 +43,37 @@ class JobWork::JobStaging final : public Staging {
     staged.rows += rows;
   }
 
+  void receive(Piece piece, const std::vector<Column>& columns,
+               const std::function<void(const Hand&)>& attempts) override {
+    if (piece.is_whole() && may_stream(columns)) return publish_stream(attempts);
+    Staging::receive(piece, columns, attempts);
+  }
+
   void note_rows_read(std::int64_t rows) override { result_.rows_read = rows; }
 
   StagedJob staged;
-  /// A job that needs no splitting goes straight into the destination, and then `published` is set.
-  bool publishes_whole = false;
+  /// A job that needs no splitting may go straight into the destination, and then `published` is set.
+  bool may_publish = false;
   bool published = false;
 
  private:
-  void publish_whole() {
-    work_.publish_directly(staged.job, result_);
+  // A stream fills the table by position, and the DELETE's lock would be held for as long as the source takes.
+  [[nodiscard]] bool may_stream(const std::vector<Column>& columns) const {
+    const Setup& setup = work_.setup_;
+    return may_publish && setup.warehouse.capabilities().streaming_publish && !work_.plan_.delete_waits &&
+           column_names(columns) == setup.all_columns;
+  }
+
+  void publish_stream(const std::function<void(const Hand&)>& attempts) {
+    work_.setup_.lease.commit([&](HeldLease::Ticket& ticket) {
+      attempts([&](Session& session, std::unique_ptr<RowStream> rows) {
+        ++result_.attempts;
+        const Published done = ticket.publish(session, work_.replacement_of(job()), std::move(rows));
+        result_.rows = done.rows;
+        result_.evaluate = Clock::now() - started_ - result_.wait - done.remove_time;
+        return done.rows;
+      });
+    });
     published = true;
   }
 
@@ -56,6 +81,7 @@ class JobWork::JobStaging final : public Staging {
   Errand errand_;
   JobResult& result_;
   std::vector<Relation>& scratch_;
+  Clock::time_point started_ = Clock::now();
 };
 
 JobWork::JobWork(Setup setup)
@@ -166,15 +192,18 @@ void JobWork::end(const std::vector<JobResult>& results) {
   record_spool(results);
 }
 
+Publish JobWork::replacement_of(const Job& job) const {
+  Publish publish{.target = setup_.destination, .remove = removal({&job}), .columns = column_names(setup_.columns)};
+  add_entries(publish.commit.entries, job, LedgerEntry::rows_inserted);
+  return publish;
+}
+
 void JobWork::publish_directly(std::size_t job, JobResult& result) {
   const Job& planned = plan_.jobs[job];
   const Published published = setup_.lease.publish(errand_of(job), [&](Session& session) {
     ++result.attempts;
-    Publish publish{.target = setup_.destination,
-                    .remove = removal({&planned}),
-                    .columns = column_names(setup_.columns),
-                    .query = setup_.source.query(session, planned, {})};
-    add_entries(publish.commit.entries, planned, LedgerEntry::rows_inserted);
+    Publish publish = replacement_of(planned);
+    publish.query = setup_.source.query(session, planned, {});
     return publish;
   });
   result.rows = published.rows;
@@ -196,7 +225,7 @@ void JobWork::load(std::size_t job, JobResult& result) {
   const auto start = Clock::now();
   std::vector<Relation> scratch;
   JobStaging staging{*this, job, result, scratch};
-  staging.publishes_whole = setup_.source.runs_in_target() && !has_audits(*plan_.model);
+  staging.may_publish = !has_audits(*plan_.model);
   try {
     evaluate(staging);
     if (!staging.published) {
@@ -210,6 +239,42 @@ void JobWork::load(std::size_t job, JobResult& result) {
   }
   result.publish = Clock::now() - start - result.evaluate - result.wait;
   drop(scratch);
+}
+
+Parts JobWork::parts_of(Session& session, const std::vector<std::size_t>& jobs) const {
+  Parts parts{.target = setup_.destination, .columns = column_names(setup_.columns), .budget = shared_commit_budget};
+  for (const std::size_t index : jobs) {
+    const Job& job = plan_.jobs[index];
+    Publish alone = replacement_of(job);
+    std::string query = job.gone ? "" : setup_.source.query(session, job, {});
+    parts.parts.emplace_back(job.id, std::move(alone.remove), std::move(query), alone.commit.entries.size());
+    std::ranges::move(alone.commit.entries, std::back_inserter(parts.commit.entries));
+  }
+  return parts;
+}
+
+std::size_t JobWork::load_together(const std::vector<std::size_t>& jobs, std::vector<JobResult>& results) {
+  Warehouse& warehouse = setup_.warehouse;
+  const SpoolGate::Pass pass = warehouse.spool().enter(plan_.jobs[jobs.front()].rows, false, warehouse.stop_token());
+  std::vector<Published> published;
+  int attempts = 0;
+  setup_.lease.commit([&](HeldLease::Ticket& ticket) {
+    published = warehouse.call(errand_of(jobs.front()), [&](Session& session) {
+      ++attempts;
+      return ticket.publish(session, parts_of(session, jobs));
+    });
+  });
+  if (published.empty() || published.size() > jobs.size()) {
+    throw Error{ErrorKind::outcome_unknown, "the adapter did not say which batches it committed; run `sluice retry`"};
+  }
+  for (const auto& [job, part] : std::views::zip(jobs, published)) {
+    JobResult& result = results[job];
+    result.attempts = attempts;
+    result.rows = part.rows;
+    result.evaluate = part.insert_time;
+    (plan_.delete_waits ? result.wait : result.publish) = part.remove_time;
+  }
+  return published.size();
 }
 
 StagedJob JobWork::stage(std::size_t job, JobResult& result, std::vector<Relation>& scratch) {

@@ -32,7 +32,8 @@ class JobWork {
     Errand errand;
     Relation destination;
     std::vector<Column> columns;  ///< Those of the destination that the model fills.
-    Coverage coverage;            ///< The destination's, before the load.
+    std::vector<std::string> all_columns;
+    Coverage coverage;  ///< The destination's, before the load.
     std::string input_epochs;
   };
 
@@ -44,6 +45,9 @@ class JobWork {
 
   /// Evaluates and publishes one job. Fills in the result's rows, counts and times.
   void load(std::size_t job, JobResult& result);
+  /// Publishes the first job, and as many of the others as `shared_commit_budget` allows, in one transaction. Fills in
+  /// their results, and returns how many they are.
+  std::size_t load_together(const std::vector<std::size_t>& jobs, std::vector<JobResult>& results);
   /// Evaluates with no lock on the destination. Tables that are of no further use are added to `scratch`, even on
   /// failure.
   StagedJob stage(std::size_t job, JobResult& result, std::vector<Relation>& scratch);
@@ -62,6 +66,9 @@ class JobWork {
   void record_windows(const std::vector<JobResult>& results);
   void record_spool(const std::vector<JobResult>& results);
   void evaluate(JobStaging& staging);
+  /// All of a job's publish but its rows.
+  [[nodiscard]] Publish replacement_of(const Job& job) const;
+  [[nodiscard]] Parts parts_of(Session& session, const std::vector<std::size_t>& jobs) const;
   void publish_directly(std::size_t job, JobResult& result);
 
   Setup setup_;

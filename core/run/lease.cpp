@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include <sluice/sdk/sleep.hpp>
 #include <sluice/sdk/text.hpp>
 
 namespace sluice {
@@ -16,6 +17,10 @@ constexpr int renewals_per_lease = 5;
 bool is_held(const Lease& lease, const ConnectionConfig& config) {
   if (lease.owner.empty() || Owner::parse(lease.owner).known_dead()) return false;
   return lease.now_ms - lease.renewed_ms <= config.lease_seconds * ms_per_second;
+}
+
+bool may_be_redone(ErrorKind kind) {
+  return kind != ErrorKind::outcome_unknown && kind != ErrorKind::cancelled && kind != ErrorKind::fenced;
 }
 
 Heartbeat::Heartbeat(Warehouse& warehouse)
@@ -49,27 +54,57 @@ void Heartbeat::beat() {
   }
 }
 
-/// A writer slot for the length of one commit, with a sequence higher than any that the slot has seen.
-class HeldLease::Slot {
- public:
-  explicit Slot(HeldLease& lease) : lease_{lease} {
-    const std::scoped_lock lock{lease_.mutex_};
-    while (!lease_.slots_in_use_.insert(number).second) ++number;
-    sequence = ++lease_.last_sequence_;
-  }
-  Slot(const Slot&) = delete;
-  Slot& operator=(const Slot&) = delete;
-  ~Slot() {
-    const std::scoped_lock lock{lease_.mutex_};
-    lease_.slots_in_use_.erase(number);
-  }
+// The sequence is higher than any that the slot has seen.
+HeldLease::Ticket::Ticket(HeldLease& lease) : holder_{lease} {
+  const std::scoped_lock lock{holder_.mutex_};
+  while (!holder_.slots_in_use_.insert(slot_).second) ++slot_;
+  sequence_ = ++holder_.last_sequence_;
+}
 
-  int number = 1;
-  std::int64_t sequence = 0;
+HeldLease::Ticket::~Ticket() {
+  const std::scoped_lock lock{holder_.mutex_};
+  holder_.slots_in_use_.erase(slot_);
+}
 
- private:
-  HeldLease& lease_;
-};
+void HeldLease::Ticket::sign(Commit& commit) {
+  commit.lease = holder_.lease_;
+  commit.slot = slot_;
+  commit.sequence = sequence_;
+  commit.repeated = std::exchange(used_, true);
+  commit.ledger = holder_.names_.ledger();
+  for (LedgerEntry& entry : commit.entries) {
+    if (entry.epoch != 0) continue;
+    entry.model = holder_.names_.key();
+    entry.request = holder_.request_;
+    entry.epoch = holder_.lease_.epoch;
+    entry.sequence = sequence_;
+  }
+}
+
+template <class Send>
+auto HeldLease::Ticket::attempt(Session& session, Commit& commit, const Send& send) {
+  sign(commit);
+  try {
+    return send();
+  } catch (const Error& error) {
+    if (error.kind == ErrorKind::outcome_unknown) in_doubt_ = true;
+    // A run that takes over sweeps this one's tables, and then that is the news.
+    if (error.kind == ErrorKind::not_found) session.renew_lease(holder_.lease_);
+    throw;
+  }
+}
+
+Published HeldLease::Ticket::publish(Session& session, Publish publish) {
+  return attempt(session, publish.commit, [&] { return session.publish(publish); });
+}
+
+Published HeldLease::Ticket::publish(Session& session, Publish publish, std::unique_ptr<RowStream> rows) {
+  return attempt(session, publish.commit, [&] { return session.publish_stream(publish, std::move(rows)); });
+}
+
+std::vector<Published> HeldLease::Ticket::publish(Session& session, Parts parts) {
+  return attempt(session, parts.commit, [&] { return session.publish_parts(parts); });
+}
 
 HeldLease::HeldLease(Warehouse& warehouse, Heartbeat& heartbeat, const StateNames& names, const Owner& owner,
                      std::string request, Errand errand)
@@ -111,34 +146,23 @@ HeldLease::~HeldLease() {
   }
 }
 
-void HeldLease::sign(Commit& commit, int slot, std::int64_t sequence, int attempt) const {
-  commit.lease = lease_;
-  commit.slot = slot;
-  commit.sequence = sequence;
-  commit.repeated = attempt > 1;
-  commit.ledger = names_.ledger();
-  for (LedgerEntry& entry : commit.entries) {
-    if (entry.epoch != 0) continue;
-    entry.model = names_.key();
-    entry.request = request_;
-    entry.epoch = lease_.epoch;
-    entry.sequence = sequence;
+void HeldLease::commit(const std::function<void(Ticket&)>& attempts) {
+  Ticket ticket{*this};
+  try {
+    attempts(ticket);
+  } catch (Error& error) {
+    // The commit whose reply was lost may still be in flight, and a new ticket would not keep it out.
+    if (ticket.in_doubt_ && may_be_redone(error.kind)) error.kind = ErrorKind::outcome_unknown;
+    throw;
   }
 }
 
 Published HeldLease::publish(const Errand& errand, const std::function<Publish(Session&)>& prepare) {
-  const Slot slot{*this};
-  return warehouse_.call(errand, [&](Session& session, int attempt) {
-    Publish publish = prepare(session);
-    sign(publish.commit, slot.number, slot.sequence, attempt);
-    try {
-      return session.publish(publish);
-    } catch (const Error& error) {
-      // A run that takes over sweeps this one's tables, and then that is the news.
-      if (error.kind == ErrorKind::not_found) session.renew_lease(lease_);
-      throw;
-    }
+  Published published;
+  commit([&](Ticket& ticket) {
+    published = warehouse_.call(errand, [&](Session& session) { return ticket.publish(session, prepare(session)); });
   });
+  return published;
 }
 
 void HeldLease::record(const Errand& errand, const std::vector<LedgerEntry>& entries) {
@@ -147,11 +171,11 @@ void HeldLease::record(const Errand& errand, const std::vector<LedgerEntry>& ent
 
 void HeldLease::replace(const Errand& errand, Replace replace) {
   // Two slots, so that each commit can still be recognised after the other has gone through.
-  const Slot intent{*this};
-  const Slot commit{*this};
-  warehouse_.call(errand, [&](Session& session, int attempt) {
-    sign(replace.intent, intent.number, intent.sequence, attempt);
-    sign(replace.commit, commit.number, commit.sequence, attempt);
+  Ticket intent{*this};
+  Ticket commit{*this};
+  warehouse_.call(errand, [&](Session& session) {
+    intent.sign(replace.intent);
+    commit.sign(replace.commit);
     session.replace(replace);
   });
 }

@@ -16,6 +16,9 @@ namespace sluice {
 /// Whether the lease's holder may still be working.
 bool is_held(const Lease& lease, const ConnectionConfig& config);
 
+/// Whether a commit that failed in this way is sure not to land, so that its work may be done anew.
+bool may_be_redone(ErrorKind kind);
+
 /// Renews the run's leases. It has a thread of its own, since every thread of the pool may be inside a long query.
 class Heartbeat {
  public:
@@ -46,18 +49,45 @@ class HeldLease {
 
   [[nodiscard]] std::int64_t epoch() const { return lease_.epoch; }
 
-  /// Publishes exactly once, however many attempts it takes. `prepare` gives all but the commit's identity.
+  /// The writer slot and sequence of one commit. Its attempts share them, so the fence lets at most one through. Each
+  /// `publish` is an attempt, and is given all but the commit's identity.
+  class Ticket {
+   public:
+    explicit Ticket(HeldLease& lease);
+    Ticket(const Ticket&) = delete;
+    Ticket& operator=(const Ticket&) = delete;
+    ~Ticket();
+
+    Published publish(Session& session, Publish publish);
+    Published publish(Session& session, Publish publish, std::unique_ptr<RowStream> rows);
+    std::vector<Published> publish(Session& session, Parts parts);
+
+   private:
+    friend class HeldLease;
+
+    /// Completes a commit, and those of its entries that are new.
+    void sign(Commit& commit);
+    template <class Send>
+    auto attempt(Session& session, Commit& commit, const Send& send);
+
+    HeldLease& holder_;
+    int slot_ = 1;
+    std::int64_t sequence_ = 0;
+    bool used_ = false;
+    bool in_doubt_ = false;
+  };
+
+  /// Commits at most once, however often `attempts` uses the ticket. If it throws, nothing was or will be committed,
+  /// unless the error's kind is `outcome_unknown`, `cancelled` or `fenced`.
+  void commit(const std::function<void(Ticket&)>& attempts);
+  /// `commit`, with the warehouse's own retries.
   Published publish(const Errand& errand, const std::function<Publish(Session&)>& prepare);
   /// Records entries, and changes no rows.
   void record(const Errand& errand, const std::vector<LedgerEntry>& entries);
   void replace(const Errand& errand, Replace replace);
 
  private:
-  class Slot;
-
   void take(const Owner& owner);
-  /// Completes a commit, and those of its entries that are new.
-  void sign(Commit& commit, int slot, std::int64_t sequence, int attempt) const;
 
   Warehouse& warehouse_;
   Heartbeat& heartbeat_;

@@ -7,8 +7,6 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/prepare/step_sql.hpp"
-
 namespace sluice {
 namespace {
 
@@ -28,8 +26,9 @@ class Lister {
     for (std::size_t i = 0; i < from_.key.size(); ++i) {
       const Column& column = from_.key[i];
       std::map<std::string, std::vector<std::string>> spellings;
-      if (column.kind == TypeKind::text)
+      if (column.kind == TypeKind::text && !column.compares_exactly) {
         spellings = spellings_of(column, from_.key.size() == 1 ? listed : groups({column}, {}));
+      }
       for (auto [row, partition] : std::views::zip(listed, partitions)) {
         auto& values = partition.spellings.emplace_back();
         if (row[i]) values = spellings.contains(*row[i]) ? spellings[*row[i]] : std::vector{*row[i]};

@@ -5,7 +5,6 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/plan/columns.hpp"
-#include "core/prepare/step_sql.hpp"
 #include "core/time/spelling.hpp"
 
 namespace sluice {
@@ -92,6 +91,7 @@ class ModelRows final : public RowSource {
     const std::string all = warehouse_.call(errand, [&](Session& session) {
       return join(parts, " UNION ALL ", [&](const Select& part) { return session.select_sql(part); });
     });
+    for (Column& column : key) column.compares_exactly = false;  // The union may compare by another input's rule.
     return {warehouse_, {.query = all}, key};
   }
 

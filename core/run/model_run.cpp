@@ -113,9 +113,7 @@ void ModelRun::create_view() {
 }
 
 bool ModelRun::begin_load() {
-  // Even a first run heeds what its request has done, since a `retry` of it may have reached the lease sooner.
-  Request request = run_.request;
-  request.resuming = true;
+  const Request& request = run_.request;
   target_.emplace(run_, model_, errand_);
   const ModelFacts facts = target_->read_facts();
   ModelPlan plan = plan_work(facts, request);
@@ -144,8 +142,8 @@ bool ModelRun::begin_load() {
 }
 
 void ModelRun::start_jobs(const ModelFacts& facts) {
-  const std::vector<Column> columns =
-      model_.runs_once() ? source_->describe(errand()) : target_->prepare_destination(facts, plan_, *source_);
+  const DestinationColumns columns = model_.runs_once() ? DestinationColumns{.filled = source_->describe(errand())}
+                                                        : target_->prepare_destination(facts, plan_, *source_);
   work_.emplace(JobWork::Setup{.warehouse = run_.warehouse,
                                .lease = target_->lease(),
                                .names = target_->names(),
@@ -155,7 +153,8 @@ void ModelRun::start_jobs(const ModelFacts& facts) {
                                .inputs = named_inputs(run_.project, model_, run_.warehouse),
                                .errand = errand(),
                                .destination = destination_,
-                               .columns = columns,
+                               .columns = columns.filled,
+                               .all_columns = column_names(columns.all),
                                .coverage = coverage_before(plan_.destination, facts.history),
                                .input_epochs = target_->input_epochs()});
   work_->begin();

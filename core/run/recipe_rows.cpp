@@ -72,11 +72,11 @@ class RecipeRows final : public RowSource {
     } else if (!reader_.capabilities().partition_pushdown) {
       stage_from_one_read(staging);
     } else if (streams_through()) {
-      read(staging, job, [&](std::unique_ptr<RowStream> rows) { return load_stage(staging, std::move(rows)); });
+      stream_through(staging);
     } else {
       const Workbench::Table table = workbench_.new_table(pipeline_.reads());
       gather(staging, job, table.relation());
-      prepare_into_stage(staging, {.relation = table.relation()});
+      prepare_and_send(staging, {.relation = table.relation()});
     }
   }
 
@@ -109,34 +109,38 @@ class RecipeRows final : public RowSource {
            reader_.capabilities().partition_pushdown;
   }
 
-  /// A load that fails leaves no rows behind, so a piece can be read again.
-  void read(Staging& staging, const Job& job, const Load& load) {
-    Errand errand = staging.errand();
-    if (&reader_ != &target_) errand.sees_commits_until = 0;
+  /// Calls `read_piece`, which returns the rows that it read, for each piece of the job.
+  static void read(Staging& staging, const Job& job, const std::function<std::int64_t(Piece)>& read_piece) {
     std::int64_t rows = 0;
-    staging.read_in_pieces(job, [&](Piece piece) {
-      rows += reader_.call(errand, [&](Session& session) { return pour(session, query(session, job, piece), load); });
-    });
+    staging.read_in_pieces(job, [&](Piece piece) { rows += read_piece(piece); });
     if (&job == &staging.job()) staging.note_rows_read(rows);
   }
 
-  void gather(Staging& staging, const Job& job, const Relation& table) {
-    read(staging, job, [&](std::unique_ptr<RowStream> rows) { return workbench_.load(table, std::move(rows)); });
+  /// A load that fails leaves no rows behind, so the piece can be read again.
+  std::int64_t pour_piece(const Staging& staging, const Job& job, Piece piece, const Load& load) {
+    Errand errand = staging.errand();
+    if (&reader_ != &target_) errand.sees_commits_until = 0;
+    return reader_.call(errand, [&](Session& session) { return pour(session, query(session, job, piece), load); });
   }
 
-  /// The rows can be read only once, so it is for the caller to try again.
-  std::int64_t load_stage(Staging& staging, std::unique_ptr<RowStream> rows) {
+  void gather(Staging& staging, const Job& job, const Relation& table) {
+    const Load load = [&](std::unique_ptr<RowStream> rows) { return workbench_.load(table, std::move(rows)); };
+    read(staging, job, [&](Piece piece) { return pour_piece(staging, job, piece, load); });
+  }
+
+  void stream_through(Staging& staging) {
+    // The rows can be read only once, so it is the reader's call that tries again.
     Errand once = staging.errand();
     once.repeatable = false;
-    return target_.call(once, [&](Session& session) { return load_stage(staging, session, std::move(rows)); });
-  }
-
-  std::int64_t load_stage(Staging& staging, Session& session, std::unique_ptr<RowStream> rows) const {
-    const Relation table = staging.new_table();
-    session.create_table({.relation = table, .role = Role::stage, .columns = stage_columns_});
-    const std::int64_t loaded = session.load(table, std::move(rows));
-    staging.keep(table, loaded);
-    return loaded;
+    read(staging, staging.job(), [&](Piece piece) {
+      std::int64_t rows = 0;
+      staging.receive(piece, stage_columns_, [&](const Staging::Hand& hand) {
+        rows = pour_piece(staging, staging.job(), piece, [&](std::unique_ptr<RowStream> stream) {
+          return target_.call(once, [&](Session& session) { return hand(session, std::move(stream)); });
+        });
+      });
+      return rows;
+    });
   }
 
   std::int64_t prepare(const Select& rows, const Load& load) {
@@ -144,10 +148,11 @@ class RecipeRows final : public RowSource {
         [&](Session& session) { return pour(session, pipeline_.sql(session.select_sql(rows)), load); });
   }
 
-  void prepare_into_stage(Staging& staging, const Select& rows) {
-    target_.call(staging.errand(), [&](Session& session) {
-      prepare(rows,
-              [&](std::unique_ptr<RowStream> prepared) { return load_stage(staging, session, std::move(prepared)); });
+  void prepare_and_send(Staging& staging, const Select& rows) {
+    staging.receive({}, stage_columns_, [&](const Staging::Hand& hand) {
+      target_.call(staging.errand(), [&](Session& session) {
+        prepare(rows, [&](std::unique_ptr<RowStream> prepared) { return hand(session, std::move(prepared)); });
+      });
     });
   }
 
@@ -188,7 +193,7 @@ class RecipeRows final : public RowSource {
     staging.note_rows_read(workbench_.use(
         [&](Session& session) { return to_integer(session.fetch(session.select_sql(rows)).at(0).at(0)); }));
     rows.shape = Shape::rows;
-    prepare_into_stage(staging, rows);
+    prepare_and_send(staging, rows);
   }
 
   const Model& model_;

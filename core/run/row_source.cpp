@@ -23,6 +23,17 @@ Warehouse& home_of(const Project& project, const Input& input, Warehouse& target
   return input.kind == Input::Kind::source ? target.peer(project.sources[input.index].connection) : target;
 }
 
+void Staging::receive(Piece /*piece*/, const std::vector<Column>& columns,
+                      const std::function<void(const Hand&)>& attempts) {
+  attempts([&](Session& session, std::unique_ptr<RowStream> rows) {
+    const Relation table = new_table();
+    session.create_table({.relation = table, .role = Role::stage, .columns = columns});
+    const std::int64_t loaded = session.load(table, std::move(rows));
+    keep(table, loaded);
+    return loaded;
+  });
+}
+
 std::unique_ptr<RowSource> make_row_source(const Project& project, const ModelPlan& plan, Warehouse& target,
                                            std::vector<InputTable> inputs, const Relation& destination) {
   if (plan.model->seed) return make_seed_rows(project, *plan.model, target);

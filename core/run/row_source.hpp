@@ -28,6 +28,9 @@ Warehouse& home_of(const Project& project, const Input& input, Warehouse& target
 /// One job being evaluated into stage tables: what a RowSource may ask of the run.
 class Staging {
  public:
+  /// One attempt to give rows to the target, on a session of the target's. Returns how many it took.
+  using Hand = std::function<std::int64_t(Session&, std::unique_ptr<RowStream>)>;
+
   virtual ~Staging() = default;
 
   [[nodiscard]] virtual const Job& job() const = 0;
@@ -38,6 +41,10 @@ class Staging {
   virtual Relation new_table() = 0;
   /// The table is complete, and is to be published.
   virtual void keep(const Relation& table, std::int64_t rows) = 0;
+  /// For a piece whose rows come as a stream with these columns. `attempts` calls the hand until a call succeeds, each
+  /// time with a new stream. By default the rows go into a new table, which is kept.
+  virtual void receive(Piece piece, const std::vector<Column>& columns,
+                       const std::function<void(const Hand&)>& attempts);
   virtual void note_rows_read(std::int64_t rows) = 0;
 };
 

@@ -10,20 +10,24 @@
 
 namespace sluice {
 
-/// What all the models of one run share.
-struct RunContext {
+/// What it takes to write to models' tables and their ledger.
+struct WriteContext {
   const Project& project;
   const Request& request;
   Warehouse& warehouse;
   Catalog& catalog;
-  Scheduler& scheduler;
-  Heartbeat& heartbeat;
-  RunObserver& observer;
-  std::stop_source stop;
   Owner owner;
-  Scheduler::Clock::time_point started;
+  Heartbeat heartbeat{warehouse};
   /// Compaction deletes from the ledger, which models share. One at a time cannot crowd its lock.
   std::mutex compaction;
+};
+
+/// What all the models of one run share.
+struct RunContext : WriteContext {
+  Scheduler& scheduler;
+  RunObserver& observer;
+  std::stop_source stop;
+  Scheduler::Clock::time_point started = Scheduler::Clock::now();
 
   [[nodiscard]] Seconds elapsed() const { return Scheduler::Clock::now() - started; }
   void note_failure() const {

@@ -115,18 +115,9 @@ RunResult run_models(const Project& project, const Request& request, const std::
   }
   observer.run_planned(plans);
 
-  Heartbeat heartbeat{warehouse};
   Scheduler scheduler{request.threads};
-  RunContext run{.project = project,
-                 .request = request,
-                 .warehouse = warehouse,
-                 .catalog = catalog,
-                 .scheduler = scheduler,
-                 .heartbeat = heartbeat,
-                 .observer = observer,
-                 .stop = stop,
-                 .owner = Owner::this_process(result.invocation_id),
-                 .started = Scheduler::Clock::now()};
+  RunContext run{
+      {project, request, warehouse, catalog, Owner::this_process(result.invocation_id)}, scheduler, observer, stop};
   GraphRun graph{run, plans, result.models};
   graph.start();
   scheduler.wait(tick_interval, [&] { observer.tick(); });

@@ -7,7 +7,7 @@
 
 namespace sluice {
 
-Target::Target(RunContext& run, const Model& model, Errand errand)
+Target::Target(WriteContext& run, const Model& model, Errand errand)
     : run_{run}, model_{model}, errand_{std::move(errand)}, names_{run.warehouse.relation_of(model)} {
   run_.catalog.prepare_schema(names_, true, errand_);
   catch_up();
@@ -97,7 +97,7 @@ std::vector<Column> Target::as_stored(const std::vector<Column>& foreign) {
   return table.columns;
 }
 
-std::vector<Column> Target::prepare_destination(const ModelFacts& facts, const ModelPlan& plan, RowSource& source) {
+DestinationColumns Target::prepare_destination(const ModelFacts& facts, const ModelPlan& plan, RowSource& source) {
   const Relation relation = destination(facts, plan);
   std::vector<Column> columns = source.describe(errand_);
   source.write_to(columns);
@@ -119,10 +119,11 @@ std::vector<Column> Target::prepare_destination(const ModelFacts& facts, const M
     catch_up();
   }
   if (model_.recipe && !same_columns(columns, table.columns)) columns = as_stored(columns);
-  std::vector<Column> filled = change_schema(relation, columns, table.columns);
+  const std::vector<Column> all = change_schema(relation, columns, table.columns);
+  std::vector<Column> filled = all;
   std::erase_if(filled, [&](const Column& stored) { return find_column(columns, stored.name) == nullptr; });
   source.write_to(filled);
-  return filled;
+  return {filled, all};
 }
 
 std::vector<Column> Target::change_schema(const Relation& table, const std::vector<Column>& wanted,

@@ -7,11 +7,16 @@
 
 namespace sluice {
 
+struct DestinationColumns {
+  std::vector<Column> filled;  ///< By the model.
+  std::vector<Column> all;
+};
+
 /// A model's table and its state, under the model's lease: what is read, tidied, created and swapped around a load.
 class Target {
  public:
   /// Takes the lease. Throws Error.
-  Target(RunContext& run, const Model& model, Errand errand);
+  Target(WriteContext& run, const Model& model, Errand errand);
 
   [[nodiscard]] const StateNames& names() const { return names_; }
   [[nodiscard]] HeldLease& lease() { return *lease_; }
@@ -27,9 +32,8 @@ class Target {
   void tidy(const ModelFacts& facts, const ModelPlan& plan);
   /// The table that the plan's rows go into.
   [[nodiscard]] Relation destination(const ModelFacts& facts, const ModelPlan& plan) const;
-  /// Creates the plan's destination, empty, if it is new, and makes the model's rows fit it. Returns those of its
-  /// columns.
-  std::vector<Column> prepare_destination(const ModelFacts& facts, const ModelPlan& plan, RowSource& source);
+  /// Creates the plan's destination, empty, if it is new, and makes the model's rows fit it.
+  DestinationColumns prepare_destination(const ModelFacts& facts, const ModelPlan& plan, RowSource& source);
   /// Evaluates the model into a table aside, and swaps that in. Returns its rows.
   std::int64_t build_whole(RowSource& source);
   /// Replaces the target with a finished rebuild.
@@ -52,7 +56,7 @@ class Target {
   void replace(const Relation& build, LedgerEntry record);
   void drop(const std::vector<Relation>& tables) { run_.warehouse.drop_scratch(errand_, tables); }
 
-  RunContext& run_;
+  WriteContext& run_;
   const Model& model_;
   Errand errand_;
   StateNames names_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include <sluice/sdk/sleep.hpp>
 #include <sluice/sdk/text.hpp>
 
 #include "core/project/connection.hpp"
@@ -63,13 +64,6 @@ std::function<std::unique_ptr<Session>()> connector(const Project& project, cons
   options.set("project_dir", project.directory);
   if (access == Warehouse::Access::read_only) options.set("read_only", "true");
   return [plugin, options] { return plugin.connect(options); };
-}
-
-bool sleep_unless_stopped(milliseconds duration, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock{mutex};
-  std::condition_variable_any{}.wait_for(lock, stop, duration, [] { return false; });
-  return !stop.stop_requested();
 }
 
 Warehouse::Warehouse(const Project& project, ConnectionConfig config, Access access, std::stop_token stop)

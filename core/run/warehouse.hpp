@@ -93,7 +93,4 @@ class Warehouse {
 std::function<std::unique_ptr<Session>()> connector(const Project& project, const ConnectionConfig& config,
                                                     Warehouse::Access access);
 
-/// Returns early, and false, if a stop is requested.
-bool sleep_unless_stopped(std::chrono::milliseconds duration, const std::stop_token& stop);
-
 }  // namespace sluice

@@ -24,11 +24,18 @@ std::unique_ptr<RowStream> Connection::query(const std::string& /*query*/) {
 }
 
 // NOLINTBEGIN(performance-unnecessary-value-param): overrides take the stream over
-std::int64_t Connection::load(const Relation& /*relation*/, const std::string& /*table_sql*/,
-                              const std::vector<Column>& /*columns*/, std::unique_ptr<RowStream> /*rows*/) {
+std::int64_t Connection::append(const Relation& /*relation*/, const std::string& /*table_sql*/,
+                                const std::vector<Column>& /*columns*/, std::unique_ptr<RowStream> /*rows*/) {
   throw Error{ErrorKind::unsupported, "this adapter cannot receive rows from another connection"};
 }
 // NOLINTEND(performance-unnecessary-value-param)
+
+std::int64_t Connection::load(const Relation& relation, const std::string& table_sql,
+                              const std::vector<Column>& columns, std::unique_ptr<RowStream> rows) {
+  std::int64_t loaded = 0;
+  in_transaction(*this, [&] { loaded = append(relation, table_sql, columns, std::move(rows)); });
+  return loaded;
+}
 
 void in_transaction(Connection& connection, const std::function<void()>& work) {
   try {

@@ -24,9 +24,7 @@ std::string integer_type(std::int64_t bits) {
 
 std::string Dialect::fold(std::string_view plain_name) const { return to_lower(plain_name); }
 
-std::string Dialect::quote(std::string_view exact_name) const {
-  return formatted("\"{}\"", replace_all(exact_name, "\"", "\"\""));
-}
+std::string Dialect::quote(std::string_view exact_name) const { return quoted_name(exact_name); }
 
 std::string Dialect::exact(std::string_view typed_name) const {
   if (typed_name.size() > 2 && typed_name.starts_with('"') && typed_name.ends_with('"')) {
@@ -41,9 +39,7 @@ std::string Dialect::relation(const Relation& relation) const {
   return join(parts, ".", [&](const std::string& part) { return name(part); });
 }
 
-std::string Dialect::text_literal(std::string_view text) const {
-  return formatted("'{}'", replace_all(text, "'", "''"));
-}
+std::string Dialect::text_literal(std::string_view text) const { return quoted_text(text); }
 
 std::string Dialect::literal(const Column& type, std::string_view value) const {
   std::string text = text_literal(value);

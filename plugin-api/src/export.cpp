@@ -65,6 +65,10 @@ SluiceStatus answer(const Struct** out, size_t* count, const Work& work) noexcep
   });
 }
 
+std::unique_ptr<RowStream> take_over(ArrowArrayStream* stream) {
+  return import_stream(Owned{*stream}, [](const std::string& text) { return Error{ErrorKind::fatal, text}; });
+}
+
 void add_session_calls(SluiceAdapter& api) {
   api.connect = [](const SluiceOption* options, size_t count, SluiceSession** out) {
     return act([&] { *out = new SluiceSession{open_sql_session(*exported_adapter, {from_c(options, count)}), {}}; });
@@ -106,11 +110,7 @@ void add_row_calls(SluiceAdapter& api) {
     });
   };
   api.load = [](SluiceSession* s, const SluiceRelation* relation, ArrowArrayStream* stream, int64_t* rows) {
-    return act([&] {
-      auto source =
-          import_stream(Owned{*stream}, [](const std::string& text) { return Error{ErrorKind::fatal, text}; });
-      *rows = s->session->load(from_c(relation), std::move(source));
-    });
+    return act([&] { *rows = s->session->load(from_c(relation), take_over(stream)); });
   };
 }
 
@@ -144,6 +144,13 @@ void add_table_calls(SluiceAdapter& api) {
   };
   api.publish = [](SluiceSession* s, const SluicePublish* publish, const SluicePublished** out) {
     return answer(out, [&] { return s->session->publish(from_c(publish)); });
+  };
+  api.publish_parts = [](SluiceSession* s, const SluiceParts* parts, const SluicePublished** out, size_t* count) {
+    return answer(out, count, [&] { return s->session->publish_parts(from_c(parts)); });
+  };
+  api.publish_stream = [](SluiceSession* s, const SluicePublish* publish, ArrowArrayStream* stream,
+                          const SluicePublished** out) {
+    return answer(out, [&] { return s->session->publish_stream(from_c(publish), take_over(stream)); });
   };
   api.replace = [](SluiceSession* s, const SluiceReplace* replace) {
     return act([&] { s->session->replace(from_c(replace)); });

@@ -95,30 +95,24 @@ std::vector<LedgerEntry> LedgerTable::read(const std::vector<std::string>& model
   }
 }
 
-void LedgerTable::record(const Commit& commit, std::int64_t rows_inserted) {
-  if (!commit.compact_model.empty()) {
+void LedgerTable::record(const std::vector<LedgerEntry>& entries, const std::string& compact_model) {
+  if (!compact_model.empty()) {
     connection_.execute(formatted("DELETE FROM {} WHERE model_name = {}", dialect_.relation(relation_),
-                                  dialect_.text_literal(commit.compact_model)),
+                                  dialect_.text_literal(compact_model)),
                         Step::record);
   }
-  for (const auto chunk : commit.entries | std::views::chunk(entries_per_insert)) {
+  for (const auto chunk : entries | std::views::chunk(entries_per_insert)) {
     std::vector<std::vector<std::string>> rows;
-    for (LedgerEntry entry : chunk) {
-      if (entry.rows == LedgerEntry::rows_inserted) entry.rows = rows_inserted;
-      rows.push_back(to_literals(dialect_, entry));
-    }
+    for (const LedgerEntry& entry : chunk) rows.push_back(to_literals(dialect_, entry));
     connection_.execute(dialect_.insert_rows(relation_, exact_columns(), rows), Step::record);
   }
 }
 
-std::int64_t LedgerTable::rows_recorded(const Commit& commit) {
-  if (commit.entries.empty()) return 0;
-  std::int64_t rows = 0;
-  const std::string predicate =
-      formatted("model_name = {} AND lease_epoch = {} AND commit_sequence = {}",
-                dialect_.text_literal(commit.entries.front().model), commit.lease.epoch, commit.sequence);
-  for (const LedgerEntry& entry : read_where(predicate)) rows += entry.rows;
-  return rows;
+std::vector<LedgerEntry> LedgerTable::recorded_by(const Commit& commit) {
+  if (commit.entries.empty()) return {};
+  return read_where(formatted("model_name = {} AND lease_epoch = {} AND commit_sequence = {}",
+                              dialect_.text_literal(commit.entries.front().model), commit.lease.epoch,
+                              commit.sequence));
 }
 
 }  // namespace sluice

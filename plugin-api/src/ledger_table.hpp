@@ -12,10 +12,10 @@ class LedgerTable {
 
   void create();
   std::vector<LedgerEntry> read(const std::vector<std::string>& models);
-  /// Writes in the open transaction.
-  void record(const Commit& commit, std::int64_t rows_inserted);
-  /// The rows that a commit recorded, once it has happened.
-  std::int64_t rows_recorded(const Commit& commit);
+  /// Writes in the open transaction. If `compact_model` is set, the entries replace that model's older ones.
+  void record(const std::vector<LedgerEntry>& entries, const std::string& compact_model);
+  /// What a commit recorded, once it has happened, in any order.
+  std::vector<LedgerEntry> recorded_by(const Commit& commit);
 
  private:
   std::vector<LedgerEntry> read_where(const std::string& predicate);

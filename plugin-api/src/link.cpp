@@ -85,6 +85,12 @@ std::unique_ptr<RowStream> Link::query(const std::string& query) {
   return send(query, [&](Connection& connection) { return connection.query(query); });
 }
 
+std::int64_t Link::append(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
+                          std::unique_ptr<RowStream> rows) {
+  return send("INSERT INTO " + table_sql,
+              [&](Connection& connection) { return connection.append(relation, table_sql, columns, std::move(rows)); });
+}
+
 std::int64_t Link::load(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
                         std::unique_ptr<RowStream> rows) {
   return send("INSERT INTO " + table_sql,

@@ -29,10 +29,14 @@ class Link final : public Connection {
   /// Never throws: if the rollback fails, the connection is closed instead.
   void rollback() override;
   std::unique_ptr<RowStream> query(const std::string& query) override;
+  std::int64_t append(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
+                      std::unique_ptr<RowStream> rows) override;
   std::int64_t load(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
                     std::unique_ptr<RowStream> rows) override;
   Capabilities refine(const Capabilities& declared) override;
   void label(const Label& label) override;
+
+  [[nodiscard]] const Label& current_label() const { return label_; }
 
   /// Closes the connection if the error leaves it in doubt.
   void react_to(const Error& error);

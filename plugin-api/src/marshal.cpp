@@ -48,7 +48,8 @@ SluiceCapabilities to_c(Arena& /*arena*/, const Capabilities& capabilities) {
           .shared_spool = code(capabilities.shared_spool),
           .stale_reads = code(capabilities.stale_reads),
           .spool_rows = capabilities.spool_rows,
-          .spool_bytes = capabilities.spool_bytes};
+          .spool_bytes = capabilities.spool_bytes,
+          .streaming_publish = code(capabilities.streaming_publish)};
 }
 
 Capabilities from_c(const SluiceCapabilities* given) {
@@ -63,7 +64,8 @@ Capabilities from_c(const SluiceCapabilities* given) {
           .shared_spool = c.shared_spool != 0,
           .stale_reads = c.stale_reads != 0,
           .spool_rows = c.spool_rows,
-          .spool_bytes = c.spool_bytes};
+          .spool_bytes = c.spool_bytes,
+          .streaming_publish = c.streaming_publish != 0};
 }
 
 SluiceRelation to_c(Arena& /*arena*/, const Relation& relation) {
@@ -81,13 +83,18 @@ SluiceColumn to_c(Arena& /*arena*/, const Column& column) {
           .type = column.type.c_str(),
           .kind = code(column.kind),
           .scale = column.scale,
-          .length = column.length};
+          .length = column.length,
+          .compares_exactly = code(column.compares_exactly)};
 }
 
 Column from_c(const SluiceColumn* given) {
   const auto c = current_layout(given);
-  return {
-      .name = from_c(c.name), .type = from_c(c.type), .kind = TypeKind{c.kind}, .length = c.length, .scale = c.scale};
+  return {.name = from_c(c.name),
+          .type = from_c(c.type),
+          .kind = TypeKind{c.kind},
+          .length = c.length,
+          .scale = c.scale,
+          .compares_exactly = c.compares_exactly != 0};
 }
 
 SluiceTable to_c(Arena& arena, const Table& table) {
@@ -330,6 +337,40 @@ SluicePublished to_c(Arena& /*arena*/, const Published& published) {
 Published from_c(const SluicePublished* given) {
   const auto c = current_layout(given);
   return {c.rows, std::chrono::microseconds{c.remove_us}, std::chrono::microseconds{c.insert_us}};
+}
+
+SluicePart to_c(Arena& arena, const Part& part) {
+  return {.size = sizeof(SluicePart),
+          .batch = part.batch.c_str(),
+          .remove = array_to_c(arena, part.remove),
+          .remove_count = part.remove.size(),
+          .query = part.query.c_str(),
+          .entry_count = part.entry_count};
+}
+
+Part from_c(const SluicePart* given) {
+  const auto c = current_layout(given);
+  return {from_c(c.batch), from_c(c.remove, c.remove_count), from_c(c.query), c.entry_count};
+}
+
+SluiceParts to_c(Arena& arena, const Parts& parts) {
+  return {.size = sizeof(SluiceParts),
+          .commit = pointer_to_c(arena, parts.commit),
+          .target = pointer_to_c(arena, parts.target),
+          .columns = array_to_c(arena, parts.columns),
+          .column_count = parts.columns.size(),
+          .parts = array_to_c(arena, parts.parts),
+          .part_count = parts.parts.size(),
+          .budget_ms = parts.budget.count()};
+}
+
+Parts from_c(const SluiceParts* given) {
+  const auto c = current_layout(given);
+  return {.commit = from_c(c.commit),
+          .target = from_c(c.target),
+          .columns = from_c(c.columns, c.column_count),
+          .parts = from_c(c.parts, c.part_count),
+          .budget = std::chrono::milliseconds{c.budget_ms}};
 }
 
 SluiceReplace to_c(Arena& arena, const Replace& replace) {

@@ -1,5 +1,8 @@
 #include "plugin-api/src/publish.hpp"
 
+#include <algorithm>
+#include <span>
+
 #include <sluice/sdk/text.hpp>
 #include <sluice/sdk/transaction.hpp>
 
@@ -10,21 +13,21 @@ namespace sluice {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using Entries = std::vector<LedgerEntry>;
 
 std::chrono::microseconds since(Clock::time_point start) {
   return std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - start);
 }
 
-/// Runs `change`, which returns the rows it inserted, in a recorded and fenced transaction. Returns false if an earlier
+/// Runs `change`, and records the entries that it returns, in a fenced transaction. Returns false if an earlier
 /// attempt turns out to have committed already.
 bool commit_once(Connection& connection, const Dialect& dialect, const Commit& commit,
-                 const std::function<std::int64_t()>& change) {
+                 const std::function<Entries()>& change) {
   Fence fence{connection, dialect, commit.lease.fence};
   if (commit.repeated && fence.has_passed(commit)) return false;
   try {
     in_transaction(connection, [&] {
-      const std::int64_t rows = change();
-      LedgerTable{connection, dialect, commit.ledger}.record(commit, rows);
+      LedgerTable{connection, dialect, commit.ledger}.record(change(), commit.compact_model);
       // Last, so that where UPDATE locks the whole fence table, writers hold that lock only to commit.
       if (!fence.pass(commit)) throw lease_lost();
     });
@@ -85,23 +88,106 @@ std::int64_t insert_rows(Connection& connection, const Dialect& dialect, const P
   return rows;
 }
 
+Published remove_and_insert(Connection& connection, const Dialect& dialect, const Publish& publish,
+                            const std::function<std::int64_t()>& insert) {
+  Published published;
+  auto start = Clock::now();
+  remove_rows(connection, dialect, publish);
+  published.remove_time = since(start);
+  start = Clock::now();
+  published.rows = insert();
+  published.insert_time = since(start);
+  return published;
+}
+
+void add_counted(Entries& counted, std::span<const LedgerEntry> entries, std::int64_t rows_inserted) {
+  for (const LedgerEntry& entry : entries) {
+    counted.push_back(entry);
+    if (entry.rows == LedgerEntry::rows_inserted) counted.back().rows = rows_inserted;
+  }
+}
+
+Published publish_once(Connection& connection, const Dialect& dialect, const Publish& publish,
+                       const std::function<std::int64_t()>& insert) {
+  Published published;
+  const bool committed_now = commit_once(connection, dialect, publish.commit, [&] {
+    published = remove_and_insert(connection, dialect, publish, insert);
+    Entries entries;
+    add_counted(entries, publish.commit.entries, published.rows);
+    return entries;
+  });
+  if (committed_now) return published;
+  published.rows = 0;
+  for (const LedgerEntry& entry : LedgerTable{connection, dialect, publish.commit.ledger}.recorded_by(publish.commit)) {
+    published.rows += entry.rows;
+  }
+  return published;
+}
+
+/// The entries of each part.
+std::vector<std::span<const LedgerEntry>> divide_entries(const Parts& parts) {
+  std::vector<std::span<const LedgerEntry>> shares;
+  std::span<const LedgerEntry> rest = parts.commit.entries;
+  for (const Part& part : parts.parts) {
+    if (part.entry_count == 0 || part.entry_count > rest.size()) {
+      throw Error{ErrorKind::fatal, formatted("part {} of a publish has no ledger entries of its own", part.batch)};
+    }
+    shares.push_back(rest.first(part.entry_count));
+    rest = rest.subspan(part.entry_count);
+  }
+  return shares;
+}
+
+/// An earlier attempt may have got through more parts than this one, or fewer. Only the ledger knows.
+std::vector<Published> parts_in(const Entries& recorded, const std::vector<std::span<const LedgerEntry>>& shares) {
+  std::vector<Published> published;
+  for (const auto share : shares) {
+    std::int64_t rows = 0;
+    for (const LedgerEntry& entry : share) {
+      const auto found = std::ranges::find_if(recorded, [&](const LedgerEntry& each) {
+        return each.window_start == entry.window_start && each.window_end == entry.window_end &&
+               each.partition == entry.partition;
+      });
+      if (found == recorded.end()) return published;
+      rows += found->rows;
+    }
+    published.push_back({.rows = rows});
+  }
+  return published;
+}
+
 }  // namespace
 
 Published publish_rows(Connection& connection, const Dialect& dialect, const Publish& publish) {
-  Published published;
-  const bool committed_now = commit_once(connection, dialect, publish.commit, [&] {
-    auto start = Clock::now();
-    remove_rows(connection, dialect, publish);
-    published.remove_time = since(start);
-    start = Clock::now();
-    published.rows = insert_rows(connection, dialect, publish);
-    published.insert_time = since(start);
-    return published.rows;
+  return publish_once(connection, dialect, publish, [&] { return insert_rows(connection, dialect, publish); });
+}
+
+Published publish_stream(Connection& connection, const Dialect& dialect, const Publish& publish,
+                         const std::vector<Column>& columns, std::unique_ptr<RowStream> rows) {
+  return publish_once(connection, dialect, publish, [&] {
+    return connection.append(publish.target, dialect.relation(publish.target), columns, std::move(rows));
   });
-  if (!committed_now) {
-    published.rows = LedgerTable{connection, dialect, publish.commit.ledger}.rows_recorded(publish.commit);
-  }
-  return published;
+}
+
+std::vector<Published> publish_parts(Connection& connection, const Dialect& dialect, const Parts& parts, Label label) {
+  const auto shares = divide_entries(parts);
+  std::vector<Published> published;
+  const bool committed_now = commit_once(connection, dialect, parts.commit, [&] {
+    const auto deadline = Clock::now() + parts.budget;
+    Entries entries;
+    for (std::size_t i = 0; i < parts.parts.size() && (i == 0 || Clock::now() < deadline); ++i) {
+      const Part& part = parts.parts[i];
+      label.batch = part.batch;
+      connection.label(label);
+      const Publish one{.target = parts.target, .remove = part.remove, .columns = parts.columns, .query = part.query};
+      published.push_back(
+          remove_and_insert(connection, dialect, one, [&] { return insert_rows(connection, dialect, one); }));
+      add_counted(entries, shares[i], published.back().rows);
+    }
+    return entries;
+  });
+  if (committed_now) return published;
+  return parts_in(LedgerTable{connection, dialect, parts.commit.ledger}.recorded_by(parts.commit), shares);
 }
 
 void rehearse_publish(Connection& connection, const Dialect& dialect, const Publish& publish) {
@@ -127,7 +213,7 @@ void replace_table(Connection& connection, const Dialect& dialect, const Replace
   }
   if (!swap.alone.empty()) {
     try {
-      commit_once(connection, dialect, replace.intent, [] { return 0; });
+      commit_once(connection, dialect, replace.intent, [&] { return replace.intent.entries; });
     } catch (const Error& error) {
       // An earlier attempt that finished has moved the fence beyond the intent.
       Fence fence{connection, dialect, replace.commit.lease.fence};
@@ -138,7 +224,7 @@ void replace_table(Connection& connection, const Dialect& dialect, const Replace
   }
   commit_once(connection, dialect, replace.commit, [&] {
     for (const std::string& sql : swap.in_transaction) connection.execute(sql, Step::define);
-    return 0;
+    return replace.commit.entries;
   });
 }
 

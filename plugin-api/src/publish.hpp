@@ -7,6 +7,11 @@
 namespace sluice {
 
 Published publish_rows(Connection& connection, const Dialect& dialect, const Publish& publish);
+/// `columns` are the target's own.
+Published publish_stream(Connection& connection, const Dialect& dialect, const Publish& publish,
+                         const std::vector<Column>& columns, std::unique_ptr<RowStream> rows);
+/// `label` is the session's.
+std::vector<Published> publish_parts(Connection& connection, const Dialect& dialect, const Parts& parts, Label label);
 /// Leaves the publish's DELETE and INSERT in an open transaction.
 void rehearse_publish(Connection& connection, const Dialect& dialect, const Publish& publish);
 void replace_table(Connection& connection, const Dialect& dialect, const Replace& replace);

@@ -65,9 +65,7 @@ class SqlSession final : public Session {
     return std::make_unique<LinkedStream>(link(), query);
   }
   std::int64_t load(const Relation& relation, std::unique_ptr<RowStream> rows) override {
-    const Table table = describe_table(relation);
-    if (!table.exists()) throw Error{ErrorKind::not_found, formatted("there is no table {}", to_string(relation))};
-    return link_.load(relation, dialect_->relation(relation), table.columns, std::move(rows));
+    return link_.load(relation, dialect_->relation(relation), columns_of(relation), std::move(rows));
   }
 
   void create_schema(const Relation& schema) override { dialect_->create_schema(link(), schema); }
@@ -87,12 +85,14 @@ class SqlSession final : public Session {
     return to_integer(link_.fetch(dialect_->select({.relation = spec.relation, .shape = Shape::count})).at(0).at(0));
   }
   Published publish(const Publish& publish) override {
-    try {
-      return publish_rows(link(), *dialect_, publish);
-    } catch (const Error& error) {
-      link_.react_to(error);
-      throw;
-    }
+    return watched([&] { return publish_rows(link(), *dialect_, publish); });
+  }
+  std::vector<Published> publish_parts(const Parts& parts) override {
+    return watched([&] { return sluice::publish_parts(link(), *dialect_, parts, link_.current_label()); });
+  }
+  Published publish_stream(const Publish& publish, std::unique_ptr<RowStream> rows) override {
+    const std::vector<Column> columns = columns_of(publish.target);
+    return watched([&] { return sluice::publish_stream(link_, *dialect_, publish, columns, std::move(rows)); });
   }
   void replace(const Replace& replace) override { replace_table(link(), *dialect_, replace); }
 
@@ -115,6 +115,21 @@ class SqlSession final : public Session {
   Link& link() {
     link_.start_operation();
     return link_;
+  }
+  std::vector<Column> columns_of(const Relation& relation) {
+    Table table = describe_table(relation);
+    if (!table.exists()) throw Error{ErrorKind::not_found, formatted("there is no table {}", to_string(relation))};
+    return std::move(table.columns);
+  }
+  /// For an operation that raises errors of its own, which the link has not seen.
+  template <class Operation>
+  auto watched(const Operation& operation) -> decltype(operation()) {
+    try {
+      return operation();
+    } catch (const Error& error) {
+      link_.react_to(error);
+      throw;
+    }
   }
   Fence fence_of(const Lease& lease) { return {link(), *dialect_, lease.fence}; }
 

@@ -71,6 +71,10 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   return value;
 }
 
+std::string quoted_text(std::string_view text) { return formatted("'{}'", replace_all(text, "'", "''")); }
+
+std::string quoted_name(std::string_view name) { return formatted("\"{}\"", replace_all(name, "\"", "\"\"")); }
+
 bool is_plain_identifier(std::string_view name) {
   return !name.empty() && !is_digit(name.front()) && std::ranges::all_of(name, is_word_character);
 }

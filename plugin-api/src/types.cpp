@@ -43,6 +43,11 @@ std::string to_string(const Relation& relation) {
   return join(parts, ".");
 }
 
+bool Column::operator==(const Column& other) const {
+  return name == other.name && type == other.type && kind == other.kind && length == other.length &&
+         scale == other.scale;
+}
+
 const Column* find_column(const std::vector<Column>& columns, std::string_view name) {
   const Column* similar = nullptr;
   int similar_count = 0;

@@ -150,16 +150,23 @@ class MockConnection final : public Connection {
     return rows;
   }
 
+  std::int64_t append(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
+                      std::unique_ptr<RowStream> rows) override {
+    const Statement statement{.sql = "INSERT INTO " + table_sql, .verb = Verb::insert, .target = table_key(table_sql)};
+    std::int64_t loaded = 0;
+    round_trip("load", statement.sql, [&] {
+      transaction_->run(statement, stop_.get_token(), [&] {
+        loaded = transaction_->engine_for_stream(statement).append(relation, table_sql, columns, std::move(rows));
+      });
+    });
+    return loaded;
+  }
+
+  // One round trip, which commits by itself.
   std::int64_t load(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
                     std::unique_ptr<RowStream> rows) override {
     if (transaction_->is_open()) throw Error{ErrorKind::fatal, "rows cannot be loaded inside a transaction"};
-    const Statement statement{.sql = "INSERT INTO " + table_sql, .verb = Verb::insert, .target = table_key(table_sql)};
-    std::int64_t loaded = 0;
-    use_engine("load", statement, [&](Connection& engine) {
-      transaction_->note_write(statement.target);
-      loaded = engine.load(relation, table_sql, columns, std::move(rows));
-    });
-    return loaded;
+    return append(relation, table_sql, columns, std::move(rows));
   }
 
   void cancel() noexcept override {

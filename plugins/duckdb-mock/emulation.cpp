@@ -69,6 +69,7 @@ Capabilities Emulation::capabilities() const {
   Capabilities offered = duck::capabilities;
   offered.spool_rows = spool_rows;
   offered.shared_spool = spool_rows > 0;
+  offered.streaming_publish = vendor == Vendor::none;
   if (vendor == Vendor::snowflake) {
     offered.delete_lock = Lock::table;
     offered.hybrid_tables = true;

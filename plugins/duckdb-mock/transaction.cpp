@@ -21,6 +21,7 @@ void Transaction::take_snapshot() {
 }
 
 void Transaction::drop_snapshot() {
+  if (streamed_) diverged_ = true;
   // Only a cancel can make DuckDB's rollback fail, and that cancel was meant for an earlier statement.
   while (snapshot_) {
     try {
@@ -34,7 +35,7 @@ void Transaction::drop_snapshot() {
 
 void Transaction::rollback() {
   drop_snapshot();
-  open_ = ran_ddl_ = diverged_ = false;
+  open_ = ran_ddl_ = diverged_ = streamed_ = false;
   journal_.clear();
   written_.clear();
   warehouse_.locks().release_all(session_);
@@ -133,6 +134,14 @@ Connection& Transaction::engine_for(const Statement& statement) {
   return *engine_;
 }
 
+Connection& Transaction::engine_for_stream(const Statement& statement) {
+  engine_for(statement);
+  take_snapshot();
+  written_.insert(statement.target);
+  streamed_ = true;
+  return *engine_;
+}
+
 std::int64_t Transaction::create_hybrid(const Statement& statement) {
   take_snapshot();
   bool stays_as_it_is = statement.verb == Verb::create;
@@ -161,7 +170,7 @@ std::int64_t Transaction::write(const Statement& statement) {
 std::int64_t Transaction::execute(const Statement& statement, Step step) {
   if (statement.verb == Verb::read) return engine_for(statement).execute(statement.sql, step);
   // A fence touches only its writer's own row, so it does not make the other writers' snapshots stale.
-  if (step != Step::fence) note_write(statement.target);
+  if (step != Step::fence) written_.insert(statement.target);
   if (statement.hybrid) {
     if (emulation_.vendor == Vendor::snowflake) return create_hybrid(statement);
     throw Error{ErrorKind::fatal, R"(a hybrid table needs emulate = "snowflake")"};

@@ -37,7 +37,9 @@ class Transaction {
   std::int64_t execute(const Statement& statement, Step step);
   /// The engine, with this transaction's writes and every commit that the statement should see.
   Connection& engine_for(const Statement& statement);
-  void note_write(const std::string& table) { written_.insert(table); }
+  /// The engine, for rows that arrive as a stream. They cannot be played again, so they last only as long as the
+  /// snapshot.
+  Connection& engine_for_stream(const Statement& statement);
 
  private:
   struct Write {
@@ -60,6 +62,7 @@ class Transaction {
   bool open_ = false;
   bool ran_ddl_ = false;
   bool diverged_ = false;
+  bool streamed_ = false;
   std::optional<std::int64_t> snapshot_;  // The warehouse's clock when DuckDB's transaction began.
   std::vector<Write> journal_;
   std::set<std::string> written_;

@@ -87,25 +87,18 @@ class DuckConnection final : public Connection {
 
   std::unique_ptr<RowStream> query(const std::string& query) override { return client_.run(query); }
 
-  // The driver takes a failed source for a finished one, so the load commits only once the source has ended well.
-  std::int64_t load(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
-                    std::unique_ptr<RowStream> rows) override {
+  std::int64_t append(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
+                      std::unique_ptr<RowStream> rows) override {
     const bool same_types = has_types_of(rows->schema(), table_sql, columns);
     cancelled_ = false;
     std::optional<Error> source_error;
     auto stream = export_stream(std::make_unique<Interruptible>(std::move(rows), cancelled_),
                                 [&](const Error& error) { source_error = error; });
-    begin();
-    try {
-      const std::int64_t loaded =
-          same_types ? append(relation, table_sql, std::move(stream)) : append_with_casts(table_sql, std::move(stream));
-      if (source_error) throw Error{*source_error};
-      commit();
-      return loaded;
-    } catch (...) {
-      rollback();
-      throw;
-    }
+    const std::int64_t loaded =
+        same_types ? ingest(relation, table_sql, std::move(stream)) : ingest_with_casts(table_sql, std::move(stream));
+    // The driver takes a failed source for a finished one.
+    if (source_error) throw Error{*source_error};
+    return loaded;
   }
 
  private:
@@ -125,7 +118,7 @@ class DuckConnection final : public Connection {
   }
 
   // The driver says nothing if its last flush fails, so the rows are counted.
-  std::int64_t append(const Relation& relation, const std::string& table_sql, Owned<ArrowArrayStream> rows) {
+  std::int64_t ingest(const Relation& relation, const std::string& table_sql, Owned<ArrowArrayStream> rows) {
     const std::int64_t before = count_rows(table_sql);
     const std::int64_t sent =
         client_.ingest({relation.catalog.empty() ? database_->catalog : dialect_.exact(relation.catalog),
@@ -137,7 +130,7 @@ class DuckConnection final : public Connection {
   }
 
   // The driver never casts. A temporary table spills to disk as it must.
-  std::int64_t append_with_casts(const std::string& table_sql, Owned<ArrowArrayStream> rows) {
+  std::int64_t ingest_with_casts(const std::string& table_sql, Owned<ArrowArrayStream> rows) {
     client_.ingest_temporary("sluice_load", std::move(rows));
     const std::int64_t loaded = client_.execute(formatted("INSERT INTO {} FROM temp.main.sluice_load", table_sql));
     client_.execute("DROP TABLE temp.main.sluice_load");

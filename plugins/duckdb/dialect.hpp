@@ -33,7 +33,10 @@ class DuckDialect : public Dialect {
 /// `type` is spelled as DESCRIBE spells it.
 Column to_column(std::string name, std::string type);
 
-inline constexpr Capabilities capabilities{
-    .microbatch_concurrency = true, .delete_lock = Lock::row, .insert_lock = Lock::none, .partition_pushdown = true};
+inline constexpr Capabilities capabilities{.microbatch_concurrency = true,
+                                           .delete_lock = Lock::row,
+                                           .insert_lock = Lock::none,
+                                           .partition_pushdown = true,
+                                           .streaming_publish = true};
 
 }  // namespace sluice::duck

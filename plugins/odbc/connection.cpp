@@ -3,7 +3,6 @@
 #include <sluice/rows/load.hpp>
 #include <sluice/sdk/dialect.hpp>
 #include <sluice/sdk/text.hpp>
-#include <sluice/sdk/transaction.hpp>
 
 #include "plugins/odbc/insert.hpp"
 #include "plugins/odbc/result.hpp"
@@ -149,17 +148,13 @@ std::unique_ptr<RowStream> Connection::query(const std::string& query) {
                                         [this](std::vector<Column>& columns) { correct_columns(columns); });
 }
 
-std::int64_t Connection::load(const Relation& /*relation*/, const std::string& table_sql,
-                              const std::vector<Column>& columns, std::unique_ptr<RowStream> rows) {
+std::int64_t Connection::append(const Relation& /*relation*/, const std::string& table_sql,
+                                const std::vector<Column>& columns, std::unique_ptr<RowStream> rows) {
   rows::Reader reader{std::move(rows)};
   rows::check_column_count(reader, table_sql, columns);
-  std::int64_t loaded = 0;
-  in_transaction(*this, [&] {
-    loaded = insert_arrays(channel_, columns, reader, [&](const std::string& markers) {
-      return decorate(formatted("INSERT INTO {} VALUES ({})", table_sql, markers));
-    });
+  return insert_arrays(channel_, columns, reader, [&](const std::string& markers) {
+    return decorate(formatted("INSERT INTO {} VALUES ({})", table_sql, markers));
   });
-  return loaded;
 }
 
 std::string_view without_terminator(std::string_view query) {

@@ -29,9 +29,8 @@ class Connection : public sluice::Connection {
   void rollback() override;
 
   std::unique_ptr<RowStream> query(const std::string& query) override;
-  /// In one transaction.
-  std::int64_t load(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
-                    std::unique_ptr<RowStream> rows) override;
+  std::int64_t append(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
+                      std::unique_ptr<RowStream> rows) override;
 
   /// Only remembers it, for `decorate`.
   void label(const Label& label) override { label_ = label; }

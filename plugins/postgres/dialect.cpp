@@ -26,9 +26,11 @@ constexpr std::size_t tables_per_drop = 200;
 constexpr std::string_view is_table_or_view = "relkind IN ('r', 'p', 'f', 'v', 'm')";
 
 // A domain counts as the type that it is made of. Sizes are kept where `describe` can learn them too, so that the two
-// always agree.
+// always agree. A deterministic collation calls text equal only if its bytes are ("Collation Support" in the manual).
 constexpr std::string_view columns_of_relation = R"(
-SELECT c.relkind, a.attname, base.* FROM pg_class c
+SELECT c.relkind, a.attname, base.*,
+  c.relkind IN ('r', 'p') AND a.atttypid IN ('text'::regtype, 'varchar'::regtype)
+  AND (SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation) FROM pg_class c
 LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
 LEFT JOIN LATERAL (
   WITH RECURSIVE chain (id, size) AS (
@@ -77,7 +79,9 @@ Table PostgresDialect::describe_table(Connection& connection, const Relation& re
        connection.fetch(formatted("{} WHERE c.oid = to_regclass({}) AND {} ORDER BY a.attnum", columns_of_relation,
                                   sql_string(this->relation(relation)), is_table_or_view))) {
     table.kind = to_kind(row.at(0));
-    if (row.at(1)) table.columns.push_back(to_column(*row.at(1), row.at(2).value_or(""), row.at(3) == "e"));
+    if (!row.at(1)) continue;
+    table.columns.push_back(to_column(*row.at(1), row.at(2).value_or(""), row.at(3) == "e"));
+    table.columns.back().compares_exactly = row.at(4) == "true";
   }
   return table;
 }

@@ -14,7 +14,8 @@ Adapter describe() {
           .capabilities = {.microbatch_concurrency = true,
                            .delete_lock = Lock::row,
                            .insert_lock = Lock::none,
-                           .partition_pushdown = true},
+                           .partition_pushdown = true,
+                           .streaming_publish = true},
           .options =
               odbc::with_common_options({"host", "port", "user", "password", "database", "sslmode", "lock_timeout_ms"}),
           .connect = postgres::connect,

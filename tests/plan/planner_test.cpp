@@ -18,7 +18,7 @@ using Catch::Matchers::ContainsSubstring;
 struct Planning {
   Project project;
   Model model;
-  Request request{.threads = 8};
+  Request request{.id = "new", .threads = 8};
   Table table{.kind = TableKind::table};
   Capabilities declared{.microbatch_concurrency = true, .delete_lock = Lock::row, .insert_lock = Lock::none};
   CapabilityOverrides overrides;

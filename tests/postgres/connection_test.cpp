@@ -253,6 +253,17 @@ TEST_CASE("identical text is exact where equal text is not, and equal values sha
   }
 }
 
+TEST_CASE("only text under a deterministic collation is promised to compare exactly") {
+  OnPostgres project;
+  // This server lacks ICU, which a real nondeterministic collation needs.
+  project.sql(R"(CREATE EXTENSION citext; CREATE COLLATION loose FROM "C";
+                 CREATE TABLE t (plain text, sized varchar(9), loose text COLLATE loose, ci citext, padded char(3), n int);
+                 UPDATE pg_collation SET collisdeterministic = false WHERE collname = 'loose')");
+  std::vector<Column> columns = project.session().describe_table({.name = "t"}).columns;
+  std::erase_if(columns, [](const Column& column) { return !column.compares_exactly; });
+  CHECK(join(column_names(columns), " ") == "plain sized");
+}
+
 TEST_CASE("the loser of a race to create a schema or a table succeeds") {
   OnPostgres project;
   const bool schema = GENERATE(true, false);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <string>
 
 #include <catch2/catch_test_macros.hpp>
@@ -25,7 +26,8 @@ class Events : public TestProject {
   explicit Events(const std::string& connection = embedded("duckdb"), int day_count = 8)
       : TestProject{connection, "[sources.raw.events]\nevent_time = 'ts'"},
         days{day_count},
-        now{formatted(" --now 2024-{:02}-{:02}", 1 + (days / 31), 1 + (days % 31))},
+        now{formatted(" --now {:%F}",
+                      std::chrono::sys_days{std::chrono::year{2024} / 1 / 1} + std::chrono::days{days})},
         restate{formatted("run --event-time-start 2024-01-01{}", now)} {
     copy_with("");
     sql("CREATE SCHEMA raw");

@@ -85,6 +85,7 @@ typedef struct SluiceCapabilities {
   int32_t stale_reads;      /* An open session may miss another session's commit. */
   int64_t spool_rows;
   int64_t spool_bytes;
+  int32_t streaming_publish; /* It offers `publish_stream`. */
 } SluiceCapabilities;
 
 /* ---- Tables ---- */
@@ -119,6 +120,8 @@ typedef struct SluiceColumn {
   int32_t kind;
   int32_t scale;  /* Digits after the point, of a decimal or of seconds. */
   int64_t length; /* Characters or bytes; digits of a decimal; bits of an integer or float. -1 is unlimited. */
+  /* A promise that text which compares equal is identical. It spares a scan when partitions are listed. */
+  int32_t compares_exactly;
 } SluiceColumn;
 
 enum { SLUICE_TABLE_MISSING = 0, SLUICE_TABLE_TABLE = 1, SLUICE_TABLE_VIEW = 2 };
@@ -294,6 +297,29 @@ typedef struct SluicePublished {
   int64_t insert_us;
 } SluicePublished;
 
+/* A batch's DELETE and INSERT, in a transaction that it shares with others. */
+typedef struct SluicePart {
+  size_t size;
+  const char* batch; /* Stands in for the label's, while this part's statements are sent. */
+  const SluiceSlice* remove;
+  size_t remove_count;
+  const char* query;  /* Empty if there is nothing to insert. */
+  size_t entry_count; /* The next so many of the commit's entries are this part's. At least one. */
+} SluicePart;
+
+/* One transaction: the parts in order, the entries of those that were taken, the fence. The first part is always taken,
+ * and no other is begun once `budget_ms` have passed. No two entries have the same window and partition. */
+typedef struct SluiceParts {
+  size_t size;
+  const SluiceCommit* commit;
+  const SluiceRelation* target;
+  const char* const* columns;
+  size_t column_count;
+  const SluicePart* parts;
+  size_t part_count;
+  int64_t budget_ms;
+} SluiceParts;
+
 /* Makes `target` hold what `build` holds, keeping its grants and dependent views. Where that cannot share a transaction
  * with `commit`, the adapter first commits `intent`, and the whole call must be safe to repeat after a kill. */
 typedef struct SluiceReplace {
@@ -391,6 +417,15 @@ typedef struct SluiceAdapter {
 
   SluiceStatus (*alter_table)(SluiceSession* session, const SluiceRelation* table, int32_t alteration,
                               const SluiceColumn* column);
+
+  /* Answers for each part that was committed, whether by this attempt or by an earlier one. Optional: without it, each
+   * batch has a `publish` of its own. */
+  SluiceStatus (*publish_parts)(SluiceSession* session, const SluiceParts* parts, const SluicePublished** published,
+                                size_t* count);
+  /* A publish that inserts the stream, as `load` would, in place of stages or a query. It releases the stream. Called
+   * only with `streaming_publish`; otherwise the rows go through a stage. */
+  SluiceStatus (*publish_stream)(SluiceSession* session, const SluicePublish* publish, struct ArrowArrayStream* stream,
+                                 const SluicePublished** published);
 } SluiceAdapter;
 
 /* The host passes the newest ABI version it speaks, and refuses an adapter whose version it does not speak. */

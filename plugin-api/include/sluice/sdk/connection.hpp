@@ -51,7 +51,12 @@ class Connection {
 
   /// Bulk rows, which only pass through Sluice when they move between connections. The defaults refuse.
   virtual std::unique_ptr<RowStream> query(const std::string& query);
-  /// Appends by position. `table_sql` is `relation` as the dialect spells it, and `columns` are the table's own.
+  /// Appends by position, in the open transaction. `table_sql` is `relation` as the dialect spells it, and `columns`
+  /// are the table's own.
+  virtual std::int64_t append(const Relation& relation, const std::string& table_sql,
+                              const std::vector<Column>& columns, std::unique_ptr<RowStream> rows);
+  /// Appends all the rows or none, outside a transaction. The default puts one round `append`. Override this instead
+  /// for a bulk loader that commits by itself, and leave `streaming_publish` off.
   virtual std::int64_t load(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
                             std::unique_ptr<RowStream> rows);
 

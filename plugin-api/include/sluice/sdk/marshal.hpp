@@ -52,6 +52,8 @@ SluiceLedgerEntry to_c(Arena& arena, const LedgerEntry& entry);
 SluiceCommit to_c(Arena& arena, const Commit& commit);
 SluicePublish to_c(Arena& arena, const Publish& publish);
 SluicePublished to_c(Arena& arena, const Published& published);
+SluicePart to_c(Arena& arena, const Part& part);
+SluiceParts to_c(Arena& arena, const Parts& parts);
 SluiceReplace to_c(Arena& arena, const Replace& replace);
 SluiceLabel to_c(Arena& arena, const Label& label);
 inline const char* to_c(Arena& /*arena*/, const std::string& text) { return text.c_str(); }
@@ -72,6 +74,8 @@ LedgerEntry from_c(const SluiceLedgerEntry* given);
 Commit from_c(const SluiceCommit* given);
 Publish from_c(const SluicePublish* given);
 Published from_c(const SluicePublished* given);
+Part from_c(const SluicePart* given);
+Parts from_c(const SluiceParts* given);
 Replace from_c(const SluiceReplace* given);
 Label from_c(const SluiceLabel* given);
 std::string from_c(const char* text);

@@ -42,6 +42,8 @@ class Session {
   virtual void drop(const std::vector<Relation>& relations, TableKind kind) = 0;
   virtual std::int64_t stage(const TableSpec& spec) = 0;
   virtual Published publish(const Publish& publish) = 0;
+  virtual std::vector<Published> publish_parts(const Parts& parts) = 0;
+  virtual Published publish_stream(const Publish& publish, std::unique_ptr<RowStream> rows) = 0;
   virtual void replace(const Replace& replace) = 0;
 
   virtual Lease read_lease(const Relation& fence) = 0;

@@ -43,6 +43,10 @@ std::string join(const Range& items, std::string_view separator, const Spell& sp
 /// Empty unless the whole text is a decimal integer that fits.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+/// As standard SQL spells them: 'text' and "name". The second is also how a Relation takes an exact name.
+std::string quoted_text(std::string_view text);
+std::string quoted_name(std::string_view name);
+
 /// Whether SQL lets the name stand without quotes, reserved words aside.
 bool is_plain_identifier(std::string_view name);
 

@@ -36,6 +36,7 @@ struct Capabilities {
   bool stale_reads = false;
   std::int64_t spool_rows = 0;
   std::int64_t spool_bytes = 0;
+  bool streaming_publish = false;  ///< The connection implements `append`.
 };
 
 struct Relation {
@@ -73,8 +74,10 @@ struct Column {
   TypeKind kind = TypeKind::other;
   std::int64_t length = unlimited;
   int scale = 0;
+  bool compares_exactly = false;
 
-  bool operator==(const Column&) const = default;
+  /// By name and type. `compares_exactly` is only a hint, which a description may lack.
+  bool operator==(const Column& other) const;
 };
 
 /// The column with exactly this name, else the only one that differs by letter case. Null if there is none.
@@ -206,6 +209,21 @@ struct Published {
   std::int64_t rows = 0;
   std::chrono::microseconds remove_time{};
   std::chrono::microseconds insert_time{};
+};
+
+struct Part {
+  std::string batch;
+  std::vector<Slice> remove;
+  std::string query;
+  std::size_t entry_count = 0;
+};
+
+struct Parts {
+  Commit commit;
+  Relation target;
+  std::vector<std::string> columns;
+  std::vector<Part> parts;
+  std::chrono::milliseconds budget{};
 };
 
 struct Replace {
