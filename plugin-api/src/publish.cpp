@@ -100,11 +100,12 @@ Published remove_and_insert(Connection& connection, const Dialect& dialect, cons
   return published;
 }
 
-void add_counted(Entries& counted, std::span<const LedgerEntry> entries, std::int64_t rows_inserted) {
-  for (const LedgerEntry& entry : entries) {
-    counted.push_back(entry);
-    if (entry.rows == LedgerEntry::rows_inserted) counted.back().rows = rows_inserted;
+Entries with_count(std::span<const LedgerEntry> entries, std::int64_t rows_inserted) {
+  Entries counted{entries.begin(), entries.end()};
+  for (LedgerEntry& entry : counted) {
+    if (entry.rows == LedgerEntry::rows_inserted) entry.rows = rows_inserted;
   }
+  return counted;
 }
 
 Published publish_once(Connection& connection, const Dialect& dialect, const Publish& publish,
@@ -112,9 +113,7 @@ Published publish_once(Connection& connection, const Dialect& dialect, const Pub
   Published published;
   const bool committed_now = commit_once(connection, dialect, publish.commit, [&] {
     published = remove_and_insert(connection, dialect, publish, insert);
-    Entries entries;
-    add_counted(entries, publish.commit.entries, published.rows);
-    return entries;
+    return with_count(publish.commit.entries, published.rows);
   });
   if (committed_now) return published;
   published.rows = 0;
@@ -182,7 +181,7 @@ std::vector<Published> publish_parts(Connection& connection, const Dialect& dial
       const Publish one{.target = parts.target, .remove = part.remove, .columns = parts.columns, .query = part.query};
       published.push_back(
           remove_and_insert(connection, dialect, one, [&] { return insert_rows(connection, dialect, one); }));
-      add_counted(entries, shares[i], published.back().rows);
+      std::ranges::move(with_count(shares[i], published.back().rows), std::back_inserter(entries));
     }
     return entries;
   });
@@ -213,7 +212,7 @@ void replace_table(Connection& connection, const Dialect& dialect, const Replace
   }
   if (!swap.alone.empty()) {
     try {
-      commit_once(connection, dialect, replace.intent, [&] { return replace.intent.entries; });
+      commit_once(connection, dialect, replace.intent, [&] { return with_count(replace.intent.entries, 0); });
     } catch (const Error& error) {
       // An earlier attempt that finished has moved the fence beyond the intent.
       Fence fence{connection, dialect, replace.commit.lease.fence};
@@ -224,7 +223,7 @@ void replace_table(Connection& connection, const Dialect& dialect, const Replace
   }
   commit_once(connection, dialect, replace.commit, [&] {
     for (const std::string& sql : swap.in_transaction) connection.execute(sql, Step::define);
-    return replace.commit.entries;
+    return with_count(replace.commit.entries, 0);
   });
 }
 
