@@ -27,7 +27,7 @@ Slice slice_of(const Partition& partition, const std::vector<Column>& key, Test 
 
 std::string Partition::label() const {
   const std::string values = join(spellings, ", ", [](const std::vector<std::string>& column) {
-    return column.empty() ? "NULL" : formatted("'{}'", replace_all(column.front(), "'", "''"));
+    return column.empty() ? "NULL" : quoted_text(column.front());
   });
   return spellings.size() == 1 ? values : formatted("({})", values);
 }

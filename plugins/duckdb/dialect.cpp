@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <sluice/sdk/named_type.hpp>
 #include <sluice/sdk/text.hpp>
 
 #include "plugins/duckdb/database.hpp"
@@ -10,15 +11,8 @@
 namespace sluice::duck {
 namespace {
 
-struct KnownType {
-  std::string_view name;
-  TypeKind kind;
-  std::int64_t length = Column::unlimited;
-  int scale = 0;
-};
-
 // An unsigned integer counts one bit more than it has, since that is the signed integer that holds it.
-constexpr auto known_types = std::to_array<KnownType>({
+constexpr auto known_types = std::to_array<NamedType>({
     {"BOOLEAN", TypeKind::boolean},
     {"TINYINT", TypeKind::integer, 8},
     {"UTINYINT", TypeKind::integer, 9},
@@ -60,11 +54,8 @@ Column to_column(std::string name, std::string type) {
   Column column{.name = std::move(name), .type = std::move(type)};
   const std::string_view spelled = column.type;
   constexpr std::string_view decimal = "DECIMAL(";
-  if (const auto* known = std::ranges::find(known_types, spelled, &KnownType::name); known != known_types.end()) {
-    column.kind = known->kind;
-    column.length = known->length;
-    column.scale = known->scale;
-  } else if (spelled.starts_with(decimal) && spelled.ends_with(')')) {
+  if (apply_named_type(column, known_types, spelled)) return column;
+  if (spelled.starts_with(decimal) && spelled.ends_with(')')) {
     const auto digits = split(spelled.substr(decimal.size(), spelled.size() - decimal.size() - 1), ',');
     column.kind = TypeKind::decimal;
     column.length = to_integer(digits.at(0));

@@ -32,7 +32,7 @@ std::string numbered_columns(std::size_t count) {
 std::string executed_from_string(const std::string& sql) {
   return code_block("n bigint;", formatted("EXECUTE {}; GET DIAGNOSTICS n = ROW_COUNT; "
                                            "PERFORM set_config('sluice.rows', n::text, false);",
-                                           sql_string(sql)));
+                                           quoted_text(sql)));
 }
 
 std::string declare_cursor(std::string_view name, const std::string& query) {
@@ -144,7 +144,7 @@ class PostgresConnection final : public odbc::Connection {
     if (label.invocation_id.empty() || label.invocation_id == named_after_) return;
     // Once in a session's life, so that `recover` can find it.
     select(formatted("SELECT set_config('application_name', {}, false)",
-                     sql_string(application_name(label.invocation_id))));
+                     quoted_text(application_name(label.invocation_id))));
     named_after_ = label.invocation_id;
   }
 

@@ -60,7 +60,7 @@ std::string PostgresDialect::now_ms() const { return "(extract(epoch FROM clock_
 
 std::string PostgresDialect::schema_oid(const Relation& schema) const {
   return formatted("to_regnamespace({})",
-                   schema.schema.empty() ? "quote_ident(current_schema())" : sql_string(name(schema.schema)));
+                   schema.schema.empty() ? "quote_ident(current_schema())" : quoted_text(name(schema.schema)));
 }
 
 std::vector<Table> PostgresDialect::list_tables(Connection& connection, const Relation& schema) const {
@@ -77,7 +77,7 @@ Table PostgresDialect::describe_table(Connection& connection, const Relation& re
   Table table{.name = exact(relation.name)};
   for (const Row& row :
        connection.fetch(formatted("{} WHERE c.oid = to_regclass({}) AND {} ORDER BY a.attnum", columns_of_relation,
-                                  sql_string(this->relation(relation)), is_table_or_view))) {
+                                  quoted_text(this->relation(relation)), is_table_or_view))) {
     table.kind = to_kind(row.at(0));
     if (!row.at(1)) continue;
     table.columns.push_back(to_column(*row.at(1), row.at(2).value_or(""), row.at(3) == "e"));
@@ -93,7 +93,7 @@ std::string PostgresDialect::quote(std::string_view exact_name) const {
 }
 
 std::string PostgresDialect::literal(const Column& type, std::string_view value) const {
-  if (type.kind == TypeKind::binary) return formatted("decode({}, 'hex')", sql_string(value));
+  if (type.kind == TypeKind::binary) return formatted("decode({}, 'hex')", quoted_text(value));
   return Dialect::literal(type, value);
 }
 
@@ -129,10 +129,10 @@ std::string PostgresDialect::condition(const Condition& condition) const {
   // For the usual types a bytewise collation does the same in a third of the time, and listing asks it of every row.
   const std::string& type = condition.column.type;
   if (type == "text" || type.starts_with("character varying")) {
-    return formatted(R"({} AND {} COLLATE "C" = {})", sql, quote(condition.column.name), sql_string(condition.value));
+    return formatted(R"({} AND {} COLLATE "C" = {})", sql, quote(condition.column.name), quoted_text(condition.value));
   }
   return formatted("{} AND convert_to(concat({}), 'UTF8') = convert_to({}, 'UTF8')", sql, quote(condition.column.name),
-                   sql_string(condition.value));
+                   quoted_text(condition.value));
 }
 
 // An array is hashed by its element type's own rule, so values that are equal, like 1.0 and 1.00, share a slot.
@@ -203,7 +203,7 @@ void PostgresDialect::recover(Connection& connection, const std::string& invocat
   connection.fetch(
       formatted("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = {} AND "
                 "datname = current_database() AND pid <> pg_backend_pid() AND pg_has_role(usesysid, 'USAGE')",
-                sql_string(application_name(invocation_id))));
+                quoted_text(application_name(invocation_id))));
 }
 
 }  // namespace sluice::postgres

@@ -119,7 +119,7 @@ PERFORM set_config('lock_timeout', patience, true);)";
 
 Replacement::Replacement(Connection& connection, std::string relation)
     : connection_{connection}, relation_{std::move(relation)} {
-  for (const Row& row : connection.fetch(formatted(family_query, sql_string(relation_)))) {
+  for (const Row& row : connection.fetch(formatted(family_query, quoted_text(relation_)))) {
     family_.push_back({*row.at(0), *row.at(1), *row.at(2), *row.at(3), *row.at(4)});
   }
   for (const Row& row : connection.fetch(about_family(obstacles_query))) {
@@ -139,7 +139,7 @@ bool Replacement::only_refill_is_safe() const {
 // LOCK TABLE on a view would lock all that it reads. Giving it the owner that it has locks the view alone.
 std::string Replacement::lock_family() const {
   const std::string locks = join(family_ | std::views::reverse, ", ", [](const Member& member) {
-    return sql_string(formatted("ALTER {} {} OWNER TO {}", member.keyword, member.name, member.owner));
+    return quoted_text(formatted("ALTER {} {} OWNER TO {}", member.keyword, member.name, member.owner));
   });
   return code_block(formatted("locks text[] := ARRAY[{}]; {}", locks, lock_variables), lock_loop);
 }
@@ -147,7 +147,7 @@ std::string Replacement::lock_family() const {
 // Default privileges must not give back what someone revoked from the old relation.
 std::string Replacement::revoke_default_grants() const {
   const std::string names =
-      join(family_, ", ", [](const Member& member) { return sql_string(member.name) + "::regclass"; });
+      join(family_, ", ", [](const Member& member) { return quoted_text(member.name) + "::regclass"; });
   return code_block("revocation text;",
                     formatted("FOR revocation IN SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', oid::regclass, "
                               "CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END) "
@@ -163,7 +163,7 @@ std::string Replacement::explained(const std::string& sql, const std::string& wh
   return code_block(
       "", formatted("EXECUTE {}; EXCEPTION WHEN syntax_error_or_access_rule_violation OR "
                     "integrity_constraint_violation OR data_exception THEN RAISE USING MESSAGE = {} || SQLERRM;",
-                    sql_string(sql), sql_string(message)));
+                    quoted_text(sql), quoted_text(message)));
 }
 
 std::vector<std::string> Replacement::statements(const std::string& create, TableKind kind,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <sluice/sdk/named_type.hpp>
 #include <sluice/sdk/text.hpp>
 
 namespace sluice::postgres {
@@ -10,14 +11,7 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-struct KnownType {
-  std::string_view name;
-  TypeKind kind;
-  std::int64_t length = Column::unlimited;
-  int scale = 0;
-};
-
-constexpr auto known_types = std::to_array<KnownType>({
+constexpr auto known_types = std::to_array<NamedType>({
     {"boolean", TypeKind::boolean},
     {"smallint", TypeKind::integer, 16},
     {"integer", TypeKind::integer, 32},
@@ -117,19 +111,12 @@ Column to_column(std::string name, std::string type, bool is_enum) {
     modifier = split(bare.substr(open + 1, close - open - 1), ',');
     bare.erase(open, close + 1 - open);
   }
-  if (const auto* known = std::ranges::find(known_types, bare, &KnownType::name); known != known_types.end()) {
-    column.kind = known->kind;
-    column.length = known->length;
-    column.scale = known->scale;
-    if (!modifier.empty()) apply_modifier(column, modifier);
-  }
+  if (apply_named_type(column, known_types, bare) && !modifier.empty()) apply_modifier(column, modifier);
   return column;
 }
 
-std::string sql_string(std::string_view text) { return formatted("'{}'", replace_all(text, "'", "''")); }
-
 std::string code_block(std::string_view declarations, std::string_view body) {
-  return "DO " + sql_string(formatted("DECLARE {} BEGIN {} END", declarations, body));
+  return "DO " + quoted_text(formatted("DECLARE {} BEGIN {} END", declarations, body));
 }
 
 bool has_odbc_syntax(std::string_view sql) {

@@ -12,9 +12,6 @@ namespace sluice::postgres {
 /// `type` is spelled as format_type spells it.
 Column to_column(std::string name, std::string type, bool is_enum);
 
-/// A string literal, given standard_conforming_strings.
-std::string sql_string(std::string_view text);
-
 /// A statement that runs PL/pgSQL.
 std::string code_block(std::string_view declarations, std::string_view body);
 
