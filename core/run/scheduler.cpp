@@ -8,6 +8,12 @@ namespace {
 
 thread_local int current_worker = 0;
 
+/// Each query leaves a stage to drop, so with too few spares the stages pile up until the run's end.
+std::size_t pool_size(int threads) {
+  constexpr int threads_per_spare = 8;
+  return static_cast<std::size_t>(threads == 1 ? 1 : threads + 1 + ((threads - 1) / threads_per_spare));
+}
+
 }  // namespace
 
 int Scheduler::worker() { return current_worker; }
@@ -26,10 +32,7 @@ void Scheduler::enqueue(Lane lane, Task task) {
   queues_.at(std::to_underlying(lane)).push_back(std::move(task));
   std::size_t wanted = running_;
   for (const auto& queue : queues_) wanted += queue.size();
-  const std::size_t most = threads_ == 1 ? 1 : static_cast<std::size_t>(threads_) + 1;
-  if (pool_.size() < std::min(wanted, most)) {
-    pool_.emplace_back(&Scheduler::serve, this);
-  }
+  if (pool_.size() < std::min(wanted, pool_size(threads_))) pool_.emplace_back(&Scheduler::serve, this);
   task_ready_.notify_one();
 }
 

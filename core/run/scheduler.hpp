@@ -17,14 +17,15 @@ namespace sluice {
 /// The one pool of threads that all models and batches share. A task never waits for another task: it submits what
 /// comes next and returns, so the pool cannot deadlock at any size.
 ///
-/// Above one thread there is a spare, which never evaluates. So `threads` queries stay running while a publish goes on.
+/// Above one thread there are spares, which never evaluate. So `threads` queries stay running while stages are
+/// published and dropped.
 class Scheduler {
  public:
   /// In order of priority.
   enum class Lane {
-    publish,  ///< Short, and others wait for it. May use the spare thread.
+    publish,  ///< Short, and others wait for it. May use a spare thread.
     work,     ///< At most `threads` of these run at once.
-    cleanup,  ///< May use the spare thread.
+    cleanup,  ///< May use a spare thread.
   };
   using Clock = std::chrono::steady_clock;
   using Task = std::function<void()>;
