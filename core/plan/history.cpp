@@ -163,12 +163,19 @@ std::optional<std::int64_t> InputEpochs::find(std::string_view parent) const {
   return found != by_digest_.end() ? std::optional{found->second} : std::nullopt;
 }
 
-History replay(std::vector<LedgerEntry> entries) {
-  std::ranges::for_each(entries, check_readable);
-  std::ranges::sort(entries, {},
-                    [](const LedgerEntry& entry) { return std::tuple{entry.epoch, entry.sequence, kind_of(entry)}; });
-  History history{.newest_epoch = entries.empty() ? 0 : entries.back().epoch, .entry_count = entries.size()};
-  for (const LedgerEntry& entry : entries) apply(history, entry);
+History replay(const std::vector<LedgerEntry>& entries) {
+  std::vector<std::tuple<std::int64_t, std::int64_t, EntryKind, const LedgerEntry*>> order;
+  order.reserve(entries.size());
+  for (const LedgerEntry& entry : entries) {
+    check_readable(entry);
+    order.emplace_back(entry.epoch, entry.sequence, kind_of(entry), &entry);
+  }
+  std::ranges::sort(order);
+  History history{.entry_count = entries.size()};
+  for (const auto& [epoch, sequence, kind, entry] : order) {
+    apply(history, *entry);
+    history.newest_epoch = epoch;
+  }
   return history;
 }
 

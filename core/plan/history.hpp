@@ -82,7 +82,7 @@ struct History {
 };
 
 /// Throws Error if a newer Sluice wrote any of the entries.
-History replay(std::vector<LedgerEntry> entries);
+History replay(const std::vector<LedgerEntry>& entries);
 
 /// The history as it will be once an interrupted swap has been finished.
 History after_swap(History history);
