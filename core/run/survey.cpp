@@ -7,6 +7,7 @@
 
 #include "core/plan/columns.hpp"
 #include "core/run/model_rows.hpp"
+#include "core/run/scheduler.hpp"
 #include "core/time/spelling.hpp"
 
 namespace sluice {
@@ -23,6 +24,21 @@ std::vector<bool> columns_wanted(const Project& project, const std::vector<std::
     }
   }
   return wanted;
+}
+
+/// Positions in `selected`, in groups. A model's ancestors are all in earlier groups.
+std::vector<std::vector<std::size_t>> generations(const Project& project, const std::vector<std::size_t>& selected) {
+  std::vector<std::size_t> depth(project.models.size());
+  for (std::size_t index = 0; index < depth.size(); ++index) {
+    for (const Input& input : project.models[index].inputs) {
+      if (input.kind == Input::Kind::model) depth[index] = std::max(depth[index], depth[input.index] + 1);
+    }
+  }
+  std::vector<std::vector<std::size_t>> groups(depth.size());
+  for (std::size_t position = 0; position < selected.size(); ++position) {
+    groups[depth[selected[position]]].push_back(position);
+  }
+  return groups;
 }
 
 void check_sources_are_local(const Project& project, const Model& model, const std::string& target) {
@@ -120,9 +136,12 @@ Survey::Survey(const Project& project, Warehouse& warehouse, Catalog& catalog, R
       warehouse_{warehouse},
       catalog_{catalog},
       request_{std::move(request)},
-      partitions_{partitions} {}
+      partitions_{partitions},
+      future_columns_(project.models.size()),
+      sources_(project.models.size()) {}
 
 const Coverage& Survey::coverage_of(std::size_t model) {
+  const std::scoped_lock lock{coverage_mutex_};
   if (!coverage_.contains(model)) {
     coverage_[model] = catalog_.history(StateNames{warehouse_.relation_of(project_.models[model])}).live;
   }
@@ -149,9 +168,9 @@ ModelFacts Survey::gather(const Model& model) {
 std::vector<InputTable> Survey::inputs_of(const Model& model) {
   std::vector<InputTable> tables = named_inputs(project_, model, warehouse_);
   for (auto [input, table] : std::views::zip(model.inputs, tables)) {
-    table.predicted = input.kind == Input::Kind::model && future_columns_.contains(input.index);
+    table.predicted = input.kind == Input::Kind::model && future_columns_[input.index].has_value();
     if (table.predicted) {
-      table.columns = future_columns_[input.index];
+      table.columns = *future_columns_[input.index];
     } else if (needs_columns(project_, model, input)) {
       table.columns = catalog_.described(home_of(project_, input, warehouse_), table.relation, {}).columns;
     } else {
@@ -176,13 +195,13 @@ RowSource* Survey::check_columns(ModelPlan& plan, const ModelFacts& facts, std::
     if (columns.empty() || model.recipe) columns = source->describe({});
     source->write_to(columns);
     // A run checks every model before it starts, and needs none of this afterwards.
-    if (partitions_ == Partitions::listed) sources_[&model] = std::move(source);
+    if (partitions_ == Partitions::listed) sources_[index] = std::move(source);
   } catch (const Error& error) {
     if (error.kind == ErrorKind::cancelled) throw;
     plan.unchecked = error.what();
   }
   if (!keeps_table) future_columns_[index] = std::move(columns);
-  return sources_[&model].get();
+  return sources_[index].get();
 }
 
 ModelPlan Survey::plan_model(std::size_t index, bool columns_wanted) {
@@ -209,15 +228,35 @@ ModelPlan Survey::plan_model(std::size_t index, bool columns_wanted) {
     if (error.kind != ErrorKind::not_found || source == nullptr) throw;
     complete_plan(plan, facts, request_, warehouse_, {}, destination, nullptr);
   }
-  if (model.batching) coverage_[index] = coverage_after(plan, facts, request_);
+  if (model.batching) {
+    Coverage after = coverage_after(plan, facts, request_);
+    const std::scoped_lock lock{coverage_mutex_};
+    coverage_[index] = std::move(after);
+  }
   return plan;
 }
 
 std::vector<ModelPlan> Survey::plan(const std::vector<std::size_t>& selected) {
   const std::vector<bool> wanted = columns_wanted(project_, selected);
-  std::vector<ModelPlan> plans;
-  plans.reserve(selected.size());
-  for (const std::size_t index : selected) plans.push_back(plan_model(index, wanted[index]));
+  std::vector<ModelPlan> plans(selected.size());
+  std::vector<std::exception_ptr> failures(selected.size());
+  Scheduler scheduler{request_.threads};
+  for (const std::vector<std::size_t>& generation : generations(project_, selected)) {
+    for (const std::size_t position : generation) {
+      scheduler.submit(Scheduler::Lane::work, [&, position] {
+        try {
+          plans[position] = plan_model(selected[position], wanted[selected[position]]);
+        } catch (...) {
+          failures[position] = std::current_exception();
+        }
+      });
+    }
+    scheduler.wait(std::chrono::seconds{1}, [] {});
+    // In the project's order, so that the same error is reported every time.
+    for (const std::size_t position : generation) {
+      if (failures[position]) std::rethrow_exception(failures[position]);
+    }
+  }
   return plans;
 }
 
@@ -230,7 +269,7 @@ std::vector<std::string> Survey::queries(const ModelPlan& plan) {
       return render_whole(session, model.sql, inputs, warehouse_.relation_of(model), false);
     })};
   }
-  RowSource* source = sources_[&model].get();
+  RowSource* source = sources_[static_cast<std::size_t>(&model - project_.models.data())].get();
   if (source == nullptr) return {};
   return source->reader().call({}, [&](Session& session) {
     std::vector<std::string> queries;

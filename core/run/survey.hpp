@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -39,7 +40,8 @@ class Survey {
   Survey(const Project& project, Warehouse& warehouse, Catalog& catalog, Request request,
          Partitions partitions = Partitions::unlisted);
 
-  /// One plan for each selected model. Throws ConfigError for whatever would be refused.
+  /// One plan for each selected model. Each costs round trips, so independent models are planned at the same time.
+  /// Throws ConfigError for whatever would be refused.
   std::vector<ModelPlan> plan(const std::vector<std::size_t>& selected);
 
   /// The queries of a plan from `plan`: one for each job, or the one of a view or table. None if the plan is
@@ -58,10 +60,12 @@ class Survey {
   Catalog& catalog_;
   Request request_;
   Partitions partitions_;
+  std::mutex coverage_mutex_;
   std::map<std::size_t, Coverage> coverage_;
+  // These have a place for each model, which is written while it is planned, and read only afterwards.
   /// For models whose tables this request creates or replaces; empty if the columns could not be worked out.
-  std::map<std::size_t, std::vector<Column>> future_columns_;
-  std::map<const Model*, std::unique_ptr<RowSource>> sources_;
+  std::vector<std::optional<std::vector<Column>>> future_columns_;
+  std::vector<std::unique_ptr<RowSource>> sources_;
 };
 
 }  // namespace sluice

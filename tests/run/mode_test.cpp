@@ -151,4 +151,17 @@ TEST_CASE("batches that share a query are still recorded day by day") {
   events.check_exact();
 }
 
+TEST_CASE("independent models are planned at the same time, and a child after its parent") {
+  Events events{embedded("snowflake")};
+  events.model("twin", daily_config() + "select * from {{ source('raw', 'events') }}");
+  events.model("child", daily_config() + "select ts from {{ ref('m') }}");
+  events.sql("MOCK FAULT at=read sql='DESCRIBE select' action=stall times=2");
+  auto planning = events.start("plan --threads 2 --format json" + events.now);
+  events.sql("MOCK WAIT STALLED 2");
+  events.sql("MOCK RELEASE");
+  const Outcome outcome = planning.get();
+  CHECK(outcome.json().at("models").size() == 3);
+  CHECK_FALSE(outcome.says("cannot be described yet"));
+}
+
 }  // namespace sluice::testing
