@@ -5,6 +5,7 @@ sluice_library(
           catalog.cpp
           comparison.cpp
           csv_layout.cpp
+          field_sql.cpp
           job_loader.cpp
           job_queue.cpp
           job_work.cpp

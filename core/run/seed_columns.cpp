@@ -6,150 +6,15 @@
 
 #include "core/prepare/step_sql.hpp"
 #include "core/project/seed.hpp"
-
-// In the SQL of this file, `raw` is a field as it was written, and `v` the same without surrounding blanks. A field
-// that is blank has no say in its column's type.
+#include "core/run/field_sql.hpp"
 
 namespace sluice {
 namespace {
 
+using namespace field_sql;
+
 constexpr int most_digits = 38;
 constexpr int digits_in_64_bits = 18;
-
-std::string sql_text(std::string_view text) { return formatted("'{}'", replace_all(text, "'", "''")); }
-std::string matches(std::string_view pattern, std::string_view value = "v") {
-  return formatted("regexp_full_match({}, {})", value, sql_text(pattern));
-}
-
-/// One way to write numbers.
-struct NumberStyle {
-  char point;
-  char thousands;
-
-  /// Left to itself, a column of 007, +4917 or 12E3 is a column of codes.
-  [[nodiscard]] std::string fits(bool declared) const {
-    const std::string whole = formatted(R"(({}|[1-9]\d{{0,2}}([{} '’\x{{A0}}\x{{202F}}]\d{{3}})+))",
-                                        declared ? R"(\d+)" : R"(0|[1-9]\d*)", thousands);
-    return matches(formatted(R"({0}?({1}([eE][-+]{3}\d{{1,3}})?|{1}?[{2}]\d+([eE][-+]?\d{{1,3}})?))",
-                             declared ? "[-−+]" : "[-−]", whole, point, declared ? "?" : ""));
-  }
-  [[nodiscard]] std::string plain() const {
-    return formatted(R"(lower(replace(regexp_replace(replace(v, '−', '-'), '[^-+\deE{0}]', '', 'g'), '{0}', '.')))",
-                     point);
-  }
-  [[nodiscard]] std::string exponent() const {
-    return formatted("coalesce(TRY_CAST(split_part({}, 'e', 2) AS INTEGER), 0)", plain());
-  }
-  [[nodiscard]] std::string scale(bool with_trailing_zeros) const {
-    return formatted(R"(greatest(0, length(rtrim(regexp_extract({}, '\.(\d*)', 1), '{}')) - {}))", plain(),
-                     with_trailing_zeros ? "" : "0", exponent());
-  }
-  [[nodiscard]] std::string whole_digits() const {
-    return formatted(R"(greatest(0, length(regexp_extract({}, '^[-+]?0*(\d*)', 1)) + {}))", plain(), exponent());
-  }
-};
-
-constexpr NumberStyle decimal_point{'.', ','};
-constexpr NumberStyle decimal_comma{',', '.'};
-
-constexpr std::string_view date_part = R"(regexp_replace(v, ',?[T ]+\d\d?:\d\d.*$', ''))";
-constexpr std::string_view time_part = R"(regexp_extract(v, '(^|[T ])(\d\d?:\d\d.*)$', 2))";
-constexpr std::string_view clock_pattern = R"(([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)?)";
-constexpr std::string_view offset_pattern = R"( ?(Z|UTC|[-+]\d\d(:?\d\d)?))";
-
-/// The time of day on a 24-hour clock, with any offset. Empty if there is none.
-std::string clock_time() {
-  return formatted(
-      R"(CASE WHEN {0} ILIKE '%m' THEN strftime(try_strptime(upper(replace({0}, ' ', '')), ['%I:%M%p', '%I:%M:%S%p']), )"
-      R"('%H:%M:%S') ELSE regexp_replace(regexp_replace({0}, ' ?(Z|UTC)$', '+00'), '^(\d+:\d\d) ?([-+])', '\1:00\2') END)",
-      time_part);
-}
-
-/// One way to write dates.
-struct DateStyle {
-  std::string shape;
-  std::vector<std::string> formats;
-
-  [[nodiscard]] std::string day() const {
-    return formatted("CASE WHEN {} THEN try_strptime({}, [{}])::DATE END", matches(shape, date_part), date_part,
-                     join(formats, ", ", sql_text));
-  }
-};
-
-constexpr auto year_last = R"(\d\d?[-/.]\d\d?[-/.]\d{4})";
-DateStyle day_first() { return {year_last, {"%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y"}}; }
-DateStyle month_first() { return {year_last, {"%m/%d/%Y", "%m.%d.%Y", "%m-%d-%Y"}}; }
-DateStyle unmistakable() {
-  return {R"(\d{4}[-/]\d\d?[-/]\d\d?|(\d\d?[ -][A-Za-z]+[ -]|[A-Za-z]+ \d\d?, )\d{4})",
-          {"%Y-%m-%d", "%Y/%m/%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"}};
-}
-/// DuckDB would take 24 for the year 0024.
-DateStyle as_declared(const std::string& format) {
-  return {format.contains("%Y") ? R"(.*\d{4}.*)" : R"(.*\d.*)", {format}};
-}
-
-std::string duckdb_type(const Column& type) {
-  switch (type.kind) {
-    case TypeKind::integer: return type.length == 16 ? "SMALLINT" : type.length == 32 ? "INTEGER" : "BIGINT";
-    case TypeKind::decimal: return formatted("DECIMAL({},{})", type.length, type.scale);
-    case TypeKind::floating: return type.length == 32 ? "REAL" : "DOUBLE";
-    case TypeKind::time: return "TIME";
-    case TypeKind::timestamp: return "TIMESTAMP";
-    case TypeKind::timestamp_tz: return "TIMESTAMPTZ";
-    default: return "DATE";
-  }
-}
-
-/// A type, and how to get it from a field.
-struct Reading {
-  Column type;
-  std::string value;  ///< NULL for a field that does not fit exactly.
-};
-
-Reading as_text(const Column& type) {
-  if (type.length == Column::unlimited) return {type, "raw"};
-  return {type, formatted("CASE WHEN length(raw) <= {} THEN raw END", type.length)};
-}
-
-Reading as_boolean(const Column& type) {
-  return {type,
-          "CASE WHEN lower(v) IN ('true', 't', 'yes', 'y', '1') THEN true "
-          "WHEN lower(v) IN ('false', 'f', 'no', 'n', '0') THEN false END"};
-}
-
-Reading as_number(const Column& type, const NumberStyle& style) {
-  const std::string plain = style.plain();
-  const std::string cast = formatted("TRY_CAST({} AS {})", plain, duckdb_type(type));
-  if (type.kind != TypeKind::floating) {
-    return {type,
-            formatted("CASE WHEN {} AND {} <= {} THEN {} END", style.fits(true), style.scale(false), type.scale, cast)};
-  }
-  // No float holds 0.1, so it has to give the same digits back. Programs write doubles with up to 17.
-  const std::string digits = formatted(R"(trim(regexp_replace({}, 'e.*|\D', '', 'g'), '0'))", plain);
-  const std::string kept = type.length == 32
-                               ? formatted("{}::VARCHAR::DOUBLE = TRY_CAST({} AS DOUBLE)", cast, plain)
-                               : formatted(
-                                     "length({}) <= 17 AND ({} = 0) = ({} = '') AND coalesce(TRY_CAST({} AS HUGEINT) "
-                                     "= TRY_CAST({} AS HUGEINT) OR NOT {}, true)",
-                                     digits, cast, digits, cast, plain, matches(R"([-+]?\d+)", plain));
-  return {type, formatted("CASE WHEN {} AND isfinite({}) AND {} THEN {} END", style.fits(true), cast, kept, cast)};
-}
-
-/// `in_utc` lets a time with no offset stand for an instant.
-Reading as_time(const Column& type, const std::string& day, bool in_utc) {
-  const std::string time =
-      formatted("coalesce(nullif({}, ''), CASE WHEN {} = '' THEN '00:00' END)", clock_time(), time_part);
-  if (type.kind == TypeKind::date) {
-    return {type, formatted("CASE WHEN {} THEN {} END", matches(R"(00?:00(:00(\.0+)?)?)", time), day)};
-  }
-  std::string pattern{clock_pattern};
-  if (type.kind == TypeKind::timestamp_tz) pattern += formatted("({}){}", offset_pattern, in_utc ? "?" : "");
-  const bool dated = type.kind != TypeKind::time;
-  return {type, formatted(R"(CASE WHEN {} AND {} AND length(rtrim(regexp_extract(v, ':\d\d\.(\d+)', 1), '0')) <= {} )"
-                          "THEN TRY_CAST({}replace({}, ' ', '') AS {}) END",
-                          matches(pattern, time), dated ? "true" : formatted("v = {}", time_part), type.scale,
-                          dated ? formatted("({})::VARCHAR || ' ' || ", day) : "", time, duckdb_type(type))};
-}
 
 /// The type that keeps every digit, if there is one. Few widths are used, so that a new row rarely changes it.
 /// `most` has the most digits before the point, and after it.
@@ -168,7 +33,7 @@ struct Example {
   std::string value;
 };
 
-/// Asks DuckDB about one column's values.
+/// Asks DuckDB about one column's values. A field that is blank has no say in its column's type.
 class ColumnTyper {
  public:
   ColumnTyper(Session& duckdb, const Seed& seed, std::string name, std::size_t index)
@@ -294,7 +159,7 @@ class ColumnTyper {
     if (seed_.options.find("date_format")) return std::nullopt;
     std::optional<Column> type;
     if (iso_times_) {
-      const Row found = ask("max(length(v)) > 10, count(TRY_CAST(v AS TIMESTAMP))");
+      const Row found = ask("max(length(v)) > 10, count(TRY_CAST(v AS TIMESTAMP)) FILTER (v >= '0001')");
       if (to_integer(found[1]) == values_) type = parse_column_type(found[0] == "true" ? "timestamp" : "date");
     } else if (plain_numbers_) {
       const Row most = ask("max(length(ltrim(split_part(v, '.', 1), '-0'))), max(length(split_part(v, '.', 2)))");
@@ -302,7 +167,7 @@ class ColumnTyper {
       if (point_is_certain || most[1] == "0") type = type_for_digits(most, false);
     }
     if (!type) return std::nullopt;
-    return Reading{*type, formatted("CAST(v AS {})", duckdb_type(*type))};
+    return by_cast(*type);
   }
 
   std::optional<Reading> infer_number(bool commas_likely) {
@@ -331,32 +196,32 @@ class ColumnTyper {
   }
 
   std::string day_of_value() {
-    const auto or_unmistakable = [](const DateStyle& style) {
-      return formatted("coalesce({}, {})", style.day(), unmistakable().day());
+    const auto or_unmistakable = [](const std::string& date) {
+      return formatted("coalesce({}, {})", date, unmistakable_date());
     };
-    if (const auto format = seed_.options.find("date_format")) return or_unmistakable(as_declared(*format));
+    if (const auto format = seed_.options.find("date_format")) return or_unmistakable(date_in_format(*format));
     if (!first_where(formatted("NOT {}", matches(R"(\d\d?/\d\d?/\d\d)", date_part)))) {
       if (const auto any = first_where("true")) {
         refuse(*any, R"(whose year has two digits; set date_format, as in "%d/%m/%y", or set column_types to text)");
       }
     }
-    if (!first_where(matches(year_last, date_part))) return unmistakable().day();
-    const std::string by_day = day_first().day();
-    const std::string by_month = month_first().day();
+    if (!first_where(matches(year_last_pattern, date_part))) return unmistakable_date();
+    const std::string by_day = date_with_day_first();
+    const std::string by_month = date_with_month_first();
     const auto only_day = first_where(formatted("({}) IS NOT NULL AND ({}) IS NULL", by_day, by_month));
     const auto only_month = first_where(formatted("({}) IS NULL AND ({}) IS NOT NULL", by_day, by_month));
     if (only_day && only_month) {
       refuse(*only_month, formatted("with the month first, but line {} has `{}`; write all dates one way",
                                     only_day->line, only_day->value));
     }
-    if (only_day || only_month) return or_unmistakable(only_day ? day_first() : month_first());
+    if (only_day || only_month) return or_unmistakable(only_day ? by_day : by_month);
     if (const auto doubt = first_where(formatted("({}) <> ({})", by_day, by_month))) {
       refuse(*doubt,
              formatted(
                  R"(which could have the day or the month first; set date_format = "%d{0}%m{0}%Y" or "%m{0}%d{0}%Y")",
                  doubt->value[doubt->value.find_first_of("-/.")]));
     }
-    return or_unmistakable(day_first());
+    return or_unmistakable(by_day);
   }
 
   std::optional<Reading> infer_time() {
