@@ -1,5 +1,7 @@
 #include "core/run/comparison.hpp"
 
+#include <algorithm>
+#include <array>
 #include <ranges>
 
 #include <sluice/sdk/text.hpp>
@@ -9,11 +11,15 @@
 namespace sluice {
 namespace {
 
+/// PostgreSQL cannot group values of these types, or arrays of them.
+bool lacks_equality(std::string_view type) {
+  constexpr std::array types{"json", "jsonpath", "xml", "point", "line", "lseg", "box", "path", "polygon", "circle"};
+  return std::ranges::contains(types, type.substr(0, type.find('[')));
+}
+
 std::string groupable(Session& session, const Column& column) {
   const std::string name = session.relation_sql({.name = quoted_name(column.name)});
-  // PostgreSQL has no equality for these.
-  const bool as_text = column.type == "json" || column.type == "xml" || column.type == "point";
-  return as_text ? formatted("CAST({} AS TEXT)", name) : name;
+  return lacks_equality(column.type) ? formatted("CAST({} AS TEXT)", name) : name;
 }
 
 std::string side(Session& session, const ComparedRows& rows, bool expected) {
@@ -40,8 +46,7 @@ Difference compare_rows(Session& session, const ComparedRows& expected, const Co
               "COALESCE(SUM(CASE WHEN sluice_w > sluice_h THEN sluice_w - sluice_h ELSE 0 END), 0) AS sluice_missing, "
               "COALESCE(SUM(CASE WHEN sluice_h > sluice_w THEN sluice_h - sluice_w ELSE 0 END), 0) AS sluice_extra "
               "FROM (SELECT SUM(sluice_wanted) AS sluice_w, SUM(sluice_held) AS sluice_h FROM ({} UNION ALL {}) "
-              "sluice_both "
-              "GROUP BY {}) sluice_groups",
+              "sluice_both GROUP BY {}) sluice_groups",
               side(session, actual, false), side(session, expected, true), columns))
           .at(0);
   return {to_integer(sums.at(0)), to_integer(sums.at(1)), to_integer(sums.at(2))};
