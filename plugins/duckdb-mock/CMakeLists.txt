@@ -6,6 +6,7 @@ sluice_bundled_adapter(
   locks.cpp
   plugin.cpp
   statement.cpp
+  statement_log.cpp
   transaction.cpp
   warehouse.cpp)
 target_link_libraries(sluice_adapter_duckdb-mock PRIVATE sluice_duckdb)

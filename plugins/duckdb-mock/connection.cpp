@@ -1,11 +1,10 @@
 #include "plugins/duckdb-mock/connection.hpp"
 
 #include <csignal>
-#include <cstdio>
-#include <filesystem>
 
 #include <sluice/sdk/text.hpp>
 
+#include "plugins/duckdb-mock/statement_log.hpp"
 #include "plugins/duckdb-mock/transaction.hpp"
 #include "plugins/duckdb/connection.hpp"
 
@@ -20,43 +19,6 @@ void sleep_for(std::chrono::milliseconds duration, const std::stop_token& stop) 
   }
   if (stop.stop_requested()) throw cancelled();
 }
-
-std::string json_text(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    quoted += static_cast<unsigned char>(c) < ' ' ? formatted("\\u{:04x}", static_cast<int>(c)) : std::string(1, c);
-  }
-  return quoted + '"';
-}
-
-/// The `statement_log` file. Each line is one unbuffered append, so sessions do not mix theirs, and a kill loses none.
-class LogFile {
- public:
-  explicit LogFile(const Options& options) {
-    const std::string name = options.text("statement_log");
-    if (name.empty()) return;
-    const std::filesystem::path path = std::filesystem::path{options.text("project_dir")} / name;
-    std::error_code reported_below;
-    std::filesystem::create_directories(path.parent_path(), reported_below);
-    file_.reset(std::fopen(path.c_str(), "ae"));
-    if (!file_) throw Error::bad_option("statement_log", formatted("cannot be written: {}", path.string()));
-    std::setvbuf(file_.get(), nullptr, _IONBF, 0);
-  }
-
-  void append(const Call& call) {
-    if (!file_) return;
-    const auto now = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
-    const std::string line = formatted(R"({{"time_us":{},"session":{},"step":"{}","node":{},"batch":{},"sql":{}}})"
-                                       "\n",
-                                       now.time_since_epoch().count(), call.session, call.point, json_text(call.node),
-                                       json_text(call.batch), json_text(call.sql));
-    std::fwrite(line.data(), 1, line.size(), file_.get());
-  }
-
- private:
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
-};
 
 /// The text after MOCK, if this is a control statement.
 std::optional<std::string_view> control_command(std::string_view sql) {
@@ -73,6 +35,8 @@ std::string_view point_of(const std::vector<Statement>& statements, Step step) {
   if (verb == Verb::commit) return "commit";
   return verb == Verb::rollback ? "rollback" : to_string(step);
 }
+
+bool may_commit(std::string_view point) { return point != "connect" && point != "read" && point != "query"; }
 
 Statement as_query(const std::string& sql) {
   std::vector<Statement> statements = parse_statements(sql);
@@ -201,6 +165,9 @@ class MockConnection final : public Connection {
       if (acts(Action::in_flight)) leave_commit_in_flight();
       if (acts(Action::disconnect) || acts(Action::in_flight)) throw connection_lost();
       work();
+      if (may_commit(point) && !transaction_->is_open()) {
+        log_.watch([&](const std::string& query) { return warehouse_->look(query); });
+      }
       if (acts(Action::stall_after)) warehouse_->stall(fault_->hold, stop);
       if (acts(Action::kill_after)) std::raise(SIGKILL);
       if (acts(Action::lose_reply)) throw connection_lost();
@@ -260,7 +227,7 @@ class MockConnection final : public Connection {
 
   Emulation emulation_;
   std::shared_ptr<Warehouse> warehouse_;
-  LogFile log_;
+  StatementLog log_;
   int session_;
   Label label_;
   std::optional<Fault> fault_;  // The one that fired on the call in progress.

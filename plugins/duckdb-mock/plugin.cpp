@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include <sluice/sdk/adapter.hpp>
 
 #include "plugins/duckdb-mock/connection.hpp"
@@ -88,7 +86,7 @@ Adapter describe() {
           .summary = "DuckDB with the locks, latency and faults of Snowflake or Teradata, emulated",
           .capabilities = duck::capabilities,
           .options = {"path", "settings.", "emulate", "latency_ms", "evaluate_ms", "spool_rows", "lock_timeout_ms",
-                      "hybrid_tables", "faults", "statement_log"},
+                      "hybrid_tables", "faults", "statement_log", "watch"},
           .connect = connect,
           .dialect = [](const Options& options) { return std::make_unique<MockDialect>(options, Emulation{options}); }};
 }

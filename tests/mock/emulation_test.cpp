@@ -222,6 +222,7 @@ TEST_CASE("a mistake in a mock option is named") {
                                                {"latency_ms", "-1"},
                                                {"hybrid_tables", "t"},
                                                {"statement_log", "/"},
+                                               {"watch", "SELECT 1"},
                                                {"faults", "at=comit"},
                                                {"faults", "at=commit action"},
                                                {"faults", "at=commit when=2"},
@@ -250,6 +251,21 @@ TEST_CASE("the log has one entry for each round trip, in memory and in its file"
   const auto lines = split(trim(file), '\n');
   REQUIRE(lines.size() == log.size());
   CHECK(nlohmann::json::parse(lines[1]).at("sql").get<std::string>().ends_with(query));
+}
+
+TEST_CASE("a watched query is logged after each commit") {
+  const TempDir project;
+  TestDatabase db{"teradata"};
+  const auto session =
+      db.connect({{"statement_log", project.path() / "log.jsonl"}, {"watch", "SELECT count(*), max(day) FROM t"}});
+  for (const std::string sql : {"DELETE FROM t WHERE day = 3", "BEGIN", "DELETE FROM t", "COMMIT", "DROP TABLE t"})
+    session->execute(sql);
+  std::vector<std::string> seen;
+  for (const std::string& line : split(trim(project.read("log.jsonl")), '\n')) {
+    const nlohmann::json entry = nlohmann::json::parse(line);
+    if (entry.at("step") == "watch") seen.push_back(entry.contains("error") ? "error" : entry.at("rows").dump());
+  }
+  CHECK(join(seen, " ") == R"([["20","2"]] [["0",null]] error)");
 }
 
 }  // namespace

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdio>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include <sluice/sdk/types.hpp>
+
+#include "plugins/duckdb-mock/faults.hpp"
+
+namespace sluice::mock {
+
+/// The `statement_log` file. Each line is one unbuffered append, so sessions do not mix theirs, and a kill loses none.
+class StatementLog {
+ public:
+  explicit StatementLog(const Options& options);
+
+  void append(const Call& call);
+  /// Appends what `look` answers to the `watch` query, if there is one. Such lines are in the order of their snapshots.
+  void watch(const std::function<Rows(const std::string&)>& look);
+
+ private:
+  void append_line(const std::string& fields);
+
+  std::string watched_query_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
+};
+
+}  // namespace sluice::mock
