@@ -38,6 +38,21 @@ std::string publish_replaces_its_range(Rig& rig) {
   return "";
 }
 
+std::string merge_replaces_its_keys(Rig& rig) {
+  TrialModel model = leased_model(rig);
+  Session& session = rig.session();
+  Publish merge = model.replacing_from_stages(one_day(1), 2);
+  merge.remove.clear();
+  merge.key = {model.table().column("row_id").name};
+  for (const Relation& table : {merge.target, merge.stages.front()}) {
+    session.execute(formatted("UPDATE {} SET row_id = NULL WHERE row_id = 2", session.relation_sql(table)));
+  }
+  session.publish(merge);
+  session.execute(formatted("UPDATE {} SET row_id = 2 WHERE row_id IS NULL", model.table().sql));
+  model.expect_days(session, "after a merge in which row 2 had a NULL key", "1211");
+  return "";
+}
+
 std::string failed_insert_keeps_rows(Rig& rig) {
   TrialModel model = leased_model(rig);
   Session& session = rig.session();
@@ -231,6 +246,7 @@ std::string fence_stops_replace(Rig& rig) {
 std::vector<Check> publish_checks() {
   return {
       {"publish", "a publish replaces its range and no more", publish_replaces_its_range},
+      {"publish", "a merge replaces the rows with its keys", merge_replaces_its_keys},
       {"publish", "a repeated commit is applied once", repeat_changes_nothing},
       {"rollback", "a failed INSERT keeps the old rows", failed_insert_keeps_rows},
       {"rollback", "a short stage keeps the old rows", short_stage_keeps_rows},

@@ -214,6 +214,15 @@ void expect_error(std::string_view what, std::optional<ErrorKind> kind, const st
   fail(formatted("{} must fail, and succeeded", what));
 }
 
+void unless_unsupported(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::unsupported) throw;
+    throw Concluded{Verdict::refused, error.what()};
+  }
+}
+
 std::string text_of(const Rows& rows) {
   std::vector<std::string> lines;
   lines.reserve(rows.size());

@@ -99,6 +99,8 @@ void expect(bool holds, const std::string& otherwise);
 void expect_same(std::string_view what, const std::string& found, const std::string& wanted);
 /// Fails unless `work` throws an Error, of this kind if one is given.
 void expect_error(std::string_view what, std::optional<ErrorKind> kind, const std::function<void()>& work);
+/// Ends the check as refused if `work` needs something that the adapter says it lacks.
+void unless_unsupported(const std::function<void()>& work);
 
 /// Sorted, with cells joined by colons and rows by spaces.
 std::string text_of(const Rows& rows);

@@ -1,8 +1,6 @@
 // The catalog, names, conditions and error kinds.
 
-#include <algorithm>
-
-#include "plugin-api/conformance/trial_model.hpp"
+#include "plugin-api/conformance/rig.hpp"
 
 namespace sluice::conformance {
 namespace {
@@ -47,6 +45,30 @@ std::string tables_come_and_go(Rig& rig) {
   rig.session().drop({spec.relation}, TableKind::table);
   expect(rig.session().list_tables({rig.subject().schema.catalog, spec.relation.name, ""}).empty(),
          "a missing schema has tables");
+  return "";
+}
+
+std::string columns_are_altered(Rig& rig) {
+  const Column short_text{.name = "label_text", .kind = TypeKind::text, .length = 3};
+  const Described before = rig.create({integer_column("row_id"), integer_column("old_value"), short_text});
+  const Described wanted = rig.create({text_column("label_text"), integer_column("new_value")});
+  const Column& wide = wanted.column("label_text");
+  rig.insert(before, {{"1", "2", "abc"}});
+  unless_unsupported([&] {
+    Session& session = rig.session();
+    session.alter_table(before.relation, Alteration::add, wanted.column("new_value"));
+    session.alter_table(before.relation, Alteration::drop, before.column("old_value"));
+    // A warehouse that keeps no lengths is never asked to widen text.
+    if (before.column("label_text") != wide) session.alter_table(before.relation, Alteration::widen, wide);
+  });
+
+  const Described after = rig.describe(before.relation);
+  expect_same("the columns after altering them", to_lower(join(column_names(after.columns), " ")),
+              "row_id label_text new_value");
+  expect_same("the type of a widened column", after.column("label_text").type, wide.type);
+  rig.insert(after, {{"4", "abcdef", "5"}});
+  expect_same("the rows after altering the columns", text_of(rig.session().fetch("SELECT * FROM " + after.sql)),
+              "1:abc:NULL 4:abcdef:5");
   return "";
 }
 
@@ -164,6 +186,11 @@ std::string values_partition_rows(Rig& rig) {
     expect_same(formatted("the rows identical to '{}'", text),
                 text_of(table.ids({table.condition(Test::identical, text)})), ids);
   }
+  expect_same("the rows that differ from 'a'", text_of(table.ids({table.condition(Test::differs, "a")})), "1 2 3 4 7");
+  Condition either = table.condition(Test::identical, "A");
+  either.alternatives = {"b"};
+  expect_same("the rows identical to 'A' or 'b'", text_of(table.ids({either})), "1 7");
+
   std::vector<Rows> parts;
   for (const Row& group : table.groups()) {
     const Cell& key = group.at(0);
@@ -185,13 +212,10 @@ void expect_hash_partitions(const Keyed& table) {
 }
 
 std::string hashes_partition_rows(Rig& rig) {
-  try {
+  unless_unsupported([&] {
     expect_hash_partitions({rig, text_column(""), similar_texts()});
     expect_hash_partitions({rig, integer_column(""), {"-2147483647", "-2", "-1", "0", "1", "2", "77", std::nullopt}});
-  } catch (const Error& error) {
-    if (error.kind != ErrorKind::unsupported) throw;
-    throw Concluded{Verdict::refused, error.what()};
-  }
+  });
   return "";
 }
 
@@ -232,6 +256,7 @@ std::string errors_have_kinds(Rig& rig) {
 std::vector<Check> table_checks() {
   return {
       {"tables", "a table is created, listed, described and dropped", tables_come_and_go},
+      {"tables", "a column is added, dropped and widened", columns_are_altered},
       {"tables", "a view is created and replaced", views_are_replaced},
       {"tables", "a model may have WITH and comments", models_are_wrapped},
       {"quoting", "awkward names stay exact", awkward_names},
