@@ -209,7 +209,6 @@ std::string SnowflakeDialect::hash_slot(const Column& column, int modulus) const
                    modulus);
 }
 
-// Even with IF NOT EXISTS, CREATE SCHEMA needs a right that a loader often lacks.
 // Snowflake evaluates only some shapes of correlated subquery, and a join has no such limit.
 // https://docs.snowflake.com/en/sql-reference/sql/delete
 std::string SnowflakeDialect::delete_matching(const Relation& table, const Relation& stage,
@@ -217,6 +216,7 @@ std::string SnowflakeDialect::delete_matching(const Relation& table, const Relat
   return formatted("DELETE FROM {} USING {} sluice_new WHERE {}", relation(table), relation(stage), condition);
 }
 
+// Even with IF NOT EXISTS, CREATE SCHEMA needs a right that a loader often lacks.
 void SnowflakeDialect::create_schema(Connection& connection, const Relation& schema) const {
   try {
     show(connection, "OBJECTS", schema.sibling("sluice"), R"("name")");

@@ -31,6 +31,9 @@ class Table:
     hybrid: bool = False
     primary_index: list[str] = field(default_factory=list)
 
+    def column(self, name: str) -> Column | None:
+        return next((column for column in self.columns if column.name.upper() == name.upper()), None)
+
 
 def from_arrow(name, kind, second_digits):
     if pa.types.is_integer(kind):
@@ -57,10 +60,12 @@ def from_declaration(name, data_type, second_digits, ignores_case=False):
 def declarations(statement, tables, second_digits):
     """What the statement's casts and column definitions, then its tables, declare for each column name."""
     found = []
-    for node in statement.find_all(exp.Alias, exp.ColumnDef):
+    for node in statement.find_all(exp.Alias, exp.ColumnDef, exp.AlterColumn):
         if isinstance(node, exp.ColumnDef) and node.kind:
             rule = node.find(exp.CaseSpecificColumnConstraint)
             found.append(from_declaration(node.name, node.kind, second_digits, bool(rule and rule.args.get("not_"))))
+        elif isinstance(node, exp.AlterColumn):
+            found.append(from_declaration(node.name, node.args["dtype"], second_digits))
         elif isinstance(node.this, exp.Cast):
             found.append(from_declaration(node.alias, node.this.to, second_digits))
     found += [column for table in tables for column in table.columns]

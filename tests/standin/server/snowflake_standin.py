@@ -213,6 +213,7 @@ class SnowflakeSession(Session):
         is_dml = isinstance(statement, exp.Insert | exp.Update | exp.Delete | exp.Merge)
         if is_ddl:
             self.commit()
+            self.check_new_scales(statement)
         elif is_dml and not self.autocommit:
             self.in_transaction = True
         if (is_ddl or is_dml) and not isinstance(statement, exp.Insert):
@@ -235,6 +236,13 @@ class SnowflakeSession(Session):
             known = list(self.warehouse.tables)
             if key not in known and any(str(key).upper() == str(other).upper() for other in known):
                 raise NativeError(2003, f"Object '{'.'.join(key)}' does not exist or not authorized.")
+
+    def check_new_scales(self, statement: exp.Expression) -> None:
+        """DuckDB would change a column to any type."""
+        for change in statement.find_all(exp.AlterColumn):
+            old, new = self.warehouse.tables[self.key_of(statement.this)].column(change.name), change.args["dtype"]
+            if new.this == T.DECIMAL and int(new.expressions[1].name) != old.scale:
+                raise NativeError(2108, f"cannot change column {old.name}: the scale of a number stays as it is")
 
     def rewrite(self, statement):
         """Replaces what only the session knows, and what DuckDB spells otherwise. True if anything changed."""
@@ -273,7 +281,8 @@ class SnowflakeSession(Session):
             tables[self.key_of(rename.this)] = tables.pop(key)
         elif not (statement.args.get("exists") and key in tables):
             schema = self.duck.execute(f"FROM {table.sql('duckdb')} LIMIT 0").to_arrow_table()
-            tables[key] = Table(self.to_result(schema, declared).columns)
+            stays_hybrid = isinstance(statement, exp.Alter) and tables[key].hybrid
+            tables[key] = Table(self.to_result(schema, declared).columns, stays_hybrid)
 
     def complete_listing(self, show, result):
         scope, names = show.args.get("scope"), [column.name for column in result.columns]

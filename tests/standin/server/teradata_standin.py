@@ -3,6 +3,7 @@
 import contextlib
 import datetime as dt
 import re
+from dataclasses import replace
 from types import MappingProxyType
 
 import columns
@@ -37,6 +38,13 @@ DICTIONARY = """
 MOST_REQUEST_BYTES = 1 << 20
 # A stored timestamp keeps the offset that it came with, which DuckDB forgets. Any offset but zero tests the client.
 STORED_ZONE = dt.timezone(dt.timedelta(hours=2))
+
+
+def widened(old: Column, new: Column) -> Column:
+    """ADD changes a column that exists only where no row has to be rewritten."""
+    if not (old.declared == new.declared == T.VARCHAR and new.size >= old.size):
+        raise NativeError(3558, f"Cannot alter the specified attribute(s) for {old.name}.")
+    return replace(old, size=new.size)
 
 
 class Teradata(Warehouse):
@@ -271,11 +279,17 @@ class TeradataSession(Session):
     def alter(self, name, changes):
         table = exp.to_table(name, dialect="teradata")
         self.lock(self.key_of(table), WRITE)
+        known = self.warehouse.tables[self.key_of(table)]
         for verb, column in re.findall(r"(ADD|DROP) (.*?)(?=, (?:ADD|DROP) |$)", changes):
-            if verb == "ADD":
+            if verb == "DROP":
+                known.columns.remove(known.column(exp.parse_identifier(column).name))
+            else:
                 definition = teradata_sql.parse(f"CREATE TABLE t ({column})")[0]
-                added = columns.declarations(definition, [], self.SECOND_DIGITS)
-                self.warehouse.tables[self.key_of(table)].columns += added.values()
+                (added,) = columns.declarations(definition, [], self.SECOND_DIGITS).values()
+                if old := known.column(added.name):
+                    known.columns[known.columns.index(old)] = widened(old, added)
+                    continue
+                known.columns.append(added)
                 column = teradata_sql.to_duckdb(definition, {}).partition("(")[2][:-1]
             self.on_duckdb(f"ALTER TABLE {table.sql('duckdb')} {verb} COLUMN {column}", True)
 
