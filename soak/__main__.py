@@ -5,21 +5,26 @@ Then it removes the fence, and the transaction, and exits with 1 unless it catch
 
 import argparse
 import itertools
+import math
+import multiprocessing
+import os
 import signal
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from soak.campaign import SITES, Campaign, Scenario, Score
-from soak.checks import Violation
+from soak.campaign import SITES, Campaign, Played, Scenario, Score
 from soak.postgres_site import REMOVALS
+from soak.rivals import STOP_AND_UNLOCK
 from soak.workloads import WORKLOADS
 
 # Only a run that wakes after a takeover, or a commit that arrives late, meets the fence.
-FENCED_KINDS = ("stop, unlock, resume", "late commit")
+FENCED_KINDS = (STOP_AND_UNLOCK, "late commit")
 CONTROL_SCENARIOS = 30
+# Fewer do not pay for starting another PostgreSQL.
+FAULTS_PER_JOB = 100
 
 
 def parse_options() -> argparse.Namespace:
@@ -29,13 +34,16 @@ def parse_options() -> argparse.Namespace:
     add("--seed", type=int, default=0, help="the first scenario's seed; the next ones count up (default: 0)")
     add("--site", action="append", choices=SITES, help="only on this warehouse")
     add("--workload", action="append", choices=[w.name for w in WORKLOADS], metavar="NAME", help="only %(choices)s")
-    add("--keep-going", action="store_true", help="do not stop at the first violation")
+    add("--jobs", type=int, help="processes that share the scenarios (default: one a core, for a long campaign)")
+    add("--keep-going", action="store_true", help="do not stop a job at its first violation")
     add("--replay", type=int, metavar="SEED", help="play one scenario, and show all that Sluice said")
     add("--without", choices=REMOVALS, help="with --replay on PostgreSQL, remove this safeguard")
     add("--program", type=Path, default=Path(__file__).parent.parent / "build/bin/sluice", help="the Sluice to test")
     options = parser.parse_args()
-    if options.faults < 1:
-        parser.error("--faults must be at least 1")
+    if options.jobs is None:
+        options.jobs = min(len(os.sched_getaffinity(0)), math.ceil(options.faults / FAULTS_PER_JOB))
+    if options.faults < 1 or options.jobs < 1:
+        parser.error("--faults and --jobs must be at least 1")
     if options.without and (options.replay is None or not on_postgres(Scenario.of(options.replay))):
         parser.error("--without needs --replay, with the seed of a scenario on PostgreSQL")
     if not options.program.is_file():
@@ -51,44 +59,58 @@ def scenarios_from(seed: int) -> Iterator[Scenario]:
     return map(Scenario.of, itertools.count(seed))
 
 
-def violation_in(campaign: Campaign, scenario: Scenario, without: str | None = None) -> str | None:
-    try:
-        campaign.play(scenario, without)
-    except Violation as violation:
-        replay = f"./dev soak --replay {scenario.seed}" + (f" --without {without}" if without else "")
-        return f"seed {scenario.seed}, {scenario.workload.name} on {scenario.site}: {violation}\n  replay: {replay}"
-    return None
+def show(played: Played) -> None:
+    verdict = f"VIOLATION at {played.violation}" if played.violation else "No violation."
+    print("\n".join([*played.transcript, verdict]), flush=True)
 
 
-def show(campaign: Campaign, violation: str | None) -> None:
-    print(*campaign.transcript, f"VIOLATION at {violation}" if violation else "No violation.", sep="\n", flush=True)
-
-
-def show_score(score: Score, violations: int, seconds: float) -> None:
+def show_score(score: Score, seconds: float) -> None:
     print(f"{'':<28}", *(f"{site:>20}" for site in SITES))
     for kind in sorted({kind for _, kind in score.fired}):
         print(f"{kind:<28}", *(f"{score.fired[site, kind] if kind in SITES[site] else '-':>20}" for site in SITES))
     print(f"{score.fired.total()} faults fired in {score.scenarios} scenarios and {seconds:.0f} s")
+    print(f"{score.on_shared_commits} struck runs that share commits, and {score.on_streams} runs that stream")
     print(f"{score.missed} more never fired, and are not counted")
     print(f"{score.reads} snapshots were checked")
     print(f"{score.swept_by_next_run} runs succeeded but could not clean up, said so, and were swept by the next run")
-    print(f"{violations} violations", flush=True)
+    print(f"{score.violations} violations", flush=True)
 
 
-def holds(campaign: Campaign, scenarios: Iterable[Scenario], faults: int, keep_going: bool) -> bool:
-    start = time.monotonic()
-    violations = 0
-    for scenario in scenarios:
-        if violation := violation_in(campaign, scenario):
-            violations += 1
-            show(campaign, violation)
-        fired = campaign.score.fired.total()
-        if fired >= faults or (violation and not keep_going):
+def play_share(campaign: Campaign, options: argparse.Namespace, job: int) -> Score:
+    """The jobs take the chosen scenarios in turn, and each fires its share of the faults."""
+    chosen = (
+        scenario
+        for scenario in scenarios_from(options.seed)
+        if (not options.site or scenario.site in options.site)
+        and (not options.workload or scenario.workload.name in options.workload)
+    )
+    score = Score()
+    for scenario in itertools.islice(chosen, job, None, options.jobs):
+        played = campaign.play(scenario)
+        score += played.score
+        if played.violation:
+            show(played)
+        if score.fired.total() * options.jobs >= options.faults or (played.violation and not options.keep_going):
             break
-        if campaign.score.scenarios % 50 == 0:
-            print(f"{fired} faults by seed {scenario.seed}", file=sys.stderr, flush=True)
-    show_score(campaign.score, violations, time.monotonic() - start)
-    return violations == 0
+        if score.scenarios % 50 == 0:
+            print(f"job {job + 1}: {score.fired.total()} faults by seed {scenario.seed}", file=sys.stderr, flush=True)
+    return score
+
+
+def play_share_apart(options: argparse.Namespace, job: int) -> Score:
+    with ExitStack() as resources:
+        return play_share(Campaign(options.program.resolve(), resources), options, job)
+
+
+def holds(campaign: Campaign, options: argparse.Namespace) -> bool:
+    start = time.monotonic()
+    # Forked, so that the other jobs also clean up on SIGTERM.
+    with multiprocessing.get_context("fork").Pool(max(1, options.jobs - 1)) as pool:
+        others = pool.starmap_async(play_share_apart, [(options, job) for job in range(1, options.jobs)], chunksize=1)
+        own = play_share(campaign, options, 0)
+        score = sum(others.get(), own)
+    show_score(score, time.monotonic() - start)
+    return score.violations == 0
 
 
 def catches_removal(campaign: Campaign, safeguard: str) -> bool:
@@ -99,7 +121,7 @@ def catches_removal(campaign: Campaign, safeguard: str) -> bool:
         if on_postgres(scenario) and not scenario.workload.is_recipe and scenario.kinds[0] in FENCED_KINDS
     )
     for scenario in itertools.islice(suitable, CONTROL_SCENARIOS):
-        violation = violation_in(campaign, scenario, safeguard)
+        violation = campaign.play(scenario, safeguard).violation
         if violation and "not atomic" in violation:
             print(f"Without the {safeguard}, the campaign fails as it should, at {violation}", flush=True)
             return True
@@ -113,16 +135,10 @@ def main() -> int:
     with ExitStack() as resources:
         campaign = Campaign(options.program.resolve(), resources)
         if options.replay is not None:
-            violation = violation_in(campaign, Scenario.of(options.replay), options.without)
-            show(campaign, violation)
-            return 1 if violation else 0
-        chosen = (
-            scenario
-            for scenario in scenarios_from(options.seed)
-            if (not options.site or scenario.site in options.site)
-            and (not options.workload or scenario.workload.name in options.workload)
-        )
-        passed = holds(campaign, chosen, options.faults, options.keep_going)
+            played = campaign.play(Scenario.of(options.replay), options.without)
+            show(played)
+            return 1 if played.violation else 0
+        passed = holds(campaign, options)
         return 0 if passed and all(catches_removal(campaign, safeguard) for safeguard in REMOVALS) else 1
 
 

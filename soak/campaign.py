@@ -14,13 +14,14 @@ from soak import mock_site, postgres_site
 from soak.checks import Reader, Snapshot, Violation, leftovers
 from soak.project import Project
 from soak.site import Attempt, Fault, FaultKind, Site
-from soak.workloads import NOW, WORKLOADS, Workload
+from soak.workloads import HOURLY_BATCHES, NOW, WORKLOADS, Workload
 
 SITES: Mapping[str, Mapping[str, FaultKind]] = {
     "postgres-row-locks": postgres_site.KINDS,
     "postgres-table-locks": postgres_site.KINDS,
     "mock-snowflake": mock_site.KINDS,
     "mock-teradata": mock_site.KINDS,
+    "mock-none": mock_site.KINDS,
 }
 MOST_FAULTS = 4
 READS = ("select", "with", "read", "connect")
@@ -39,10 +40,11 @@ class Scenario:
 
     @staticmethod
     def of(seed: int) -> "Scenario":
-        # In rotation, so that any 68 seeds in a row cover every workload on every site.
-        site, kinds = list(SITES.items())[seed % len(SITES)]
+        # In rotation, so that as many rounds of the workloads as there are sites put each one on every site.
+        rounds, place = divmod(seed, len(WORKLOADS))
+        site, kinds = list(SITES.items())[(rounds + place) % len(SITES)]
         chosen = random.Random(seed).choices(list(kinds), [kind.weight for kind in kinds.values()], k=MOST_FAULTS)
-        return Scenario(seed, site, WORKLOADS[seed % len(WORKLOADS)], chosen)
+        return Scenario(seed, site, WORKLOADS[place], chosen)
 
     def faults(self, steps: Sequence[str]) -> Iterator[Fault]:
         """`steps` are those of a run with no fault."""
@@ -58,10 +60,23 @@ class Scenario:
 @dataclass
 class Score:
     scenarios: int = 0
+    violations: int = 0
     reads: int = 0
     missed: int = 0
     swept_by_next_run: int = 0
+    on_shared_commits: int = 0
+    on_streams: int = 0
     fired: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score(**{name: count + getattr(other, name) for name, count in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Played:
+    score: Score
+    violation: str | None
+    transcript: Sequence[str]
 
 
 class Play:
@@ -105,8 +120,7 @@ class Campaign:
         self.resources = resources
         self.folder = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="sluice-soak-")))
         self.sites: dict[str, Site] = {}
-        self.steps: dict[tuple[str, str], Sequence[str]] = {}
-        self.score = Score()
+        self.serial_runs: dict[tuple[str, str], Attempt] = {}
         self.transcript: list[str] = []
 
     @functools.cached_property
@@ -123,39 +137,54 @@ class Campaign:
         return self.sites[name]
 
     @contextmanager
-    def staged(self, scenario: Scenario) -> Iterator[Play]:
+    def prepared(self, scenario: Scenario) -> Iterator[Play]:
         self.transcript.clear()
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
             project = Project(self.program, Path(folder), scenario.workload, self.transcript)
             yield Play(self.site(scenario.site), project)
 
-    def serial_steps(self, scenario: Scenario) -> Sequence[str]:
-        """Also proves that the rows which every scenario must reach are those of a serial run."""
+    def serial_run(self, scenario: Scenario) -> Attempt:
+        """Also proves that the rows which every scenario must reach are those of a run on one thread."""
         key = scenario.site, scenario.workload.name
-        if key not in self.steps:
-            with self.staged(scenario) as play:
-                self.steps[key] = play.attempt([*play.project.request(), "--threads", "1"]).steps
-        return self.steps[key]
+        if key not in self.serial_runs:
+            with self.prepared(scenario) as play:
+                self.serial_runs[key] = play.attempt([*play.project.request(), "--threads", "1"])
+        return self.serial_runs[key]
 
-    def play(self, scenario: Scenario, without: str | None = None) -> None:
-        """Raises Violation, and then `transcript` has what happened."""
-        faults = scenario.faults(self.serial_steps(scenario))
-        self.score.scenarios += 1
-        with self.staged(scenario) as play, removed(play.site, without):
-            for fault in faults:
+    def play(self, scenario: Scenario, without: str | None = None) -> Played:
+        score = Score(scenarios=1)
+        violation = None
+        try:
+            self.play_faults(scenario, without, score)
+        except Violation as broken:
+            score.violations = 1
+            replay = f"./dev soak --replay {scenario.seed}" + (f" --without {without}" if without else "")
+            violation = (
+                f"seed {scenario.seed}, {scenario.workload.name} on {scenario.site}: {broken}\n  replay: {replay}"
+            )
+        return Played(score, violation, list(self.transcript))
+
+    def play_faults(self, scenario: Scenario, without: str | None, score: Score) -> None:
+        serial, workload = self.serial_run(scenario), scenario.workload
+        shares_commits = workload.is_hourly and not serial.staged and serial.steps.count("commit") < HOURLY_BATCHES
+        streams = workload.streams and not serial.staged
+        with self.prepared(scenario) as play, removed(play.site, without):
+            for fault in scenario.faults(serial.steps):
                 attempt = play.attempt(play.project.next_command(), fault)
-                self.score.fired[scenario.site, fault.kind] += attempt.fired
-                self.score.missed += not attempt.fired
+                score.fired[scenario.site, fault.kind] += attempt.fired
+                score.on_shared_commits += attempt.fired and shares_commits
+                score.on_streams += attempt.fired and streams
+                score.missed += not attempt.fired
                 if attempt.outcome.status == 0:
                     break
             if attempt.outcome.status != 0 or play.left:
                 play.attempt(play.project.next_command())
             if play.left and play.admitted:
-                self.score.swept_by_next_run += 1
+                score.swept_by_next_run += 1
                 play.sweep()
             if play.left:
                 raise Violation(f"untidy: {', '.join(play.left)} left after retry")
-            self.score.reads += play.reader.reads
+            score.reads += play.reader.reads
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from soak.clients import Client, NoSuchTable
+from soak.clients import Client, NoSuchTable, Rows
 from soak.workloads import NEW_SOURCE, Row, Workload
 
 # One statement, so that the rows and the ledger come from one snapshot.
@@ -14,6 +14,8 @@ SELECT 'row', CAST(day AS VARCHAR), kind, id, version, 0, 0, 0 FROM analytics.m 
 SELECT entry_kind, build_name, partition_value, lease_epoch, commit_sequence, window_start, window_end, row_total
 FROM analytics.sluice_ledger"""
 OWN_TABLES = "SELECT table_name FROM information_schema.tables WHERE table_schema = 'analytics'"
+# Sluice leaves a ledger of up to this many entries as it is.
+UNCOMPACTED_ENTRIES = 256
 
 
 class Violation(Exception):
@@ -39,11 +41,15 @@ class Snapshot:
     @staticmethod
     def read(client: Client) -> "Snapshot":
         """A missing table reads as an empty one."""
-        seen = Snapshot([], [])
         try:
-            lines = client.query(SNAPSHOT)
+            return Snapshot.of(client.query(SNAPSHOT))
         except NoSuchTable:
-            return seen
+            return Snapshot.of([])
+
+    @staticmethod
+    def of(lines: Rows) -> "Snapshot":
+        """From the answer to SNAPSHOT."""
+        seen = Snapshot([], [])
         for kind, first, second, *numbers in lines:
             if kind == "row":
                 seen.rows.append(Row(numbers[0], first, second, numbers[1]))
@@ -90,6 +96,7 @@ class Reader:
         self.latest = start
         self.old, self.new = self.by_unit(workload.before), self.by_unit(workload.after)
         self.seen_new: set[object] = set()
+        self.compacted = False
         self.reads = 0
 
     def by_unit(self, rows: Iterable[Row]) -> dict[object, list[Row]]:
@@ -103,7 +110,10 @@ class Reader:
         if seen == self.latest:
             return
         self.check_atomic(seen)
-        self.check_ledger(seen)
+        # Several rivals' hourly batches can lead to a compaction, which forgets the counts.
+        self.compacted |= len(self.latest.ledger) > max(len(seen.ledger), UNCOMPACTED_ENTRIES)
+        if not self.compacted:
+            self.check_ledger(seen)
         self.latest = seen
 
     def check_atomic(self, seen: Snapshot) -> None:

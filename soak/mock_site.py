@@ -3,19 +3,25 @@
 import json
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import Any
 
-from soak.checks import Reader
-from soak.clients import Client, duckdb
-from soak.project import PATIENCE_SECONDS, Project
-from soak.site import Attempt, Fault, FaultKind
+from soak import rivals
+from soak.checks import SNAPSHOT, Reader, Snapshot
+from soak.clients import Client, QueryError, duckdb
+from soak.project import Process, Project, reaches
+from soak.site import STAGE_PREFIX, Attempt, Fault, FaultKind
 from soak.workloads import NEW_SOURCE, OLD_SOURCE, fill_source
 
 KINDS = {
     "kill -9": FaultKind(weight=6),
     "SIGTERM": FaultKind(),
+    # The file's lock keeps every rival out, so the run must go on.
+    rivals.STOP_AND_UNLOCK: FaultKind(weight=1, survivable=True),
+    rivals.STOP_PAST_LEASE: FaultKind(weight=1, survivable=True),
+    "racing run": FaultKind(weight=1, survivable=True),
     "dropped connection": FaultKind(survivable=True),
     "lost commit reply": FaultKind(step="commit", survivable=True),
     "late commit": FaultKind(step="commit", survivable=True),
@@ -23,6 +29,8 @@ KINDS = {
     "lasting error": FaultKind(),
     "failed artifact": FaultKind(weight=1),
 }
+# These strike from outside, during a stall. Cleaning up cannot be cancelled, so the stall must end by itself.
+DURING_A_STALL = ("SIGTERM", rivals.STOP_AND_UNLOCK, rivals.STOP_PAST_LEASE, "racing run")
 
 
 def mock_faults(fault: Fault | None) -> list[str]:
@@ -30,8 +38,7 @@ def mock_faults(fault: Fault | None) -> list[str]:
         return []
     action = {
         "kill -9": "action=kill_after" if fault.after else "action=kill",
-        # The signal is sent during the stall. Cleaning up cannot be cancelled, so the stall must end by itself.
-        "SIGTERM": f"action={'stall_after' if fault.after else 'stall'} hold_ms=300",
+        **dict.fromkeys(DURING_A_STALL, f"action={'stall_after' if fault.after else 'stall'} hold_ms=150"),
         "dropped connection": "action=lose_reply" if fault.after else "action=disconnect",
         "lost commit reply": "action=lose_reply",
         "late commit": "action=in_flight hold_ms=20",
@@ -56,6 +63,8 @@ class MockSite:
         return f"""adapter = "duckdb-mock"
             path = {json.dumps(str(self.file))}
             statement_log = {json.dumps(str(self.log))}
+            watch = {json.dumps(SNAPSHOT)}
+            {rivals.lease_key(fault)}
             emulate = "{self.emulate}"
             faults = {json.dumps(mock_faults(fault))}
             settings.threads = "1"
@@ -82,13 +91,41 @@ class MockSite:
         self.write(fill_source(NEW_SOURCE))
         shutil.copy(self.file, start)
 
-    def steps(self) -> list[str]:
+    def logged(self) -> list[dict[str, Any]]:
         """Without the first connect: the mock forgets its faults when that fails, so one would fire every time."""
         whole_lines = self.log.read_text().split("\n")[1:-1]
-        return [json.loads(line)["step"] for line in whole_lines]
+        return [json.loads(line) for line in whole_lines]
+
+    def steps(self) -> list[str]:
+        return [line["step"] for line in self.logged() if line["step"] != "watch"]
+
+    def snapshots(self) -> Iterator[Snapshot]:
+        for line in self.logged():
+            if line["step"] != "watch":
+                continue
+            if "error" in line and "does not exist" not in line["error"]:
+                raise QueryError(line["error"])
+            yield Snapshot.of([tuple(cell or "" for cell in row) for row in line.get("rows", [])])
 
     def reached(self, fault: Fault) -> bool:
         return self.steps().count(fault.step) > fault.skip
+
+    def strike(self, fault: Fault, project: Project, process: Process) -> bool:
+        """False if the run ended first."""
+
+        def arrives_within(seconds: float) -> bool:
+            time.sleep(seconds)
+            return self.reached(fault)
+
+        if not reaches(process, arrives_within) or process.poll() is not None:
+            return False
+        if fault.kind == "SIGTERM":
+            process.terminate()
+        elif fault.kind == "racing run":
+            rivals.run_rival(project, fault)
+        else:
+            rivals.stop_for_rival(project, fault, process)
+        return True
 
     def attempt(self, project: Project, words: Sequence[str], fault: Fault | None, reader: Reader | None) -> Attempt:
         self.log.write_text("")
@@ -99,14 +136,13 @@ class MockSite:
             results.unlink(missing_ok=True)
             results.mkdir(parents=True)
         with project.start(*words) as process:
-            if fault and kind == "SIGTERM":
-                deadline = time.monotonic() + PATIENCE_SECONDS
-                while process.poll() is None and not self.reached(fault) and time.monotonic() < deadline:
-                    time.sleep(0.02)
-                process.terminate()
+            struck = fault is not None and kind in DURING_A_STALL and self.strike(fault, project, process)
             outcome = project.finish(process, may_be_killed=kind == "kill -9")
         if kind == "failed artifact":
             results.rmdir()
+        if reader:
+            for snapshot in self.snapshots():
+                reader.check(snapshot)
         match kind:
             case "kill -9":
                 fired = outcome.status < 0
@@ -115,5 +151,5 @@ class MockSite:
             case "failed artifact":
                 fired = "cannot write" in outcome.output
             case _:
-                fired = fault is not None and self.reached(fault)
-        return Attempt(outcome, fired, self.steps())
+                fired = struck if kind in DURING_A_STALL else fault is not None and self.reached(fault)
+        return Attempt(outcome, fired, self.steps(), STAGE_PREFIX in self.log.read_text())

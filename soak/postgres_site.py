@@ -2,27 +2,24 @@
 
 import re
 import resource
-import signal
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from scripts.postgres_server import HOST, USER, Server
-from soak.checks import Reader, Snapshot, Violation
+from soak import rivals
+from soak.checks import Reader, Snapshot
 from soak.clients import Client, Postgres, Unavailable
-from soak.project import PATIENCE_SECONDS, Process, Project
+from soak.project import Process, Project, reaches
 from soak.proxy import Breakpoint, Proxy
-from soak.site import Attempt, Fault, FaultKind
+from soak.site import STAGE_PREFIX, Attempt, Fault, FaultKind
 from soak.workloads import NEW_SOURCE, OLD_SOURCE, fill_source
-
-SHORT_LEASE_SECONDS = 1
 
 KINDS = {
     "kill -9": FaultKind(weight=5),
     "SIGTERM": FaultKind(),
-    "stop, unlock, resume": FaultKind(weight=3),
-    "stop, lease expires, resume": FaultKind(weight=1),
+    rivals.STOP_AND_UNLOCK: FaultKind(weight=3),
+    rivals.STOP_PAST_LEASE: FaultKind(weight=1),
     "dropped connection": FaultKind(weight=3, survivable=True),
     "lost commit reply": FaultKind(step="commit", survivable=True),
     "late commit": FaultKind(step="commit", survivable=True),
@@ -58,7 +55,7 @@ class PostgresSite:
         # Hashing the password 4,096 times is most of what a connection costs.
         self.admin.query(f"SET scram_iterations = 1; ALTER ROLE {USER} PASSWORD '{server.password}'")
 
-    def keys(self, port: int, lease_seconds: int = 300) -> str:
+    def keys(self, port: int, fault: Fault | None = None) -> str:
         return f"""adapter = "postgres"
             host = "{HOST}"
             port = {port}
@@ -67,7 +64,7 @@ class PostgresSite:
             database = "{self.database}"
             sslmode = "disable"
             lock_timeout_ms = 1000
-            lease_seconds = {lease_seconds}
+            {rivals.lease_key(fault)}
             capabilities.delete_lock = "{"table" if self.table_locks else "row"}"
             """
 
@@ -113,13 +110,12 @@ class PostgresSite:
                     problems.append(problem)
 
         proxy = Proxy(self.server.port, REMOVALS[self.without] if self.without else str, watch)
-        expires = fault is not None and fault.kind == "stop, lease expires, resume"
-        project.connect(self.keys(proxy.port, SHORT_LEASE_SECONDS) if expires else self.keys(proxy.port))
+        project.connect(self.keys(proxy.port, fault))
         if fault:
             proxy.breakpoint = Breakpoint(fault.step, fault.skip, fault.after)
         with proxy.serving(), project.start(*words) as process:
             fired = False
-            if fault and (point := proxy.breakpoint) and reaches(process, point):
+            if fault and (point := proxy.breakpoint) and reaches(process, point.reached.wait):
                 self.strike(fault, project, process, proxy, point)
                 point.release()
                 fired = True
@@ -128,7 +124,7 @@ class PostgresSite:
             raise problems[0]
         if fault and fault.kind == "failed artifact":
             fired = "cannot write" in outcome.output
-        return Attempt(outcome, fired, proxy.steps)
+        return Attempt(outcome, fired, proxy.steps, any(STAGE_PREFIX in sql for sql in proxy.statements))
 
     def strike(self, fault: Fault, project: Project, process: Process, proxy: Proxy, point: Breakpoint) -> None:
         match fault.kind:
@@ -154,15 +150,9 @@ class PostgresSite:
                 resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (16, 16))
             case "racing run":
                 # Released, the two run side by side. Held, the second runs wholly between two of the first's steps.
-                run_rival(project, fault, point.release if fault.variant % 2 else lambda: None)
-            case "stop, unlock, resume" | "stop, lease expires, resume":
-                process.send_signal(signal.SIGSTOP)
-                if fault.kind == "stop, unlock, resume":
-                    project.sluice("unlock")
-                else:
-                    time.sleep(SHORT_LEASE_SECONDS + 0.05)
-                run_rival(project, fault, lambda: None)
-                process.send_signal(signal.SIGCONT)
+                rivals.run_rival(project, fault, point.release if fault.variant % 2 else lambda: None)
+            case rivals.STOP_AND_UNLOCK | rivals.STOP_PAST_LEASE:
+                rivals.stop_for_rival(project, fault, process)
             case _:
                 raise ValueError(fault.kind)
 
@@ -172,22 +162,3 @@ def copy_schema(client: Client, source: str, copy: str) -> None:
     for (table,) in client.query(f"SELECT tablename FROM pg_tables WHERE schemaname = '{source}'"):
         old, new = f"{source}.{table}", f"{copy}.{table}"
         client.query(f"CREATE TABLE {new} (LIKE {old} INCLUDING ALL); INSERT INTO {new} TABLE {old}")
-
-
-def reaches(process: Process, point: Breakpoint) -> bool:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not point.reached.wait(0.01):
-        if process.poll() is not None:
-            return False
-        if time.monotonic() > deadline:
-            raise Violation(f"hang: Sluice did not end within {PATIENCE_SECONDS} s")
-    return True
-
-
-def run_rival(project: Project, fault: Fault, once_started: Callable[[], None]) -> None:
-    """A new request from another folder, or a `retry` of the very request that is still running."""
-    is_new = project.workload.repeatable and fault.variant // 2 % 2 == 1
-    rival = project.elsewhere() if is_new else project
-    with rival.start(*(rival.request() if is_new else ["retry"])) as process:
-        once_started()
-        rival.finish(process)

@@ -1,18 +1,31 @@
 """A workload as a project folder, and the real program running in it."""
 
 import subprocess
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from soak.checks import Violation
-from soak.workloads import NOW, QUERY, SOURCE, Workload
+from soak.workloads import NOW, QUERY, Workload
 
 PATIENCE_SECONDS = 90
 THREADS = 3
 
 Process = subprocess.Popen[str]
+HANG = f"hang: Sluice did not end within {PATIENCE_SECONDS} s"
+
+
+def reaches(process: Process, arrives_within: Callable[[float], bool]) -> bool:
+    """Whether the process gets to some point before it ends."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not arrives_within(0.01):
+        if process.poll() is not None:
+            return False
+        if time.monotonic() > deadline:
+            raise Violation(HANG)
+    return True
 
 
 @dataclass(frozen=True)
@@ -39,9 +52,8 @@ class Project:
 
     def connect(self, keys: str) -> None:
         shared = f'schema = "analytics"\nthreads = {THREADS}\nretries = 3\nretry_delay_ms = 2'
-        (self.folder / "sluice.toml").write_text(
-            f'[project]\nname = "soak"\ntarget = "db"\n[connections.db]\n{shared}\n{keys}\n{SOURCE}{self.workload.toml}'
-        )
+        head = f'[project]\nname = "soak"\ntarget = "db"\n[connections.db]\n{shared}\n{keys}\n'
+        (self.folder / "sluice.toml").write_text(head + self.workload.source_toml + self.workload.toml)
 
     def request(self) -> tuple[str, ...]:
         return ("run", *self.workload.flags, *NOW)
@@ -72,7 +84,7 @@ class Project:
         try:
             output = process.communicate(timeout=PATIENCE_SECONDS)[0]
         except subprocess.TimeoutExpired:
-            raise Violation(f"hang: Sluice did not end within {PATIENCE_SECONDS} s") from None
+            raise Violation(HANG) from None
         self.transcript.append(f"[{process.pid}] exit {process.returncode}\n{output}")
         if process.returncode not in (0, 1, 2) and not (may_be_killed and process.returncode == -9):
             raise Violation(f"crash: Sluice ended with status {process.returncode}")

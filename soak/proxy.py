@@ -77,6 +77,7 @@ class Proxy:
         self.port: int = self.listener.getsockname()[1]
         self.breakpoint: Breakpoint | None = None
         self.down = False
+        self.statements: list[str] = []
         self.steps: list[str] = []
         self.lock = threading.Lock()
         self.sessions: list[threading.Thread] = []
@@ -129,6 +130,7 @@ class Proxy:
             return point if due else None
 
     def relay(self, sql: str, client: socket.socket, server: socket.socket) -> None:
+        self.statements.append(sql)
         bare = COMMENT.sub("", sql, count=1)
         step = re.split(r"\W", bare, maxsplit=1)[0].lower()
         point = None if UNCOUNTED.match(bare) else self.count(step)

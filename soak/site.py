@@ -9,6 +9,8 @@ from soak.checks import Reader
 from soak.clients import Client
 from soak.project import Outcome, Project
 
+STAGE_PREFIX = "sluice_stage_"
+
 
 @dataclass(frozen=True)
 class FaultKind:
@@ -37,6 +39,8 @@ class Attempt:
     outcome: Outcome
     fired: bool
     steps: Sequence[str]
+    # Whether any statement named a stage table.
+    staged: bool
 
 
 class Site(Protocol):

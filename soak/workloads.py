@@ -11,6 +11,10 @@ class Row(NamedTuple):
     kind: str  # Empty for NULL.
     version: str
 
+    @property
+    def hour(self) -> str:
+        return f"{self.day} {int(self.id) * 5 % 24:02}:00:00"
+
 
 def events(version: int, ids: range, kinds: tuple[str, ...]) -> list[Row]:
     return [Row(str(n), f"2024-01-0{1 + n % 4}", kinds[n % 3], str(version)) for n in ids]
@@ -22,14 +26,13 @@ NEW_SOURCE = events(2, range(4, 19), ("A", "NEW", ""))
 
 
 def fill_source(rows: list[Row]) -> str:
-    values = ", ".join(f"({r.id}, DATE '{r.day}', NULLIF('{r.kind}', ''), {r.version})" for r in rows)
+    values = ", ".join(f"({r.id}, '{r.day}', '{r.hour}', NULLIF('{r.kind}', ''), {r.version})" for r in rows)
     return f"""CREATE SCHEMA IF NOT EXISTS raw; DROP TABLE IF EXISTS raw.events;
-               CREATE TABLE raw.events (id INTEGER, day DATE, kind VARCHAR(8), version INTEGER);
+               CREATE TABLE raw.events (id INTEGER, day DATE, hour TIMESTAMP, kind VARCHAR(8), version INTEGER);
                INSERT INTO raw.events VALUES {values}"""
 
 
-QUERY = "select id, day, kind, version from {{ source('raw', 'events') }}"
-SOURCE = '[sources.raw.events]\nevent_time = "day"\npartition_key = "kind"\n'
+QUERY = "select id, day, hour, kind, version from {{ source('raw', 'events') }}"
 EVERY_DAY = ("--event-time-start", "2024-01-01", "--event-time-end", "2024-01-05")
 NOW = ("--now", "2024-01-05")
 
@@ -45,10 +48,20 @@ class Workload:
     keeps: Literal["nothing", "all", "other keys"] = "nothing"
     # Whether a second request with the same flags is accepted, and gives the same rows.
     repeatable: bool = True
+    # Whether its rows go straight into a publish, where no stage is needed.
+    streams: bool = False
 
     @property
     def is_recipe(self) -> bool:
         return self.toml.startswith("[recipes")
+
+    @property
+    def is_hourly(self) -> bool:
+        return HOURS in self.toml
+
+    @property
+    def source_toml(self) -> str:
+        return f'[sources.raw.events]\nevent_time = "{"hour" if self.is_hourly else "day"}"\n{KINDS}'
 
     @property
     def shows_gaps(self) -> bool:
@@ -81,31 +94,43 @@ def day(row: Row) -> str:
     return row.day
 
 
+def hour(row: Row) -> str:
+    return row.hour
+
+
 def kind(row: Row) -> str:
     return row.kind
 
 
 DAYS = 'event_time = "day"\nbatch_size = "day"\nbegin = 2024-01-01\nend = 2024-01-05\n'
+# Only a model with many batches lets them share a commit.
+HOURS = DAYS.replace('"day"', '"hour"')
+HOURLY_BATCHES = 96
 KINDS = 'partition_key = "kind"\n'
 DAILY = incremental("microbatch", DAYS)
+HOURLY = incremental("microbatch", HOURS)
 REBUILD = ("--full-refresh",)
 
 WORKLOADS = [
+    # A short campaign plays only these first few, so each publishes in another way.
+    Workload("recipe-by-partition", recipe('{ filter = "id >= 0" }'), (), kind, streams=True),
+    Workload("staged", DAILY, EVERY_DAY + mode("staged"), day),
+    Workload("hourly", HOURLY, EVERY_DAY + mode("concurrent"), hour),
+    Workload("rebuild", DAILY, REBUILD),
+    Workload("partitions", incremental("partition", KINDS), (), kind),
+    Workload("concurrent", DAILY, EVERY_DAY + mode("concurrent"), day),
     Workload("serial", DAILY, EVERY_DAY + mode("serial"), day),
     Workload("insert-only", DAILY, mode("insert-only"), day, loaded_before=False, repeatable=False),
-    Workload("concurrent", DAILY, EVERY_DAY + mode("concurrent"), day),
-    Workload("staged", DAILY, EVERY_DAY + mode("staged"), day),
     Workload("delete-first", DAILY, EVERY_DAY + mode("delete-first"), day),
     Workload("first-load", DAILY, (), day, loaded_before=False),
-    Workload("rebuild", DAILY, REBUILD),
     Workload("rebuild-staged", DAILY, REBUILD + mode("staged")),
+    Workload("hourly-first-load", HOURLY, (), hour, loaded_before=False),
+    Workload("hourly-rebuild", HOURLY, REBUILD),
     Workload("table", '[models.m]\nmaterialized = "table"\n'),
     Workload("append", incremental("append"), keeps="all", repeatable=False),
     Workload("merge", incremental("merge", 'unique_key = "id"\n'), keeps="other keys"),
-    Workload("partitions", incremental("partition", KINDS), (), kind),
     Workload("partitions-rebuild", incremental("partition", KINDS), REBUILD),
     Workload("partitions-by-day", incremental("partition", KINDS + DAYS), EVERY_DAY, lambda row: (row.day, row.kind)),
-    Workload("recipe-by-partition", recipe('{ filter = "id >= 0" }'), (), kind),
-    Workload("recipe-changing-key", recipe('{ upper = ["kind"] }')),
+    Workload("recipe-changing-key", recipe('{ upper = ["kind"] }'), streams=True),
     Workload("recipe-of-all-rows", recipe('{ deduplicate = ["id"] }')),
 ]
