@@ -6,8 +6,6 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/prepare/step_sql.hpp"
-
 namespace sluice {
 namespace {
 

@@ -22,7 +22,7 @@ std::string clock_time() {
 // DuckDB takes the year 0000, which exports write for no date, as 1 BC.
 std::string date_shaped(std::string_view pattern, const std::vector<std::string>& formats) {
   return formatted("CASE WHEN {} THEN list_filter([try_strptime({}, [{}])::DATE], lambda d: year(d) > 0)[1] END",
-                   matches(pattern, date_part), date_part, join(formats, ", ", sql_text));
+                   matches(pattern, date_part), date_part, join(formats, ", ", quoted_text));
 }
 
 std::string duckdb_type(const Column& type) {
@@ -39,10 +39,8 @@ std::string duckdb_type(const Column& type) {
 
 }  // namespace
 
-std::string sql_text(std::string_view text) { return formatted("'{}'", replace_all(text, "'", "''")); }
-
 std::string matches(std::string_view pattern, std::string_view value) {
-  return formatted("regexp_full_match({}, {})", value, sql_text(pattern));
+  return formatted("regexp_full_match({}, {})", value, quoted_text(pattern));
 }
 
 std::string NumberStyle::fits(bool declared) const {

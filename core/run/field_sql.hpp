@@ -10,7 +10,6 @@
 
 namespace sluice::field_sql {
 
-std::string sql_text(std::string_view text);
 /// Whether the regular expression matches all of the value.
 std::string matches(std::string_view pattern, std::string_view value = "v");
 

@@ -4,7 +4,6 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/prepare/step_sql.hpp"
 #include "core/project/seed.hpp"
 #include "core/run/field_sql.hpp"
 
@@ -39,7 +38,7 @@ class ColumnTyper {
   ColumnTyper(Session& duckdb, const Seed& seed, std::string name, std::size_t index)
       : duckdb_{duckdb}, seed_{seed}, name_{std::move(name)}, raw_{formatted("c{}", index)} {
     if (const auto nulls = seed.options.list("null_values"); !nulls.empty()) {
-      raw_ = formatted("CASE WHEN {0} NOT IN ({1}) THEN {0} END", raw_, join(nulls, ", ", sql_text));
+      raw_ = formatted("CASE WHEN {0} NOT IN ({1}) THEN {0} END", raw_, join(nulls, ", ", quoted_text));
     }
     fields_ = formatted("SELECT line, {0} AS raw, nullif(trim({0}), '') AS v FROM seed_text", raw_);
     const std::vector<std::string> tests{"true",

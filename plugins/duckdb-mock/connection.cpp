@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include <sluice/sdk/sleep.hpp>
 #include <sluice/sdk/text.hpp>
 
 #include "plugins/duckdb-mock/statement_log.hpp"
@@ -12,12 +13,7 @@ namespace sluice::mock {
 namespace {
 
 void sleep_for(std::chrono::milliseconds duration, const std::stop_token& stop) {
-  if (duration.count() > 0) {
-    std::mutex private_mutex;
-    std::unique_lock lock{private_mutex};
-    std::condition_variable_any{}.wait_for(lock, stop, duration, [] { return false; });
-  }
-  if (stop.stop_requested()) throw cancelled();
+  if (!sleep_unless_stopped(duration, stop)) throw cancelled();
 }
 
 /// The text after MOCK, if this is a control statement.
