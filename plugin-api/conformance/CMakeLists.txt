@@ -2,8 +2,10 @@ sluice_library(
   sluice_conformance
   SOURCES concurrency_checks.cpp
           conformance.cpp
+          part_checks.cpp
           publish_checks.cpp
           rig.cpp
+          stream_checks.cpp
           table_checks.cpp
           trial_model.cpp
           type_checks.cpp

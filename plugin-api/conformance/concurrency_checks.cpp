@@ -1,6 +1,5 @@
 // What sessions see of each other, what they wait for, and cancelling.
 
-#include <atomic>
 #include <future>
 
 #include "plugin-api/conformance/trial_model.hpp"
@@ -18,17 +17,6 @@ Clock::duration time_of(const std::function<void()>& work) {
 
 bool is_ready(const std::future<void>& work, Clock::duration within) {
   return work.wait_for(within) == std::future_status::ready;
-}
-
-/// True if `work` ends in a lock error.
-bool meets_conflict(const std::function<void()>& work) {
-  try {
-    work();
-    return false;
-  } catch (const Error& error) {
-    if (error.kind != ErrorKind::lock) throw;
-    return true;
-  }
 }
 
 void round_trip(Rig& rig) { rig.session().fetch("SELECT COUNT(*) AS n FROM " + rig.source().sql); }
@@ -76,35 +64,22 @@ std::string open_publish_is_hidden(Rig& rig) {
 
 std::string reader_sees_whole_publishes(Rig& rig) {
   constexpr int last_version = 7;
-  TrialModel model{rig};
-  model.take_lease();
+  TrialModel model = leased_model(rig);
   std::vector<Publish> publishes{model.replacing_from_stages({}, 2)};
   for (int version = 3; version <= last_version; ++version) publishes.push_back(model.replacing({}, version));
 
-  Session& reader = rig.connect();
-  const std::string summary = "SELECT COUNT(*) AS n, COUNT(DISTINCT row_version) AS versions FROM " + model.table().sql;
-  const auto read = [&] {
-    expect_same("what a reader sees during a publish, as rows:versions", text_of(reader.fetch(summary)), "8:1");
-  };
-  read();
-  int reads = 0;
-  std::future<void> writer = std::async(std::launch::async, [&] {
+  expect_whole_commits(rig, model, [&] {
     for (const Publish& publish : publishes) rig.session().publish(publish);
   });
-  do {
-    if (!meets_conflict(read)) ++reads;
-  } while (!is_ready(writer, {}));
-  writer.get();
   model.expect_days(rig.session(), "after the publishes", "7777");
-  return formatted("{} reads during {} publishes", reads, publishes.size());
+  return "";
 }
 
 std::string publishes_overlap(Rig& rig) {
   if (!rig.subject().capabilities.microbatch_concurrency)
     throw Concluded{Verdict::skipped, "microbatch_concurrency is false"};
   constexpr int rounds = 3;
-  TrialModel model{rig};
-  model.take_lease();
+  TrialModel model = leased_model(rig);
   std::vector<std::pair<Session*, std::vector<Publish>>> writers;
   for (int slot = 1; slot <= 2; ++slot) {
     auto& [session, publishes] =

@@ -8,27 +8,13 @@
 namespace sluice::conformance {
 namespace {
 
-TrialModel leased_model(Rig& rig, Days filled = {}) {
-  TrialModel model{rig, filled};
-  model.take_lease();
-  return model;
-}
-
-/// Another run takes the lease, from a session of its own where there can be one.
-Lease take_over(Rig& rig, const Lease& lease) {
-  Session& other = rig.subject().capabilities.max_sessions == 1 ? rig.session() : rig.connect();
-  const Lease successor{.fence = lease.fence, .owner = "second run's", .epoch = lease.epoch + 1};
-  other.take_lease(other.read_lease(lease.fence), successor);
-  return successor;
-}
-
 std::string publish_replaces_its_range(Rig& rig) {
   TrialModel model = leased_model(rig);
   Session& session = rig.session();
   expect_same("the rows that a publish reports", std::to_string(session.publish(model.replacing(one_day(0), 2)).rows),
               "2");
   model.expect_days(session, "after publishing a query", "2111");
-  expect_same("the rows recorded", std::to_string(session.read_ledger(model.ledger(), {}).at(0).rows), "2");
+  model.expect_recorded("after publishing a query", "2");
   session.publish(model.replacing_from_stages({1, 3}, 3));
   model.expect_days(session, "after publishing two stages", "2331");
   session.publish(model.removing(one_day(3)));

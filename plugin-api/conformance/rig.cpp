@@ -1,8 +1,9 @@
 #include "plugin-api/conformance/rig.hpp"
 
 #include <algorithm>
-#include <condition_variable>
 #include <random>
+
+#include <sluice/sdk/sleep.hpp>
 
 namespace sluice::conformance {
 namespace {
@@ -53,10 +54,8 @@ Rig::Rig(const Subject& subject, const Settings& settings)
 
 // Cancels again and again, because a cancel that arrives just before its statement does nothing.
 void Rig::watch(const std::stop_token& closing) {
-  std::condition_variable_any never;
-  std::unique_lock lock{mutex_};
-  while (!closing.stop_requested()) {
-    never.wait_for(lock, closing, std::chrono::milliseconds{50}, [] { return false; });
+  while (sleep_unless_stopped(std::chrono::milliseconds{50}, closing)) {
+    const std::scoped_lock lock{mutex_};
     if (!checking_ || !must_end()) continue;
     main_->cancel();
     for (const auto& other : others_) other->cancel();
@@ -82,7 +81,7 @@ Session& Rig::connect() {
 
 Relation Rig::scratch(std::string_view suffix) {
   const std::string name = formatted("{}{}{}", prefix_, ++names_given_, suffix);
-  return tables_.emplace_back(subject_.schema.sibling(suffix.empty() ? name : in_quotes(name)));
+  return tables_.emplace_back(subject_.schema.sibling(suffix.empty() ? name : quoted_name(name)));
 }
 
 Relation Rig::scratch_view() {
@@ -126,7 +125,7 @@ void Rig::drop_listed(const std::vector<Table>& tables) {
   for (const TableKind kind : {TableKind::view, TableKind::table}) {
     std::vector<Relation> relations;
     for (const Table& table : tables) {
-      if (table.kind == kind) relations.push_back(subject_.schema.sibling(in_quotes(table.name)));
+      if (table.kind == kind) relations.push_back(subject_.schema.sibling(quoted_name(table.name)));
     }
     if (!relations.empty()) main_->drop(relations, kind);
   }
@@ -214,6 +213,16 @@ void expect_error(std::string_view what, std::optional<ErrorKind> kind, const st
   fail(formatted("{} must fail, and succeeded", what));
 }
 
+bool meets_conflict(const std::function<void()>& work) {
+  try {
+    work();
+    return false;
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::lock) throw;
+    return true;
+  }
+}
+
 void unless_unsupported(const std::function<void()>& work) {
   try {
     work();
@@ -232,9 +241,5 @@ std::string text_of(const Rows& rows) {
 }
 
 std::string day_text(int day) { return formatted("2024-03-0{}", day + 1); }
-
-std::string in_quotes(std::string_view exact_name) {
-  return formatted("\"{}\"", replace_all(exact_name, "\"", "\"\""));
-}
 
 }  // namespace sluice::conformance

@@ -92,6 +92,8 @@ struct Check {
 std::vector<Check> table_checks();
 std::vector<Check> type_checks();
 std::vector<Check> publish_checks();
+std::vector<Check> part_checks();
+std::vector<Check> stream_checks();
 std::vector<Check> concurrency_checks();
 
 [[noreturn]] void fail(const std::string& detail);
@@ -99,6 +101,8 @@ void expect(bool holds, const std::string& otherwise);
 void expect_same(std::string_view what, const std::string& found, const std::string& wanted);
 /// Fails unless `work` throws an Error, of this kind if one is given.
 void expect_error(std::string_view what, std::optional<ErrorKind> kind, const std::function<void()>& work);
+/// True if `work` ends in a lock error.
+bool meets_conflict(const std::function<void()>& work);
 /// Ends the check as refused if `work` needs something that the adapter says it lacks.
 void unless_unsupported(const std::function<void()>& work);
 
@@ -106,8 +110,6 @@ void unless_unsupported(const std::function<void()>& work);
 std::string text_of(const Rows& rows);
 /// Day 0 to 4 of the source, as a date.
 std::string day_text(int day);
-/// An exact name as a user would type it.
-std::string in_quotes(std::string_view exact_name);
 
 inline Column integer_column(std::string name) {
   return {.name = std::move(name), .kind = TypeKind::integer, .length = 32};

@@ -59,13 +59,15 @@ std::string columns_are_altered(Rig& rig) {
     session.alter_table(before.relation, Alteration::add, wanted.column("new_value"));
     session.alter_table(before.relation, Alteration::drop, before.column("old_value"));
     // A warehouse that keeps no lengths is never asked to widen text.
-    if (before.column("label_text") != wide) session.alter_table(before.relation, Alteration::widen, wide);
+    if (before.column("label_text").length != wide.length)
+      session.alter_table(before.relation, Alteration::widen, wide);
   });
 
   const Described after = rig.describe(before.relation);
   expect_same("the columns after altering them", to_lower(join(column_names(after.columns), " ")),
               "row_id label_text new_value");
-  expect_same("the type of a widened column", after.column("label_text").type, wide.type);
+  expect_same("the length of a widened column", std::to_string(after.column("label_text").length),
+              std::to_string(wide.length));
   rig.insert(after, {{"4", "abcdef", "5"}});
   expect_same("the rows after altering the columns", text_of(rig.session().fetch("SELECT * FROM " + after.sql)),
               "1:abc:NULL 4:abcdef:5");
@@ -103,7 +105,7 @@ std::string awkward_names(Rig& rig) {
   const std::vector<std::string> names{"order", "Mixed Case", "a\"quote", "it's; -- 50%", "größe"};
   std::vector<Column> columns;
   columns.reserve(names.size());
-  for (const std::string& name : names) columns.push_back(integer_column(in_quotes(name)));
+  for (const std::string& name : names) columns.push_back(integer_column(quoted_name(name)));
   const Relation relation = rig.scratch(" T.\"'");
   rig.session().create_table({.relation = relation, .columns = columns});
   const Described table = rig.describe(relation);
@@ -144,12 +146,13 @@ class Keyed {
     type.name = "sample_key";
     table_ = rig.create({integer_column("row_id"), type});
     Rows rows;
-    for (const Cell& key : keys) rows.push_back({std::to_string(rows.size()), key});
+    for (const Cell& value : keys) rows.push_back({std::to_string(rows.size()), value});
     rig.insert(table_, rows);
   }
 
+  [[nodiscard]] const Column& key() const { return table_.column("sample_key"); }
   [[nodiscard]] Condition condition(Test test, std::string value = "", int modulus = 0) const {
-    return {table_.column("sample_key"), test, std::move(value), modulus};
+    return {key(), test, std::move(value), modulus};
   }
   [[nodiscard]] Rows ids(Slice where) const { return select("row_id", std::move(where), Shape::rows); }
   [[nodiscard]] Rows groups() const { return select("sample_key", {}, Shape::group_counts); }
@@ -182,6 +185,10 @@ const Row& similar_texts() {
 
 std::string values_partition_rows(Rig& rig) {
   const Keyed table{rig, text_column(""), similar_texts()};
+  if (table.key().compares_exactly) {
+    expect_same("the number of groups in a column that promises to compare exactly",
+                std::to_string(table.groups().size()), "7");
+  }
   for (const auto& [text, ids] : {std::pair{"a", "0 6"}, {"A", "1"}, {"a ", "2"}, {" a", "3"}, {"", "4"}}) {
     expect_same(formatted("the rows identical to '{}'", text),
                 text_of(table.ids({table.condition(Test::identical, text)})), ids);

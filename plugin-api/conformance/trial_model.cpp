@@ -1,5 +1,8 @@
 #include "plugin-api/conformance/trial_model.hpp"
 
+#include <algorithm>
+#include <future>
+
 namespace sluice::conformance {
 namespace {
 
@@ -79,6 +82,24 @@ Publish TrialModel::replacing_from_stages(Days days, int version) {
   return publish;
 }
 
+Parts TrialModel::replacing_in_parts(Days days, int version) {
+  Parts parts{.commit = commit(),
+              .target = table_.relation,
+              .columns = column_names(table_.columns),
+              .budget = std::chrono::days{1}};
+  LedgerEntry entry = std::exchange(parts.commit.entries, {}).front();
+  for (int day = days.first; day < days.end; ++day) {
+    entry.window_start = day;
+    entry.window_end = day + 1;
+    parts.commit.entries.push_back(entry);
+    parts.parts.push_back({.batch = day_text(day),
+                           .remove = {slice(one_day(day))},
+                           .query = query(one_day(day), version),
+                           .entry_count = 1});
+  }
+  return parts;
+}
+
 void TrialModel::expect_days(Session& reader, std::string_view when, std::string_view versions) const {
   Rows wanted;
   for (std::size_t id = 0; id < versions.size() * rows_per_day; ++id) {
@@ -92,6 +113,39 @@ void TrialModel::expect_days(Session& reader, std::string_view when, std::string
 void TrialModel::expect_entries(Session& reader, std::string_view when, std::size_t count) const {
   expect_same(formatted("the number of ledger entries {}", when),
               std::to_string(reader.read_ledger(ledger_, {}).size()), std::to_string(count));
+}
+
+void TrialModel::expect_recorded(std::string_view when, const std::string& counts) const {
+  std::vector<LedgerEntry> entries = rig_.session().read_ledger(ledger_, {});
+  std::ranges::sort(entries, {},
+                    [](const LedgerEntry& entry) { return std::pair{entry.sequence, entry.window_start}; });
+  expect_same(formatted("the row counts in the ledger {}", when),
+              join(entries, " ", [](const LedgerEntry& entry) { return std::to_string(entry.rows); }), counts);
+}
+
+TrialModel leased_model(Rig& rig, Days filled) {
+  TrialModel model{rig, filled};
+  model.take_lease();
+  return model;
+}
+
+Lease take_over(Rig& rig, const Lease& lease) {
+  Session& other = rig.subject().capabilities.max_sessions == 1 ? rig.session() : rig.connect();
+  const Lease successor{.fence = lease.fence, .owner = "second run's", .epoch = lease.epoch + 1};
+  other.take_lease(other.read_lease(lease.fence), successor);
+  return successor;
+}
+
+void expect_whole_commits(Rig& rig, const TrialModel& model, const std::function<void()>& write) {
+  Session& reader = rig.connect();
+  const std::string summary = "SELECT COUNT(*) AS n, COUNT(DISTINCT row_version) AS versions FROM " + model.table().sql;
+  const auto read = [&] {
+    expect_same("what a reader sees during a publish, as rows:versions", text_of(reader.fetch(summary)), "8:1");
+  };
+  read();
+  std::future<void> writer = std::async(std::launch::async, write);
+  while (writer.wait_for(Clock::duration{}) != std::future_status::ready) meets_conflict(read);
+  writer.get();
 }
 
 }  // namespace sluice::conformance

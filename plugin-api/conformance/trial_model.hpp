@@ -34,10 +34,14 @@ class TrialModel {
   Publish replacing(Days days, int version);
   /// The same through one stage table for each day.
   Publish replacing_from_stages(Days days, int version);
+  /// The same as one part for each day, with time for them all. An entry's window starts at its day.
+  Parts replacing_in_parts(Days days, int version);
 
   /// `versions` has a digit for each day, or a dash for a day with no rows.
   void expect_days(Session& reader, std::string_view when, std::string_view versions) const;
   void expect_entries(Session& reader, std::string_view when, std::size_t count) const;
+  /// `counts` has the rows that each entry records, in the order of their commits and windows.
+  void expect_recorded(std::string_view when, const std::string& counts) const;
 
  private:
   Rig& rig_;
@@ -47,5 +51,11 @@ class TrialModel {
   Lease lease_;
   std::int64_t sequence_ = 0;
 };
+
+TrialModel leased_model(Rig& rig, Days filled = {});
+/// Another run takes the lease, from a session of its own where there can be one.
+Lease take_over(Rig& rig, const Lease& lease);
+/// Polls the table while `write` runs. Each of its commits must give all four days one version.
+void expect_whole_commits(Rig& rig, const TrialModel& model, const std::function<void()>& write);
 
 }  // namespace sluice::conformance

@@ -20,7 +20,7 @@ class CarelessConnection final : public Connection {
     const std::int64_t rows = engine_->execute(rewritten(sql), step);
     // Leaves the hole open long enough for any reader to fall in.
     if (flaw_ == "no transactions" && step == Step::remove) std::this_thread::sleep_for(std::chrono::milliseconds{50});
-    return rows;
+    return flaw_ == "no counts" && step == Step::evaluate ? 0 : rows;
   }
 
   Rows fetch(const std::string& query) override {
@@ -32,16 +32,26 @@ class CarelessConnection final : public Connection {
     }
   }
 
-  std::vector<Column> describe(const std::string& query) override { return engine_->describe(query); }
+  std::vector<Column> describe(const std::string& query) override {
+    std::vector<Column> columns = engine_->describe(query);
+    for (Column& column : columns) column.compares_exactly = flaw_ == "promises exact text";
+    return columns;
+  }
+
   void cancel() noexcept override {
     if (flaw_ != "no cancel") engine_->cancel();
   }
   std::unique_ptr<RowStream> query(const std::string& query) override { return engine_->query(rewritten(query)); }
-  std::int64_t load(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
-                    std::unique_ptr<RowStream> rows) override {
-    const std::int64_t loaded = engine_->load(relation, table_sql, columns, std::move(rows));
+  std::int64_t append(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
+                      std::unique_ptr<RowStream> rows) override {
+    std::int64_t loaded = 0;
+    try {
+      loaded = engine_->append(relation, table_sql, columns, std::move(rows));
+    } catch (const Error&) {
+      if (flaw_ != "ignores a failed source") throw;
+    }
     if (flaw_ == "loads NULL") engine_->execute(formatted("UPDATE {} SET sample_value = NULL", table_sql), Step::user);
-    return loaded;
+    return flaw_ == "no counts" ? 0 : loaded;
   }
 
  private:

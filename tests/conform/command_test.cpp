@@ -31,10 +31,15 @@ TEST_CASE("DuckDB and both emulations conform, and no table is left") {
   const std::string warehouse = GENERATE("duckdb", "snowflake", "teradata");
   TestProject project{embedded(warehouse)};
   const Outcome outcome = project.succeed("conform --format json");
-  CHECK(outcome.json().at("conforms") == true);
-  CHECK(names_with(outcome, "refused").empty());
-  CHECK(names_with(outcome, "skipped") ==
-        (warehouse == "snowflake" ? "" : "DELETE on a hybrid table, INSERT on a hybrid table"));
+  const nlohmann::json report = outcome.json();
+  CHECK(report.at("conforms") == true);
+  for (const nlohmann::json& check : report.at("checks")) {
+    const std::string name = check.at("name");
+    const bool is_offered =
+        check.at("group") == "stream" ? warehouse == "duckdb" : !name.contains("hybrid") || warehouse == "snowflake";
+    CAPTURE(warehouse, name);
+    CHECK(check.at("status") == (is_offered ? "passed" : "skipped"));
+  }
   CHECK(all_tables(project).empty());
 }
 

@@ -46,6 +46,8 @@ struct Flaw {
 
 const std::vector<Flaw>& flaws() {
   const Option no_transactions{"flaw", "no transactions"};
+  const std::vector<Option> forgets_commits{rewrite("AND commit_sequence =", "AND -9 ="),
+                                            rewrite("AND commit_sequence <", "AND -9 <")};
   static const std::vector<Flaw> all{
       {"tables",
        {rewrite("CREATE TABLE IF NOT EXISTS", "CREATE OR REPLACE TABLE")},
@@ -58,6 +60,9 @@ const std::vector<Flaw>& flaws() {
       {"quoting", {rewrite("ö", "?")}, {"stay exact -> the column names"}},
       {"quoting", {rewrite("\\n", "\n")}, {"stays text -> a text literal"}},
       {"conditions", {rewrite("= 'a '", "= 'a'")}, {"each row once -> the rows identical to 'a '"}},
+      {"conditions",
+       {{"flaw", "promises exact text"}, rewrite("\"sample_key\" VARCHAR", "sample_key VARCHAR COLLATE NOCASE")},
+       {"each row once -> the number of groups in a column that promises"}},
       {"conditions", {rewrite("NOT (", "(")}, {"each row once -> the rows that differ from 'a'"}},
       {"conditions", {rewrite(") OR (", ") AND (")}, {"each row once -> the rows identical to 'A' or 'b'"}},
       {"conditions", {rewrite(" % 3", " % 5")}, {"each row once -> the rows of all hash slots"}},
@@ -84,6 +89,24 @@ const std::vector<Flaw>& flaws() {
       {"fence",
        {no_transactions},
        {"cannot publish -> the rows after a fenced publish", "cannot replace -> the rows after a fenced replace"}},
+      {"parts",
+       {{"flaw", "no counts"}},
+       {"is counted -> the rows that the parts report: expected `2 0 4`, and got `0 0 0`"}},
+      {"parts",
+       forgets_commits,
+       {"budget is spent -> the rows that they report when repeated",
+        "applied once -> the rows that a repeat with no budget"}},
+      {"parts",
+       {no_transactions},
+       {"old rows of all -> the rows after a failed part", "cannot publish parts -> the rows after fenced parts",
+        "all parts or none -> what a reader sees"}},
+      {"stream", {{"flaw", "no counts"}}, {"is counted -> the rows that a stream reports"}},
+      {"stream", forgets_commits, {"applied once -> the rows after repeating a stream"}},
+      {"stream", {{"flaw", "ignores a failed source"}}, {"old rows -> a publish whose source fails must fail"}},
+      {"stream",
+       {no_transactions},
+       {"old rows -> the rows after a failed source", "publish a stream -> the rows after a fenced stream",
+        "whole streams -> what a reader sees"}},
       {"ledger",
        {rewrite("WHERE model_name = ", "WHERE '' <> ")},
        {"recorded -> the entries after compacting one model"}},
@@ -113,7 +136,7 @@ TEST_CASE("each mistake of an adapter fails the check that is meant to find it")
 }
 
 TEST_CASE("the careless adapter conforms when it makes no mistake") {
-  CHECK(failures(conform(GENERATE("atomic", "rollback", "cancel"), {})).empty());
+  CHECK(failures(conform(GENERATE("atomic", "rollback", "parts", "stream", "cancel"), {})).empty());
 }
 
 TEST_CASE("every type fails if its values change on the way through Arrow") {

@@ -17,7 +17,7 @@ TEST_CASE("the adapter conforms on its stand-in") {
     const std::string name = check.at("name");
     CAPTURE(name, check.at("detail"));
     if (is_teradata && (name.contains("hybrid") || name.contains("nanosecond"))) continue;
-    CHECK(check.at("status") == "passed");
+    CHECK(check.at("status") == (check.at("group") == "stream" ? "skipped" : "passed"));
   }
 }
 
@@ -94,6 +94,32 @@ TEST_CASE("a view becomes a table, whose rebuild may change its columns") {
   CHECK(rebuild("table", "id, edition, cast('x' as varchar(3)) as note") == "0,1,x 1,1,x");
   CHECK(rebuild("table", "id, id + 5 as later") == "0,5 1,6");
   CHECK(loads.scratch_tables().empty());
+}
+
+TEST_CASE("errors get their kind from the native code, which Teradata's driver negates") {
+  using enum ErrorKind;
+  using Kinds = std::map<ErrorKind, std::vector<int>>;
+  const Kinds on_snowflake{{cancelled, {604}},
+                           {lock, {625}},
+                           {fatal, {606, 630, 390318}},
+                           {not_found, {2003, 2043}},
+                           {transient, {90232, 390111, 390114}}};
+  const Kinds on_teradata{{cancelled, {-3110}},        {lock, {-2631, -3598, -7423}}, {fatal, {-2644, -3523}},
+                          {not_found, {-3802, -3807}}, {transient, {-2639, -3111}},   {out_of_spool, {-2646}},
+                          {outcome_unknown, {-2826}}};
+  const std::string adapter = GENERATE("snowflake", "teradata");
+  const StandIn server{adapter};
+  const auto session = open_session(server, adapter);
+  for (const auto& [kind, codes] : adapter == "snowflake" ? on_snowflake : on_teradata) {
+    for (const int code : codes) {
+      CAPTURE(code);
+      server.fail("SELECT 1", std::abs(code));
+      const Error error = error_of([&] { session->fetch("SELECT 1"); });
+      CHECK(error.kind == kind);
+      CHECK(error.native_code == code);
+      CHECK(text_of(*session, "SELECT 1") == "1");
+    }
+  }
 }
 
 TEST_CASE("a refused login is tried once, and its error has no password") {
