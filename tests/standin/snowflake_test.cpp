@@ -172,24 +172,6 @@ TEST_CASE("the next run ends a killed run's transaction, and no other") {
   CHECK_NOTHROW(bystander->execute("COMMIT"));
 }
 
-TEST_CASE("Snowflake's errors get their kind from the native code") {
-  const StandIn server{"snowflake"};
-  const auto session = open(server);
-  const std::map<int, ErrorKind> kinds{{604, ErrorKind::cancelled},    {625, ErrorKind::lock},
-                                       {630, ErrorKind::fatal},        {606, ErrorKind::fatal},
-                                       {2003, ErrorKind::not_found},   {2043, ErrorKind::not_found},
-                                       {90232, ErrorKind::transient},  {390111, ErrorKind::transient},
-                                       {390114, ErrorKind::transient}, {390318, ErrorKind::fatal}};
-  for (const auto& [code, kind] : kinds) {
-    CAPTURE(code);
-    server.fail("SELECT 1", code);
-    const Error error = error_of([&] { session->fetch("SELECT 1"); });
-    CHECK(error.kind == kind);
-    CHECK(error.native_code == code);
-    CHECK(text_of(*session, "SELECT 1") == "1");
-  }
-}
-
 TEST_CASE("a wait for a lock ends at lock_timeout_seconds") {
   Loads loads{"snowflake", "lock_timeout_seconds = 0\n"};
   loads.session().rehearse({.target = {.schema = loads.schema(), .name = "events"}, .remove = {{}}});

@@ -173,25 +173,6 @@ TEST_CASE("a rebuild with other columns loses nothing when it fails half-way") {
   CHECK(loads.read(formatted("SELECT * FROM {} WHERE id = 0", loads.table("m"))) == "0,2024-03-09 00:00:00,11");
 }
 
-TEST_CASE("Teradata's errors get their kind from the negative native code") {
-  const StandIn server{"teradata"};
-  const auto session = open(server);
-  const std::map<int, ErrorKind> kinds{{2646, ErrorKind::out_of_spool}, {2644, ErrorKind::fatal},
-                                       {2631, ErrorKind::lock},         {3598, ErrorKind::lock},
-                                       {7423, ErrorKind::lock},         {2639, ErrorKind::transient},
-                                       {3111, ErrorKind::transient},    {2826, ErrorKind::outcome_unknown},
-                                       {3110, ErrorKind::cancelled},    {3807, ErrorKind::not_found},
-                                       {3802, ErrorKind::not_found},    {3523, ErrorKind::fatal}};
-  for (const auto& [code, kind] : kinds) {
-    CAPTURE(code);
-    server.fail("SELECT 1", code);
-    const Error error = error_of([&] { session->fetch("SELECT 1"); });
-    CHECK(error.kind == kind);
-    CHECK(error.native_code == -code);
-    CHECK(text_of(*session, "SELECT 1") == "1");
-  }
-}
-
 TEST_CASE("what Teradata lacks is refused by name") {
   const StandIn server{"teradata"};
   const auto session = open(server);

@@ -16,7 +16,7 @@ from columns import T, Table
 from fakesnow.instance import FakeSnow
 from locks import WRITE
 from sqlglot import exp
-from warehouse import NativeError, Result, Session, Warehouse, read_parameters, text_result
+from warehouse import NAME, NativeError, Result, Session, Warehouse, read_parameters, text_result, without_label
 
 DATABASE = "SLUICE"
 ROLES = ("PUBLIC", "LOADER")
@@ -27,7 +27,6 @@ SESSION_PARAMETERS = re.compile(
     r"|TIMESTAMP_TZ_OUTPUT_FORMAT"
 )
 UNSIZED_TEXT, UNSIZED_BINARY = 134_217_728, 67_108_864
-NAME = r'(?:"(?:[^"]|"")+"|\w+)'
 RELATION = rf"{NAME}(?:\.{NAME})*"
 
 # Statements that fakesnow does not run as they are: how the docs name each, its pattern, and the method that answers.
@@ -176,7 +175,7 @@ class SnowflakeSession(Session):
         return Result()
 
     def execute(self, sql, parameters):
-        sql = re.sub(r"\n/\*[^*]*\*/$", "", sql).strip()
+        sql = without_label(sql)
         self.parameters = parameters
         result = self.dispatch(sql)
         self.last_columns = result.columns

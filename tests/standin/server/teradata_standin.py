@@ -12,9 +12,8 @@ import teradata_sql
 from columns import Column, T, Table
 from locks import READ, ROW, WRITE
 from sqlglot import exp
-from warehouse import NativeError, Result, Session, Warehouse, read_parameters
+from warehouse import NAME, NativeError, Result, Session, Warehouse, read_parameters, without_label
 
-NAME = r'(?:"(?:[^"]|"")+"|\w+)'
 # Statements that sqlglot does not parse: how the docs name each, its pattern, and the method that answers.
 SCRIPTED = (
     ("SET TIME ZONE", r"SET TIME ZONE INTERVAL '00:00' HOUR TO MINUTE", "use_utc"),
@@ -142,7 +141,7 @@ class TeradataSession(Session):
         return self.request(sql, describe)
 
     def execute(self, sql, parameters):
-        sql = re.sub(r"\n/\*[^*]*\*/$", "", sql).strip()
+        sql = without_label(sql)
         if self.after_ddl:
             raise NativeError(3722, "Only a COMMIT WORK or null statement is legal after a DDL Statement.")
         self.check_size_and_characters(sql, parameters)

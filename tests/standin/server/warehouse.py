@@ -14,6 +14,7 @@ from locks import Locks
 from sqlglot import exp
 
 PARAMETERS = "sluice_parameters"
+NAME = r'(?:"(?:[^"]|"")+"|\w+)'
 
 
 class NativeError(Exception):
@@ -38,6 +39,11 @@ class Fault:
     action: str
     argument: str
     times: int
+
+
+def without_label(sql: str) -> str:
+    """Both adapters end each statement with a comment."""
+    return re.sub(r"\n/\*[^*]*\*/$", "", sql).strip()
 
 
 def text_result(names, rows):
