@@ -31,6 +31,13 @@ foreach(age older newer)
   add_dependencies(kit_tests plain_${age})
 endforeach()
 
+add_library(shortened MODULE shortened_adapter.c)
+target_compile_definitions(shortened PRIVATE CURRENT_ADAPTER="$<TARGET_FILE:sluice_adapter_duckdb>")
+target_link_libraries(shortened PRIVATE sluice::abi ${CMAKE_DL_LIBS})
+set_target_properties(shortened PROPERTIES OUTPUT_NAME sluice_shortened LIBRARY_OUTPUT_DIRECTORY
+                                           "${PROJECT_BINARY_DIR}/tests/plain")
+add_dependencies(kit_tests shortened)
+
 # The test builds the example outside the tree. This target only gives the linter its flags.
 add_library(example_adapter OBJECT EXCLUDE_FROM_ALL "${PROJECT_SOURCE_DIR}/plugin-api/example/sqlite.cpp")
 target_link_libraries(example_adapter PRIVATE sluice::rows)

@@ -4,6 +4,7 @@
 
 #include "tests/host/sessions.hpp"
 #include "tests/kit/shell.hpp"
+#include "tests/support/test_project.hpp"
 
 namespace sluice::testing {
 namespace {
@@ -42,6 +43,33 @@ TEST_CASE("a C adapter works whether its structs are shorter or longer than ours
   } else {
     CHECK_NOTHROW(session->end_rehearsal());
   }
+}
+
+TEST_CASE("an adapter from before shared commits and streams runs what would use them, and conforms") {
+  TestProject project{"adapter = 'shortened'\npath = 'old.duckdb'\nthreads = 2",
+                      "[sources.raw.events]\nevent_time = 'ts'\npartition_key = 'kind'\n"
+                      "[recipes.copied]\nsource = 'raw.events'\nsteps = [{ filter = 'n >= 0' }]"};
+  project.folder().write("sluice.toml",
+                         replace_all(project.folder().read("sluice.toml"), "plugin_dirs = [",
+                                     formatted("plugin_dirs = ['{}', ", (build_dir() / "tests/plain").string())));
+  project.sql(
+      "CREATE SCHEMA raw; CREATE TABLE raw.events AS "
+      "SELECT n, n % 3 AS kind, TIMESTAMP '2024-01-01' + to_hours(n) AS ts FROM range(96) t(n)");
+  project.model(
+      "hourly",
+      "{{ config(materialized='incremental', incremental_strategy='microbatch', event_time='ts', "
+      "batch_size='hour', begin='2024-01-01', end='2024-01-05') }} select * from {{ source('raw', 'events') }}");
+  REQUIRE(project.succeed("plan").says("share a commit"));
+  project.succeed("run");
+  for (const std::string table : {"hourly", "copied"}) {
+    CHECK(project.read("SELECT count(*), count(DISTINCT n) FROM analytics." + table) == "96,96");
+  }
+  CHECK(project.read("SELECT count(*), count(DISTINCT commit_sequence), sum(row_total) FROM analytics.sluice_ledger "
+                     "WHERE model_name = 'hourly'") == "96,96,96");
+
+  const Outcome conformance = project.succeed("conform --only parts stream");
+  CHECK(conformance.says("the adapter takes one part at a time"));
+  CHECK(conformance.says("streaming_publish is false"));
 }
 
 }  // namespace
