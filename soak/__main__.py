@@ -65,9 +65,13 @@ def show(played: Played) -> None:
 
 
 def show_score(score: Score, seconds: float) -> None:
-    print(f"{'':<28}", *(f"{site:>20}" for site in SITES))
-    for kind in sorted({kind for _, kind in score.fired}):
-        print(f"{kind:<28}", *(f"{score.fired[site, kind] if kind in SITES[site] else '-':>20}" for site in SITES))
+    """The table is Markdown, as docs/fault-campaign.md has it."""
+    table = [["Fault", *SITES], ["---"] * (1 + len(SITES))]
+    for kind in sorted({kind for _, kind in score.fired}, key=str.lower):
+        table.append([kind, *(str(score.fired[site, kind]) if kind in SITES[site] else "" for site in SITES)])
+    for name, *counts in table:
+        cells = (count.rjust(len(site)) for count, site in zip(counts, SITES, strict=True))
+        print(f"| {name:<27} | {' | '.join(cells)} |")
     print(f"{score.fired.total()} faults fired in {score.scenarios} scenarios and {seconds:.0f} s")
     print(f"{score.on_shared_commits} struck runs that share commits, and {score.on_streams} runs that stream")
     print(f"{score.missed} more never fired, and are not counted")
