@@ -10,6 +10,7 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/project/limits.hpp"
 #include "core/project/sql_scanner.hpp"
 
 namespace sluice {
@@ -159,6 +160,7 @@ std::vector<Expression> take_items(Cursor& cursor, std::string_view closer, int 
     std::string key;
     if (closer == ")") key = take_keyword(cursor);
     if (closer == "}") key = take_dict_key(cursor);
+    if (key.size() > max_key_bytes) cursor.refuse(formatted("a key is over {} bytes long", max_key_bytes));
     if (!key.empty() && !keys.insert(key).second) cursor.refuse(formatted("`{}` is given twice; remove one", key));
     Expression& item = items.emplace_back(take_expression(cursor, depth + 1));
     item.key = std::move(key);
@@ -194,14 +196,13 @@ void take_name_or_constant(Cursor& cursor, Expression& expression, int depth) {
     return;
   }
   expression.kind = Expression::Kind::name;
-  while (true) {
+  for (bool first_call = true;;) {
     if (cursor.take(".")) {
       expression.text.append(".").append(cursor.take_name());
     } else if (cursor.take("(")) {
       std::vector<Expression> arguments = take_items(cursor, ")", depth);
-      const bool first_call = !expression.text.contains('(');
       expression.text += first_call || arguments.empty() ? "()" : "(...)";
-      if (first_call) expression.items = std::move(arguments);
+      if (std::exchange(first_call, false)) expression.items = std::move(arguments);
     } else {
       return;
     }

@@ -16,24 +16,10 @@ namespace {
 constexpr std::array<std::string_view, 2> adapter_keys{"snowflake_warehouse", "primary_index"};
 
 const std::vector<std::string_view>& model_keys() {
-  static const std::vector<std::string_view> keys = [] {
-    std::vector<std::string_view> all{"materialized", "incremental_strategy",
-                                      "event_time",   "event_time_format",
-                                      "batch_size",   "begin",
-                                      "end",          "week_start",
-                                      "lookback",     "batches_per_query",
-                                      "mode",         "concurrent_batches",
-                                      "full_refresh", "reads",
-                                      "hybrid",       "unique_key",
-                                      "cluster_by",   "tags",
-                                      "schema",       "alias",
-                                      "enabled",      "pre_hook",
-                                      "post_hook",    "partition_key",
-                                      "split_by",     "on_schema_change",
-                                      "audits"};
-    all.insert(all.end(), adapter_keys.begin(), adapter_keys.end());
-    return all;
-  }();
+  static const std::vector<std::string_view> keys =
+      with_node_keys({"materialized", "incremental_strategy", "batch_size", "begin", "end", "week_start", "lookback",
+                      "batches_per_query", "mode", "concurrent_batches", "full_refresh", "reads", "hybrid",
+                      "unique_key", "split_by", "on_schema_change"});
   return keys;
 }
 
@@ -192,6 +178,13 @@ Audits read_audits(const Setting& table, const TemplateScope& scope, References&
 
 }  // namespace
 
+std::vector<std::string_view> with_node_keys(std::vector<std::string_view> keys) {
+  keys.insert(keys.end(), {"enabled", "schema", "alias", "tags", "event_time", "event_time_format", "partition_key",
+                           "cluster_by", "pre_hook", "post_hook", "audits"});
+  keys.insert(keys.end(), adapter_keys.begin(), adapter_keys.end());
+  return keys;
+}
+
 ModelDraft draft_node(const std::string& name, const Location& where, const SettingsReader& keys,
                       const Evaluator& evaluator, References& references) {
   ModelDraft draft;
@@ -237,17 +230,6 @@ ModelDraft draft_model(const std::string& name, const Setting& settings, const P
   return draft;
 }
 
-std::vector<std::string> Model::read_key() const {
-  if (recipe) return recipe->source_key;
-  return strategy == Strategy::partition ? partition_key : std::vector<std::string>{};
-}
-
-bool shares_partition_key(const Model& model, const Input& input, const Node& node) {
-  if (model.strategy != Strategy::partition || input.whole) return false;
-  return std::ranges::all_of(model.partition_key,
-                             [&](const std::string& column) { return has_name(node.partition_key, column); });
-}
-
 std::optional<EventTime> read_event_time(const SettingsReader& keys) {
   const Setting* column = keys.find("event_time");
   if (keys.parsed("event_time_format", check_time_format) && column == nullptr) {
@@ -259,52 +241,6 @@ std::optional<EventTime> read_event_time(const SettingsReader& keys) {
 
 bool can_show(const EventTime& event_time, Unit unit) {
   return event_time.format.empty() || check_time_format(event_time.format) <= unit;
-}
-
-std::string_view to_string(Mode mode) {
-  switch (mode) {
-    case Mode::serial: return "serial";
-    case Mode::insert_only: return "insert-only";
-    case Mode::concurrent: return "concurrent";
-    case Mode::staged: return "staged";
-    case Mode::delete_first: break;
-  }
-  return "delete-first";
-}
-
-std::string_view to_string(Materialization materialization) {
-  switch (materialization) {
-    case Materialization::view: return "view";
-    case Materialization::table: return "table";
-    case Materialization::incremental: break;
-  }
-  return "incremental";
-}
-
-std::string_view to_string(Strategy strategy) {
-  switch (strategy) {
-    case Strategy::none: return "none";
-    case Strategy::partition: return "partition";
-    case Strategy::append: return "append";
-    case Strategy::merge: return "merge";
-    case Strategy::recipe: return "recipe";
-    case Strategy::microbatch: break;
-  }
-  return "microbatch";
-}
-
-std::string_view to_string(OnSchemaChange policy) {
-  switch (policy) {
-    case OnSchemaChange::fail: return "fail";
-    case OnSchemaChange::ignore: return "ignore";
-    case OnSchemaChange::append_new_columns: return "append_new_columns";
-    case OnSchemaChange::sync_all_columns: break;
-  }
-  return "sync_all_columns";
-}
-
-Mode parse_mode(std::string_view text) {
-  return parse_choice(text, {Mode::serial, Mode::insert_only, Mode::concurrent, Mode::staged, Mode::delete_first});
 }
 
 }  // namespace sluice

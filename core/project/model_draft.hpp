@@ -40,7 +40,10 @@ struct ModelDefaults {
 ModelDraft draft_model(const std::string& name, const Setting& settings, const ParsedTemplate& sql,
                        const ModelDefaults& defaults, const Evaluator& evaluator);
 
-/// The part of a draft that models and recipes share: its table, tags and hooks. The hooks add to `references`.
+/// Adds the keys that models, recipes and seeds all have.
+std::vector<std::string_view> with_node_keys(std::vector<std::string_view> keys);
+
+/// The part of a draft that they share: its table, tags and hooks. The hooks add to `references`.
 ModelDraft draft_node(const std::string& name, const Location& where, const SettingsReader& keys,
                       const Evaluator& evaluator, References& references);
 

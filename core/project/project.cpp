@@ -10,6 +10,7 @@
 #include "core/project/connection.hpp"
 #include "core/project/environment.hpp"
 #include "core/project/graph.hpp"
+#include "core/project/limits.hpp"
 #include "core/project/recipe_draft.hpp"
 #include "core/project/seed.hpp"
 #include "core/project/toml_file.hpp"
@@ -21,9 +22,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* project_file = "sluice.toml";
-constexpr std::size_t max_model_bytes = std::size_t{4} << 20U;
-constexpr std::size_t max_models = 100'000;
-constexpr int max_folder_depth = 32;
 
 /// Where the files of one kind of node are. Their keys are in the section of sluice.toml that has the folder's name.
 struct FileKind {

@@ -126,30 +126,9 @@ std::string essence_of(const RecipeStep& step) {
 }  // namespace
 
 ModelDraft draft_recipe(const Setting& table, const std::vector<Source>& sources, const Evaluator& evaluator) {
-  const SettingsReader keys{table,
-                            formatted("[recipes.{}]", table.key),
-                            {"source",
-                             "steps",
-                             "partition_key",
-                             "split_by",
-                             "memory_limit",
-                             "event_time",
-                             "event_time_format",
-                             "schema",
-                             "alias",
-                             "tags",
-                             "enabled",
-                             "full_refresh",
-                             "concurrent_batches",
-                             "hybrid",
-                             "unique_key",
-                             "cluster_by",
-                             "pre_hook",
-                             "post_hook",
-                             "snowflake_warehouse",
-                             "primary_index",
-                             "on_schema_change",
-                             "audits"}};
+  const SettingsReader keys{table, formatted("[recipes.{}]", table.key),
+                            with_node_keys({"source", "steps", "split_by", "memory_limit", "full_refresh",
+                                            "concurrent_batches", "hybrid", "unique_key", "on_schema_change"})};
   const Setting& source_name = keys.required("source", "erp.parts");
   const auto source = std::ranges::find(sources, source_name.text(), &Source::name);
   const Input::Kind kind = source_name.text().contains('.') ? Input::Kind::source : Input::Kind::model;

@@ -174,30 +174,9 @@ Column parse_column_type(std::string_view text) {
 
 ModelDraft draft_seed(const fs::path& directory, const std::string& file, const std::string& name,
                       const Setting& settings, const Evaluator& evaluator) {
-  const SettingsReader keys{settings,
-                            formatted("[seeds.{}]", name),
-                            {"column_types",
-                             "delimiter",
-                             "quote_columns",
-                             "encoding",
-                             "decimal_separator",
-                             "date_format",
-                             "skip_rows",
-                             "trim",
-                             "null_values",
-                             "schema",
-                             "alias",
-                             "tags",
-                             "enabled",
-                             "pre_hook",
-                             "post_hook",
-                             "audits",
-                             "event_time",
-                             "partition_key",
-                             "event_time_format",
-                             "cluster_by",
-                             "primary_index",
-                             "snowflake_warehouse"}};
+  const SettingsReader keys{settings, formatted("[seeds.{}]", name),
+                            with_node_keys({"column_types", "delimiter", "quote_columns", "encoding",
+                                            "decimal_separator", "date_format", "skip_rows", "trim", "null_values"})};
   References references;
   ModelDraft draft = draft_node(name, {file}, keys, evaluator, references);
   if (!draft.enabled) return draft;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -15,6 +16,13 @@ struct SqlRules {
   bool flat_comments = false;      ///< /* within a comment opens nothing, as on Snowflake and Teradata.
   bool slash_comments = false;     ///< // starts a comment, as on Snowflake.
 };
+
+/// Every mix of them, standard SQL's first.
+inline constexpr auto all_sql_rules = [] {
+  std::array<SqlRules, 8> all;
+  for (unsigned mix = 0; mix < all.size(); ++mix) all[mix] = {(mix & 1U) != 0, (mix & 2U) != 0, (mix & 4U) != 0};
+  return all;
+}();
 
 struct SqlToken {
   enum class Kind {
@@ -45,8 +53,6 @@ class SqlScanner {
 
   /// The kind of the token that is still open; `blank` if none is.
   [[nodiscard]] SqlToken::Kind inside() const { return inside_; }
-  /// What would end the open token.
-  [[nodiscard]] const std::string& closer() const { return closer_; }
   /// Whether a string has ended in mid-word, as 'it\'s' does under the wrong rules.
   [[nodiscard]] bool looks_misread() const { return looks_misread_; }
 

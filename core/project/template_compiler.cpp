@@ -4,28 +4,20 @@
 #include "core/project/template_compiler.hpp"
 
 #include <algorithm>
-#include <optional>
 #include <span>
 
 #include <sluice/sdk/text.hpp>
 
 #include "core/project/environment.hpp"
-#include "core/project/sql_scanner.hpp"
+#include "core/project/template_scan.hpp"
 
 namespace sluice {
 namespace {
 
 using Kind = SqlToken::Kind;
+using Token = TemplateToken;
 using Part = SqlTemplate::Part;
 using Use = SqlTemplate::InputRef::Use;
-
-/// A piece of the template, with its meaning: SQL, a variable's value, or a part that rendering fills in.
-struct Fragment {
-  const TemplatePiece* piece = nullptr;
-  std::string value;
-  std::optional<Part> hole;
-  std::string essence;  ///< Stands for a hole or a secret in the definition.
-};
 
 bool is_config(const TemplatePiece& piece) {
   return piece.is_expression && piece.expression.kind == Expression::Kind::name && piece.expression.text == "config()";
@@ -109,98 +101,43 @@ class Interpreter {
   References* references_;
 };
 
-/// A token of SQL, or a whole fragment if that is a hole or a value within quotes or a comment.
-struct Token : SqlToken {
-  const Fragment* fragment = nullptr;
-  bool whole_fragment = false;
-
-  [[nodiscard]] bool is_code() const { return kind != Kind::blank && !is_comment(); }
-  [[nodiscard]] bool is_symbol(std::string_view symbol) const { return kind == Kind::symbol && text == symbol; }
-  [[nodiscard]] int line() const {
-    const TemplatePiece& piece = *fragment->piece;
-    if (piece.is_expression) return piece.line;
-    const auto offset = text.data() - piece.sql.data();
-    return piece.line + static_cast<int>(std::count(piece.sql.begin(), piece.sql.begin() + offset, '\n'));
-  }
-};
-
-struct Scan {
-  std::vector<Token> tokens;
-  std::optional<Token> unclosed;
-  std::optional<Token> overflowing;  ///< A value that would end the $$ string that it is in.
-  bool looks_misread = false;
-};
-
-Scan scan_with(const std::vector<const Fragment*>& fragments, SqlRules rules) {
-  SqlScanner scanner{rules};
-  Scan scan;
-  std::size_t opened = 0;
-  for (const Fragment* fragment : fragments) {
-    const Kind inside = scanner.inside();
-    if (fragment->hole || (fragment->piece->is_expression && inside != Kind::blank)) {
-      scan.tokens.push_back({{inside == Kind::blank ? Kind::word : inside, fragment->value}, fragment, true});
-      if (inside == Kind::dollar_string && (fragment->value + "$").contains(scanner.closer())) {
-        scan.overflowing = scan.tokens.back();
-      }
-      continue;
-    }
-    std::string_view rest = fragment->piece->is_expression ? fragment->value : fragment->piece->sql;
-    while (!rest.empty()) {
-      if (scanner.inside() == Kind::blank) opened = scan.tokens.size();
-      scan.tokens.push_back({scanner.take(rest), fragment});
-    }
-  }
-  if (scanner.inside() != Kind::blank && scanner.inside() != Kind::line_comment) scan.unclosed = scan.tokens[opened];
-  scan.looks_misread = scanner.looks_misread();
-  return scan;
+void check_single_statement(std::span<const Token> tokens, const std::string& file, TemplateRole role) {
+  const auto semicolon = std::ranges::find_if(tokens, [](const Token& token) { return token.is_symbol(";"); });
+  if (semicolon == tokens.end()) return;
+  throw ConfigError{{file, semicolon->line()},
+                    role == TemplateRole::hook
+                        ? "a hook is one statement; give several as a list"
+                        : "a model is one query, but another statement follows this semicolon; move "
+                          "the others to pre_hook or post_hook"};
 }
 
-/// The warehouse is not known yet, so this takes standard SQL's rules unless only others make sense of the text.
-Scan scan_by_fitting_rules(const std::vector<const Fragment*>& fragments) {
-  std::optional<Scan> best;
-  for (unsigned choice = 0; choice < 8; ++choice) {
-    Scan scan = scan_with(fragments, {(choice & 1U) != 0, (choice & 2U) != 0, (choice & 4U) != 0});
-    if (!scan.unclosed && !scan.looks_misread) return scan;
-    if (!best || (best->unclosed && !scan.unclosed)) best = std::move(scan);
-  }
-  return std::move(*best);
-}
+struct Code {
+  Kind kind = Kind::blank;
+  std::string text;
+};
 
-/// The tokens without leading blanks, and without the blanks, comments and semicolons that end them.
-std::span<const Token> single_statement(const Scan& scan, const std::string& file, TemplateRole role) {
-  if (scan.unclosed) {
-    const std::string_view what = scan.unclosed->is_comment() ? "comment" : "quote";
-    throw ConfigError{{file, scan.unclosed->line()}, formatted("the {} that opens here is never closed", what)};
+/// Takes the next token that is code off the front. Tags may cut a word into several, as in {{ var('side') }}_rows.
+Code take_code(std::span<const Token>& rest) {
+  constexpr std::size_t longer_than_any_keyword = 32;
+  rest = {std::ranges::find_if(rest, &Token::is_code), rest.end()};
+  if (rest.empty()) return {};
+  Code code{rest.front().kind, std::string{rest.front().text}};
+  rest = rest.subspan(1);
+  while (code.kind == Kind::word && code.text.size() < longer_than_any_keyword && !rest.empty() &&
+         rest.front().kind == Kind::word) {
+    code.text += rest.front().text;
+    rest = rest.subspan(1);
   }
-  if (scan.overflowing) {
-    throw ConfigError{{file, scan.overflowing->line()}, "this value would end the $$ string around it; use '...'"};
-  }
-  std::span<const Token> tokens = scan.tokens;
-  while (!tokens.empty() && (!tokens.back().is_code() || tokens.back().is_symbol(";"))) {
-    tokens = tokens.first(tokens.size() - 1);
-  }
-  while (!tokens.empty() && tokens.front().kind == Kind::blank) tokens = tokens.subspan(1);
-  for (const Token& token : tokens) {
-    if (!token.is_symbol(";")) continue;
-    throw ConfigError{{file, token.line()},
-                      role == TemplateRole::hook
-                          ? "a hook is one statement; give several as a list"
-                          : "a model is one query, but another statement follows this semicolon; move "
-                            "the others to pre_hook or post_hook"};
-  }
-  return tokens;
+  return code;
 }
 
 Use use_before(std::span<const Token> following) {
   // Something like {{ ref('sales') }}_2023 is a different table's name.
   if (!following.empty() && following.front().text.starts_with('_')) return Use::whole;
-  const auto next = std::ranges::find_if(following, &Token::is_code);
-  if (next == following.end()) return Use::unaliased;
-  if (next->is_symbol(".")) return Use::qualifier;
-  if (next->kind == Kind::quoted_name) return Use::aliased;
-  const auto second = std::ranges::find_if(next + 1, following.end(), &Token::is_code);
+  const Code next = take_code(following);
+  if (next.kind == Kind::symbol && next.text == ".") return Use::qualifier;
   const bool alias =
-      next->kind == Kind::word && begins_alias(next->text, second == following.end() ? "" : second->text);
+      next.kind == Kind::quoted_name || (next.kind == Kind::word && begins_alias(next.text, take_code(following).text));
   return alias ? Use::aliased : Use::unaliased;
 }
 
@@ -212,12 +149,13 @@ class Assembler {
     for (std::size_t at = 0; at < tokens.size(); ++at) {
       const Token& token = tokens[at];
       note_essence(token);
-      if (!token.whole_fragment) {
-        add_text(token.text);
-      } else if (token.fragment->hole) {
+      if (token.fragment->hole) {
         add_hole(token, tokens.subspan(at + 1));
+      } else if (token.whole_fragment && token.kind == Kind::string) {
+        // Only the warehouse's adapter knows whether a backslash needs escaping.
+        compiled_.sql.parts.emplace_back(SqlTemplate::QuotedValue{std::string{token.text}});
       } else {
-        add_enclosed_value(token);
+        add_text(token.sql());
       }
     }
     return std::move(compiled_);
@@ -241,23 +179,6 @@ class Assembler {
     references_->mark_filtered(input->index);
     // Whitespace control can leave the next word touching the name.
     if (!following.empty() && following.front().kind == Kind::word) add_text(" ");
-  }
-
-  /// Whatever the value holds, it must not end the quotes or the comment that it is in.
-  void add_enclosed_value(const Token& token) {
-    if (token.kind == Kind::string) {
-      compiled_.sql.parts.emplace_back(SqlTemplate::QuotedValue{std::string{token.text}});
-    } else if (token.kind == Kind::escape_string) {
-      add_text(replace_all(replace_all(token.text, "\\", "\\\\"), "'", "''"));
-    } else if (token.kind == Kind::quoted_name) {
-      add_text(replace_all(token.text, "\"", "\"\""));
-    } else if (token.kind == Kind::line_comment) {
-      add_text(replace_all(replace_all(token.text, "\n", " "), "\r", " "));
-    } else if (token.kind == Kind::block_comment) {
-      add_text(replace_all(replace_all(token.text, "*", " * "), "/", " / "));
-    } else {
-      add_text(token.text);
-    }
   }
 
   void note_essence(const Token& token) {
@@ -318,8 +239,8 @@ CompiledTemplate compile_template(const ParsedTemplate& parsed, const TemplateSc
     for (const Fragment& fragment : fragments) {
       if (incremental ? fragment.piece->in_incremental : fragment.piece->in_full) included.push_back(&fragment);
     }
-    const Scan scan = scan_by_fitting_rules(included);
-    const std::span<const Token> statement = single_statement(scan, parsed.where.file, scope.role);
+    const std::vector<Token> statement = scan_template(included, parsed.where.file);
+    check_single_statement(statement, parsed.where.file, scope.role);
     if (statement.empty() && scope.role != TemplateRole::hook) {
       const std::string when = branches ? formatted(" when is_incremental() is {}", incremental) : "";
       throw ConfigError{parsed.where, formatted("the model has no SQL{}; write a SELECT", when)};

@@ -193,9 +193,32 @@ TEST_CASE("--vars takes JSON, dbt's braces, or one assignment") {
   CHECK(parse_variables(" ").empty());
 }
 
+TEST_CASE("a number in --vars is what JSON calls one, of any size") {
+  CHECK(parse_variables("v: [1e5, -2.5E-3, 99999999999999999999, 0.12345678901234567890123]").at("v") ==
+        "[1e5, -2.5E-3, 99999999999999999999, 0.12345678901234567890123]");
+  CHECK(parse_variables("v: [.-5, .5, 1.2.3, -inf, 2024-01-31]").at("v") ==
+        "['.-5', '.5', '1.2.3', '-inf', '2024-01-31']");
+}
+
+TEST_CASE("a stray character in sluice.toml is a syntax error, and a letter is never white space") {
+  const std::string line = GENERATE("[{a]", "[[=]]", "é = 1", "a = é", "a = 1é", "a = 1、");
+  CHECK_THAT(ProjectFolder{"[vars]\n" + line}.error(), StartsWith("sluice.toml:2: invalid TOML"));
+  CHECK(ProjectFolder{"[project]\nname = \"\"\"\\\n  été\"\"\""}.load().name == "été");
+}
+
+TEST_CASE("sluice.toml may not hold an endless key, or a NUL") {
+  CHECK_THAT(ProjectFolder{"[vars]\n" + std::string(1'025, 'k') + " = [1]"}.error(),
+             StartsWith("sluice.toml:2: a key is over 1024 bytes"));
+  const std::string entry = GENERATE(R"(a = "x\u0000y")", R"("x\u0000y" = 1)");
+  CHECK_THAT(ProjectFolder{"[vars]\n" + entry}.error(),
+             StartsWith(R"(sluice.toml:2: a \u escape gives the character NUL)"));
+}
+
 TEST_CASE("doubtful --vars are refused") {
-  const std::string text = GENERATE(as<std::string>{}, "region", "a=1,b=2", "a=1 b=2", "=1", "{a: 1", "{a: 1 b: 2}",
-                                    "{a: 1, a: 2}", "{a: 'x}", "[1]", "{a: 1} x", "{a: " + std::string(100'000, '['));
+  const std::string text =
+      GENERATE(as<std::string>{}, "region", "a=1,b=2", "a=1 b=2", "=1", "{a: 1", "{a: 1 b: 2}", "{a: 1, a: 2}",
+               "{a: {b: 1, b: 2}}", std::string(1'025, 'k') + ": 1", std::string(1'025, 'k') + "=1", "{a: 'x}", "[1]",
+               "{a: 1} x", "{a: " + std::string(100'000, '['));
   CHECK_THROWS_WITH(parse_variables(text), StartsWith("--vars: "));
 }
 

@@ -43,6 +43,8 @@ TEST_CASE("a filtered input gets an alias only where it has none") {
       {" \"My Alias\"", "(PART) \"My Alias\""},
       {" -- note\n /* more */ x", "(PART) -- note\n /* more */ x"},
       {" {{ var('alias') }}", "(PART) x"},
+      {" {{ 'left' }}_rows", "(PART) left_rows"},
+      {" wh{# #}ere 1", "(PART) e where 1"},
       {" changes where 1", "(PART) changes where 1"},
       {" sample", "(PART) sample"},
       {" WHERE 1", "(PART) e WHERE 1"},
@@ -133,6 +135,15 @@ TEST_CASE("a value cannot end the quotes or the comment around it") {
   CHECK(Template{sql}.sql() == expected);
 }
 
+TEST_CASE("text that would open or close a quote or comment only once a tag is filled in is refused") {
+  const std::string sql = GENERATE("1 -{{ -7 }} from {{ ref('e') }}", "1 -{# #}- x", "1 /{{ '' }}* 2",
+                                   "/* *{{ '' }}/ ; */ 1", "/* /{# #}* */ 1", R"(E'\{{ "'" }}')", R"(E'\{{ '' }}')",
+                                   "${{ '$' }}", "{{ this }}$$;$$", "1 -{% if is_incremental() %}-{% endif %} 2");
+  CHECK_THAT(Template{"select\n" + sql}.error(), StartsWith("models/m.sql:2: a tag here joins the text beside it"));
+  CHECK_THAT(Template{"select $$ ${{ '$' }} $$"}.error(), ContainsSubstring("would end the $$ string"));
+  CHECK(Template{"select 1 - {{ -7 }}, 1-{{ 7 }}, $${{ 'US$' }} $$"}.sql() == "select 1 - -7, 1-7, $$US$ $$");
+}
+
 TEST_CASE("each warehouse's strings and comments are understood") {
   const std::string sql = GENERATE(R"(select ';', ";", $$;'$$, $f$;$$;$f$, $1, a$$b /* ; */)", R"(select 'C:\', '\')",
                                    R"(select 'it\'s')", R"(select E'\'')", "select /* a /* b; */ it's; */ 1",
@@ -194,6 +205,7 @@ TEST_CASE("anything outside the subset is refused with its line") {
       {"'open\n\n", "the quote that opens here is never closed"},
       {"/* open\n\n", "the comment that opens here is never closed"},
       {"$${{ var('odd') }}$$", "this value would end the $$ string"},
+      {"{{ {'" + std::string(1'025, 'k') + "': []} }}", "a key is over 1024 bytes long"},
       {"{{ " + std::string(100'000, '['), "values are nested over 64 deep"},
   }));
   CHECK_THAT(Template{"select\n" + sql}.error(), StartsWith("models/m.sql:2: " + message));
