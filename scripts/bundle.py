@@ -20,7 +20,7 @@ LICENCES = Path("share/doc/sluice/licenses")
 # Loaded by name while Sluice runs, so no binary lists them.
 DRIVERS = ["psqlodbca.so", "psqlodbcw.so"]
 # Packages that end up inside our own files.
-COMPILED_IN = {"indicators", "libboost-headers", "nlohmann_json", "termcolor", "tomlplusplus", "tzdata"}
+COMPILED_IN = {"libboost-headers", "nlohmann_json", "tomlplusplus", "tzdata"}
 
 
 def output_of(*command: str | Path) -> str:
