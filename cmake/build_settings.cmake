@@ -22,13 +22,20 @@ set(SLUICE_PLUGIN_SUBDIR lib/sluice)
 set(SLUICE_PLUGIN_DIR "${PROJECT_BINARY_DIR}/${SLUICE_PLUGIN_SUBDIR}")
 
 # Designated initialisers leave members out on purpose.
-add_compile_options(-Wall -Wextra -Wshadow=local -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-Wshadow=local> -Wno-missing-field-initializers)
 if(SLUICE_WERROR)
   add_compile_options(-Werror)
 endif()
 if(SLUICE_SANITIZE)
+  # Optimising instrumented code takes far longer than it saves the tests.
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0")
   add_compile_options(-fsanitize=${SLUICE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${SLUICE_SANITIZE})
+endif()
+if(SLUICE_FUZZ)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1")
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(Threads REQUIRED)

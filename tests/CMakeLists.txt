@@ -18,6 +18,10 @@ function(sluice_test_target target)
   target_precompile_headers(${target} REUSE_FROM sluice_test_precompiled)
 endfunction()
 
+# What `./dev sanitize thread` builds and runs.
+set(threaded_suites fault mock partition run)
+add_custom_target(threaded_tests)
+
 # sluice_test(NAME SOURCES file... LIBRARIES target...) builds build/tests/bin/NAME_tests, which ctest knows as NAME.
 function(sluice_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
@@ -28,6 +32,10 @@ function(sluice_test name)
   add_test(NAME ${name} COMMAND ${name}_tests)
   # Catch2 exits with 4 when it skipped every test.
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 4)
+  if(name IN_LIST threaded_suites)
+    set_tests_properties(${name} PROPERTIES LABELS threaded)
+    add_dependencies(threaded_tests ${name}_tests)
+  endif()
 endfunction()
 
 add_subdirectory(support)
@@ -46,8 +54,9 @@ add_subdirectory(report)
 add_subdirectory(dbt)
 add_subdirectory(postgres)
 add_subdirectory(standin)
+add_subdirectory(advisor)
+add_subdirectory(fuzz)
 
 # The start of the fault campaign, and its proof that it can fail. ./dev soak runs the whole.
 add_test(NAME soak COMMAND "${SLUICE_PYTHON}" -B -m soak --faults 12 --program $<TARGET_FILE:sluice>)
 set_tests_properties(soak PROPERTIES TIMEOUT 900 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-add_subdirectory(advisor)
