@@ -159,7 +159,7 @@ std::string as_json(const View& view) {
       });
     }
   });
-  return json.text() + '\n';
+  return std::move(json).document();
 }
 
 std::string as_csv(const View& view) {

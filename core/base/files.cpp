@@ -38,10 +38,12 @@ std::string to_utf8(std::basic_string_view<Unit> units, const std::string& shown
 }
 
 std::string decode(std::string_view bytes, const std::string& shown_as) {
+  if (std::ranges::all_of(bytes, [](unsigned char c) { return c > 0 && c < 0x80; })) return std::string{bytes};
   const bool big_endian = bytes.starts_with("\xFE\xFF");
   if (!big_endian && !bytes.starts_with("\xFF\xFE")) {
     return to_utf8(bytes.substr(bytes.starts_with("\xEF\xBB\xBF") ? 3 : 0), shown_as);
   }
+  if (bytes.size() % 2 != 0) throw ConfigError{{shown_as}, "ends within a UTF-16 character, so it is cut short"};
   std::u16string units;
   for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
     const auto high = static_cast<unsigned char>(bytes[big_endian ? at : at + 1]);
@@ -80,7 +82,9 @@ std::string read_file(const std::filesystem::path& path, const std::string& show
 }
 
 std::string decode_text(std::string_view bytes, const std::string& shown_as) {
-  std::string text = replace_all(decode(bytes, shown_as), "\r\n", "\n");
+  std::string text = decode(bytes, shown_as);
+  if (!text.contains('\r')) return text;
+  text = replace_all(text, "\r\n", "\n");
   // Classic Mac line ends. In a file that has other line ends, a lone CR is content.
   if (!text.contains('\n')) std::ranges::replace(text, '\r', '\n');
   return text;

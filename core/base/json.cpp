@@ -1,21 +1,15 @@
 #include "core/base/json.hpp"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
 
 #include <nlohmann/json.hpp>
 
 #include "core/base/secrets.hpp"
 
 namespace sluice {
-namespace {
-
-std::string quoted_json(std::string_view text) {
-  const auto needs_no_escape = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-  if (std::ranges::all_of(text, needs_no_escape)) return '"' + std::string{text} + '"';
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
-}  // namespace
 
 void JsonWriter::new_line() {
   text_ += '\n';
@@ -29,6 +23,16 @@ void JsonWriter::raw(std::string_view token) {
   }
   first_ = false;
   text_ += token;
+}
+
+void JsonWriter::quoted(std::string_view text) {
+  const auto needs_no_escape = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (!std::ranges::all_of(text, needs_no_escape)) {
+    return raw(nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  }
+  raw("\"");
+  text_ += text;
+  text_ += '"';
 }
 
 void JsonWriter::nest(char open, char close, const std::function<void()>& content, Layout layout) {
@@ -48,13 +52,23 @@ void JsonWriter::object(const std::function<void()>& members, Layout layout) { n
 void JsonWriter::array(const std::function<void()>& items, Layout layout) { nest('[', ']', items, layout); }
 
 JsonWriter& JsonWriter::key(std::string_view name) {
-  raw(quoted_json(name) + ": ");
+  quoted(name);
+  text_ += ": ";
   after_key_ = true;
   return *this;
 }
 
-void JsonWriter::value(std::string_view text) { raw(quoted_json(scrub(text))); }
-void JsonWriter::value(double number) { raw(nlohmann::json(number).dump()); }
+void JsonWriter::value(std::string_view text) { quoted(scrub(text)); }
+
+void JsonWriter::value(double number) {
+  if (!std::isfinite(number)) return value(std::nullopt);
+  std::array<char, 32> buffer{};
+  const std::string_view digits{buffer.data(),
+                                std::to_chars(buffer.begin(), buffer.end(), number, std::chars_format::general).ptr};
+  raw(digits);
+  // So that a member keeps its type in readers that tell integers from floats.
+  if (digits.find_first_of(".e") == std::string_view::npos) text_ += ".0";
+}
 
 void JsonWriter::value(const std::vector<std::string>& texts) {
   array([&] {

@@ -40,9 +40,12 @@ class JsonWriter {
   }
 
   [[nodiscard]] const std::string& text() const { return text_; }
+  /// The text and a line end, without a copy.
+  [[nodiscard]] std::string document() && { return std::move(text_ += '\n'); }
 
  private:
   void raw(std::string_view token);
+  void quoted(std::string_view text);
   void nest(char open, char close, const std::function<void()>& content, Layout layout);
   void new_line();
 

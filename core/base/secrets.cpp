@@ -41,7 +41,9 @@ void remember_secret(std::string_view value) {
 std::string scrub(std::string_view text) {
   std::string clean{text};
   const std::scoped_lock lock{registry().mutex};
-  for (const std::string& secret : registry().secrets) clean = replace_all(clean, secret, "*****");
+  for (const std::string& secret : registry().secrets) {
+    if (clean.contains(secret)) clean = replace_all(clean, secret, "*****");
+  }
   return clean;
 }
 

@@ -68,7 +68,7 @@ std::string as_json(const std::vector<Listed>& adapters) {
       for (const Listed& adapter : adapters) json.object([&] { write_adapter(json, adapter); });
     });
   });
-  return json.text() + '\n';
+  return std::move(json).document();
 }
 
 Exit adapters(const Invocation& invocation) {

@@ -59,7 +59,7 @@ std::string as_json(const ConnectionConfig& config, const std::vector<Result>& r
       }
     });
   });
-  return json.text() + '\n';
+  return std::move(json).document();
 }
 
 Exit conform(const Invocation& invocation) {

@@ -178,7 +178,7 @@ class Diagnosis {
         }
       });
     });
-    return json.text() + '\n';
+    return std::move(json).document();
   }
 
   const Invocation& invocation_;

@@ -182,7 +182,7 @@ std::string PlanReport::json() const {
       }
     });
   });
-  return json.text() + '\n';
+  return std::move(json).document();
 }
 
 }  // namespace sluice

@@ -142,7 +142,7 @@ std::string run_results_json(const Project& project, const ConnectionConfig& con
       for (const ModelResult& result : run.models) json.object([&] { write_result(json, project, result); });
     });
   });
-  return json.text() + '\n';
+  return std::move(json).document();
 }
 
 }  // namespace sluice

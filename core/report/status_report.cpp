@@ -93,7 +93,7 @@ std::string status_json(const Project& project, const std::vector<ModelStatus>& 
       for (const ModelStatus& status : statuses) json.object([&] { write_status(json, status); });
     });
   });
-  return json.text() + '\n';
+  return std::move(json).document();
 }
 
 }  // namespace sluice

@@ -47,7 +47,7 @@ std::string models_json(const Project& project, const std::vector<Result>& resul
       }
     });
   });
-  return json.text() + '\n';
+  return std::move(json).document();
 }
 
 std::string adopted_text(const Adoption& adoption, const Zone& zone) {

@@ -140,6 +140,7 @@ TEST_CASE("a seed that is ambiguous or broken is refused with its line and the c
       {"a,b\n1,\"x\n2,y\n", "s.csv:2: a quote is opened and never closed"},
       {"a,b;c\n1,2;3\n", "set `delimiter`"},
       {"", "has no header"},
+      {"\xFF\xFE\x61\0\n\0\x31\0\x32"s, "s.csv: ends within a UTF-16 character"},
   }));
   CAPTURE(csv);
   const TestProject project{embedded("duckdb"), "[seeds.s]\n" + keys};
