@@ -7,6 +7,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/files.hpp"
+#include "core/base/format_version.hpp"
 #include "core/time/spelling.hpp"
 
 namespace sluice::advisor {
@@ -173,10 +174,7 @@ Content read_file(const fs::path& file, const char* key) {
   };
   try {
     const Json json = Json::parse(text);
-    if (const int version = json.at("format_version"); version > format_version) {
-      throw ConfigError{
-          {file}, formatted("has format {}, and this Sluice reads up to {}; upgrade Sluice", version, format_version)};
-    }
+    check_format_version({file}, json.at("format_version"), format_version);
     Reader::read(json.at(key), content);
   } catch (const Json::exception& error) {
     throw damaged(error);

@@ -8,6 +8,7 @@
 #include "core/advisor/graph.hpp"
 #include "core/advisor/store.hpp"
 #include "core/base/digest.hpp"
+#include "core/base/format_version.hpp"
 #include "core/base/json.hpp"
 #include "core/base/log.hpp"
 #include "core/run/results.hpp"
@@ -103,10 +104,7 @@ void load_runs(Store& store, const fs::path& folder) {
     if (std::error_code absent; folder.empty() || !fs::is_regular_file(folder / name, absent)) continue;
     store.execute(formatted("SET VARIABLE run_log = {}; {}", sql_path(folder / name), store.script("run_log", "read")));
     const auto version = parse_integer(store.value("SELECT max(format_version) FROM logged_runs"));
-    if (version <= format_version) continue;
-    throw ConfigError{
-        {folder / name},
-        formatted("has format {}, and this Sluice reads up to {}; upgrade Sluice", *version, format_version)};
+    check_format_version({folder / name}, version.value_or(format_version), format_version);
   }
 }
 

@@ -4,8 +4,8 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/base/config_error.hpp"
 #include "core/base/embedded_file.hpp"
+#include "core/base/format_version.hpp"
 #include "core/base/log.hpp"
 #include "core/host/plugin.hpp"
 
@@ -66,16 +66,13 @@ Store::Store(const std::filesystem::path& file, const std::vector<std::filesyste
     : session_{connect(file, plugin_dirs, memory_limit_mb)},
       stop_{std::move(stop)},
       canceller_{stop_, [this] { session_->cancel(); }} {
-  check_format(file);
+  check_or_create(file);
   run("reading");
 }
 
-void Store::check_format(const std::filesystem::path& file) {
+void Store::check_or_create(const std::filesystem::path& file) {
   try {
-    const std::int64_t version = to_integer(value("SELECT max(version) FROM store_format"));
-    if (version <= format_version) return;
-    throw ConfigError{
-        {file}, formatted("has format {}, and this Sluice reads up to {}; upgrade Sluice", version, format_version)};
+    return check_format_version({file}, to_integer(value("SELECT max(version) FROM store_format")), format_version);
   } catch (const Error& error) {
     if (error.kind != ErrorKind::not_found) throw;
   }

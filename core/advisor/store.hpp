@@ -45,7 +45,7 @@ class Store {
   Session& session() { return *session_; }
 
  private:
-  void check_format(const std::filesystem::path& file);
+  void check_or_create(const std::filesystem::path& file);
 
   std::unique_ptr<Session> session_;
   std::stop_token stop_;

@@ -4,8 +4,8 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/base/config_error.hpp"
 #include "core/base/files.hpp"
+#include "core/base/format_version.hpp"
 #include "core/base/secrets.hpp"
 
 namespace sluice {
@@ -39,11 +39,7 @@ SavedRequest SavedRequest::load(const std::filesystem::path& file, const Argumen
   if (!std::filesystem::exists(file)) throw ConfigError{"there is no run to retry; start one with `sluice run`"};
   try {
     const auto json = nlohmann::ordered_json::parse(read_text_file(file, where.file, largest_file));
-    if (const int version = json.at("format_version"); version > format_version) {
-      throw ConfigError{
-          where, formatted("has format version {}, and this Sluice reads up to version {}; upgrade Sluice", version,
-                           format_version)};
-    }
+    check_format_version(where, json.at("format_version"), format_version);
     SavedRequest saved{.id = json.at("id"), .arguments = overrides, .finished = json.at("finished")};
     for (const auto& [flag, values] : json.at("flags").items()) {
       if (overrides.has(flag)) continue;

@@ -210,8 +210,8 @@ TEST_CASE("stored data from a newer Sluice is refused, and left as it is") {
   }
   const Outcome outcome = project.sluice("advise --as-of 2026-01-01");
   CHECK(outcome.exit == 2);
-  CHECK_THAT(outcome.err,
-             ContainsSubstring(file) && ContainsSubstring("has format 2") && ContainsSubstring("upgrade Sluice"));
+  CHECK_THAT(outcome.err, ContainsSubstring(file) && ContainsSubstring("has format version 2") &&
+                              ContainsSubstring("upgrade Sluice"));
   if (file != "usage.duckdb") CHECK(project.folder().read(".sluice/main/" + file) == newer);
 }
 

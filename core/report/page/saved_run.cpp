@@ -2,10 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include <sluice/sdk/text.hpp>
-
-#include "core/base/config_error.hpp"
 #include "core/base/files.hpp"
+#include "core/base/format_version.hpp"
 #include "core/report/run_report.hpp"
 #include "core/time/spelling.hpp"
 
@@ -68,10 +66,7 @@ SavedRun read_run(const json& run, const Location& where) {
   if (run.contains("metadata") && run.contains("results")) {
     throw ConfigError{where, "was written by dbt; `sluice run` writes one of its own"};
   }
-  if (const std::int64_t version = run.at("format_version"); version > run_results_format_version) {
-    throw ConfigError{where, formatted("has format version {}, and this Sluice reads up to version {}; upgrade Sluice",
-                                       version, run_results_format_version)};
-  }
+  check_format_version(where, run.at("format_version"), run_results_format_version);
   SavedRun saved{.invocation_id = run.at("invocation_id"),
                  .target = run.at("target"),
                  .adapter = run.at("adapter"),
