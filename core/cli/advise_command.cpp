@@ -9,7 +9,6 @@
 #include "core/cli/workspace.hpp"
 #include "core/project/connection.hpp"
 #include "core/run/warehouse.hpp"
-#include "core/time/spelling.hpp"
 
 namespace sluice {
 namespace {
@@ -19,13 +18,7 @@ using advisor::Inquiry;
 using advisor::Instruction;
 
 std::optional<advisor::Date> read_date(const Arguments& arguments, const std::string& flag) {
-  const auto text = arguments.find(flag);
-  if (!text) return std::nullopt;
-  try {
-    return advisor::date_of(parse_instant(*text, Zone{}));
-  } catch (const std::invalid_argument& error) {
-    throw ConfigError{formatted("--{}: {}", flag, error.what())};
-  }
+  return read_time(arguments, flag, Zone{}).transform(advisor::date_of);
 }
 
 void check_flags(const Arguments& arguments) {
@@ -138,16 +131,12 @@ Exit advise(const Invocation& invocation) {
 }  // namespace
 
 Command advise_command() {
-  return {"advise",
-          "Say what to optimise first, and whether earlier fixes worked",
-          "Reads Snowflake's usage views, from the connection or from exported files, and Sluice's own runs.\n"
-          "It only proposes: nothing is changed in the warehouse.",
-          {flags::project_dir(),
-           flags::manifest(),
-           flags::profiles_dir(),
-           flags::target(),
-           flags::vars(),
-           {"usage-dir", "DIR", "Read usage from CSV or Parquet files named after the views"},
+  return {
+      "advise", "Say what to optimise first, and whether earlier fixes worked",
+      "Reads Snowflake's usage views, from the connection or from exported files, and Sluice's own runs.\n"
+      "It only proposes: nothing is changed in the warehouse.",
+      flags::project_and(
+          {{"usage-dir", "DIR", "Read usage from CSV or Parquet files named after the views"},
            {"as-of", "DATE", "The day to advise on, in UTC (default: the files' last day, or today)"},
            {.name = "view", .value = "NAME", .help = "Print one view", .choices = advisor::view_names()},
            {.name = "format", .value = "FORMAT", .help = "How to print the view", .choices = {"table", "json", "csv"}},
@@ -161,8 +150,8 @@ Command advise_command() {
            {"restore", "ENTITY", "Take a dismissal back"},
            {"signal", "ID", "Which signal is meant, if the entity has several"},
            {"state-dir", "DIR", "Where to keep facts and history (default: .sluice/CONNECTION)"},
-           {"no-history", "", "Advise from the facts alone, and keep nothing"}},
-          advise};
+           {"no-history", "", "Advise from the facts alone, and keep nothing"}}),
+      advise};
 }
 
 }  // namespace sluice

@@ -7,6 +7,7 @@
 #include "core/base/config_error.hpp"
 #include "core/cli/cli.hpp"
 #include "core/cli/commands.hpp"
+#include "core/cli/shell_quoting.hpp"
 
 namespace sluice {
 namespace {
@@ -24,11 +25,9 @@ Offer offer_for(const std::string& placeholder, const std::vector<std::string>& 
   return {placeholder == "FILE" || placeholder == "PATH" ? Offer::Kind::files : Offer::Kind::nothing};
 }
 
-std::string single_quoted(std::string_view text) { return formatted("'{}'", replace_all(text, "'", "'\\''")); }
-
 std::string bash_reply(const Offer& offer) {
   switch (offer.kind) {
-    case Offer::Kind::words: return formatted("_sluice_offer -W {}", single_quoted(offer.words));
+    case Offer::Kind::words: return formatted("_sluice_offer -W {}", shell_quoted(offer.words));
     case Offer::Kind::folders: return "_sluice_offer -d";
     case Offer::Kind::files: return "_sluice_offer -f";
     case Offer::Kind::nothing: break;
@@ -89,8 +88,8 @@ std::string zsh_flag(const Flag& flag) {
   const std::string rest = formatted("[{}]{}", replace_all(replace_all(flag.help, "[", "\\["), "]", "\\]"),
                                      takes_value ? zsh_action(flag.value, offer_for(flag.value, flag.choices)) : "");
   const std::string_view again = flag.count == Flag::Count::once ? "" : "*";
-  std::string specs = single_quoted(formatted("{}--{}{}{}", again, flag.name, takes_value ? "=" : "", rest));
-  if (flag.letter != '\0') specs += ' ' + single_quoted(formatted("{}-{}{}", again, flag.letter, rest));
+  std::string specs = shell_quoted(formatted("{}--{}{}{}", again, flag.name, takes_value ? "=" : "", rest));
+  if (flag.letter != '\0') specs += ' ' + shell_quoted(formatted("{}-{}{}", again, flag.letter, rest));
   return specs;
 }
 
@@ -98,11 +97,11 @@ std::string zsh_script(const std::vector<Command>& commands) {
   std::string cases;
   for (const Command& command : commands) {
     const std::string operand =
-        command.operand.empty() ? "" : " " + single_quoted(zsh_action(command.operand, offer_for(command.operand)));
+        command.operand.empty() ? "" : " " + shell_quoted(zsh_action(command.operand, offer_for(command.operand)));
     cases += formatted("    {}) _arguments \\\n      {}{} ;;\n", command.name,
                        join(command.flags, " \\\n      ", zsh_flag), operand);
   }
-  const auto described = [](const Command& command) { return single_quoted(command.name + ':' + command.summary); };
+  const auto described = [](const Command& command) { return shell_quoted(command.name + ':' + command.summary); };
   return formatted(R"(#compdef sluice
 
 _sluice() {{

@@ -123,19 +123,15 @@ conformance::Settings trial_settings(std::stop_token stop) {
 }
 
 Command conform_command() {
-  return {"conform",
-          "Check a connection's adapter and warehouse, and measure its locks",
+  return {"conform", "Check a connection's adapter and warehouse, and measure its locks",
           "Works in scratch tables in the connection's schema, and drops them.",
-          {flags::project_dir(),
-           flags::target(),
-           flags::vars(),
-           {.name = "only",
-            .value = "GROUP",
-            .help = "Only these groups of checks",
-            .count = Flag::Count::many_words,
-            .choices = conformance::group_names()},
-           {"timeout", "SECONDS", "The longest that one check may take (default: 300)"},
-           flags::format()},
+          flags::project_and({{.name = "only",
+                               .value = "GROUP",
+                               .help = "Only these groups of checks",
+                               .count = Flag::Count::many_words,
+                               .choices = conformance::group_names()},
+                              {"timeout", "SECONDS", "The longest that one check may take (default: 300)"},
+                              flags::format()}),
           conform};
 }
 

@@ -192,12 +192,10 @@ class Diagnosis {
 }  // namespace
 
 Command debug_command() {
-  return {
-      "debug",
-      "Check the project, the adapter, the login and the rights that a run needs",
-      "Creates and drops a scratch table in the connection's schema, and reads no rows of any source.",
-      {flags::project_dir(), flags::manifest(), flags::profiles_dir(), flags::target(), flags::vars(), flags::format()},
-      [](const Invocation& invocation) { return Diagnosis{invocation}.run(); }};
+  return {"debug", "Check the project, the adapter, the login and the rights that a run needs",
+          "Creates and drops a scratch table in the connection's schema, and reads no rows of any source.",
+          flags::project_and({flags::format()}),
+          [](const Invocation& invocation) { return Diagnosis{invocation}.run(); }};
 }
 
 }  // namespace sluice

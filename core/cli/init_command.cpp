@@ -11,6 +11,7 @@
 #include "core/base/config_error.hpp"
 #include "core/base/embedded_file.hpp"
 #include "core/cli/commands.hpp"
+#include "core/cli/shell_quoting.hpp"
 
 namespace sluice {
 namespace {
@@ -36,11 +37,11 @@ void write_new(const fs::path& path, std::string_view content) {
   if (failure) throw std::runtime_error{formatted("cannot write {}: {}", path.string(), failure.message())};
 }
 
-std::string shell_word(const std::string& path) {
+std::string quoted_if_needed(const std::string& path) {
   const bool plain = std::ranges::all_of(path, [](unsigned char c) {
     return std::isalnum(c) != 0 || std::string_view{"_-./"}.contains(static_cast<char>(c));
   });
-  return plain ? path : formatted("'{}'", replace_all(path, "'", "'\\''"));
+  return plain ? path : shell_quoted(path);
 }
 
 Exit init(const Invocation& invocation) {
@@ -69,7 +70,7 @@ Exit init(const Invocation& invocation) {
     invocation.out << formatted("Wrote {}\n", (folder / file.name).string());
   }
   invocation.out << formatted("\nNext: {}sluice run\n",
-                              folder == "." ? "" : formatted("cd {} && ", shell_word(folder)));
+                              folder == "." ? "" : formatted("cd {} && ", quoted_if_needed(folder)));
   return Exit::done;
 }
 

@@ -33,23 +33,15 @@ Flag mode_flag() {
 Flag fail_fast_flag() { return {"fail-fast", "", "Cancel everything at the first failure", 'x'}; }
 
 std::vector<Flag> request_flags(Flag extra) {
-  return {flags::project_dir(),
-          flags::manifest(),
-          flags::profiles_dir(),
-          flags::target(),
-          flags::select(),
-          flags::exclude(),
-          flags::event_time_start(),
-          flags::event_time_end(),
-          {"partition", "VALUE", "Only this partition; NULL for none, commas between columns", '\0',
-           Flag::Count::repeatable},
-          {"full-refresh", "", "Build each table aside, and replace it at the end", 'f'},
-          flags::threads(),
-          mode_flag(),
-          flags::vars(),
-          flags::now(),
-          std::move(extra),
-          flags::format()};
+  return flags::models_and({flags::event_time_start(),
+                            flags::event_time_end(),
+                            flags::partition(),
+                            {"full-refresh", "", "Build each table aside, and replace it at the end", 'f'},
+                            flags::threads(),
+                            mode_flag(),
+                            flags::now(),
+                            std::move(extra),
+                            flags::format()});
 }
 
 /// Refuses to start a run that would fail on a table which only dbt can build.

@@ -64,13 +64,10 @@ Exit report(const Invocation& invocation) {
 }  // namespace
 
 Command report_command() {
-  return {"report",
-          "Write target/report.html, a page about the last run and each model's batches",
+  return {"report", "Write target/report.html, a page about the last run and each model's batches",
           "The page needs no other file and no network. The target is the last run's unless you name one, and\n"
           "--select limits the ledgers that are read. Writes nothing to the warehouse.",
-          {flags::project_dir(), flags::manifest(), flags::profiles_dir(), flags::target(), flags::select(),
-           flags::exclude(), flags::vars(), flags::now()},
-          report};
+          flags::models_and({flags::now()}), report};
 }
 
 }  // namespace sluice

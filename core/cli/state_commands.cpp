@@ -36,21 +36,13 @@ Exit unlock(const Invocation& invocation) {
 }  // namespace
 
 Command status_command() {
-  return {"status",
-          "Show which ranges of each model are done, missing and stale",
-          "Writes nothing to the warehouse.",
-          {flags::project_dir(), flags::manifest(), flags::profiles_dir(), flags::target(), flags::select(),
-           flags::exclude(), flags::vars(), flags::now(), flags::format()},
-          status};
+  return {"status", "Show which ranges of each model are done, missing and stale", "Writes nothing to the warehouse.",
+          flags::models_and({flags::now(), flags::format()}), status};
 }
 
 Command unlock_command() {
-  return {"unlock",
-          "Free the leases that another run holds",
-          "Safe even if that run is alive: it is stopped at its next publish.",
-          {flags::project_dir(), flags::manifest(), flags::profiles_dir(), flags::target(), flags::select(),
-           flags::exclude(), flags::vars()},
-          unlock};
+  return {"unlock", "Free the leases that another run holds",
+          "Safe even if that run is alive: it is stopped at its next publish.", flags::models_and({}), unlock};
 }
 
 }  // namespace sluice

@@ -50,22 +50,20 @@ Exit verify(const Invocation& invocation) {
   return failed ? Exit::failed : Exit::done;
 }
 
-/// The flags that choose models, then the command's own.
-std::vector<Flag> with_common_flags(const std::vector<Flag>& own) {
-  std::vector<Flag> all{flags::project_dir(), flags::target(), flags::select(), flags::exclude(), flags::vars()};
-  all.insert(all.end(), own.begin(), own.end());
-  all.push_back(flags::format());
-  return all;
-}
-
 }  // namespace
 
 Command seed_command() {
-  return {"seed", "Load the CSV files in seeds/",
+  return {"seed",
+          "Load the CSV files in seeds/",
           "Loads every selected seed. `run` loads only those that are missing or have changed.",
-          with_common_flags(
-              {flags::threads(),
-               {"full-refresh", "", "Changes nothing: a seed is always built aside, and replaced at the end", 'f'}}),
+          {flags::project_dir(),
+           flags::target(),
+           flags::vars(),
+           flags::select(),
+           flags::exclude(),
+           flags::threads(),
+           {"full-refresh", "", "Changes nothing: a seed is always built aside, and replaced at the end", 'f'},
+           flags::format()},
           seed};
 }
 
@@ -73,12 +71,11 @@ Command adopt_command() {
   return {"adopt", "Record what existing tables already hold, so that it is not loaded again",
           "Takes the windows from each table's earliest row to its latest. The newest stays open, and those without\n"
           "rows stay due, unless a range is given. Changes no row, and nothing that the ledger already knows.",
-          with_common_flags({flags::manifest(),
-                             flags::profiles_dir(),
-                             flags::event_time_start(),
+          flags::models_and({flags::event_time_start(),
                              flags::event_time_end(),
                              {"include-empty", "", "Also adopt the windows without rows that lie between others"},
-                             flags::now()}),
+                             flags::now(),
+                             flags::format()}),
           adopt};
 }
 
@@ -87,14 +84,8 @@ Command verify_command() {
       "verify", "Evaluate batches again, and compare them with the tables",
       "Compares the batches that the ledger has, or those of a range, and exits with 1 if any differs. Also counts\n"
       "the rows that belong to no batch. Takes no lease, and changes none of your tables.",
-      with_common_flags({flags::manifest(),
-                         flags::profiles_dir(),
-                         flags::event_time_start(),
-                         flags::event_time_end(),
-                         {"partition", "VALUE", "Only this partition; NULL for none, commas between columns", '\0',
-                          Flag::Count::repeatable},
-                         flags::threads(),
-                         flags::now()}),
+      flags::models_and({flags::event_time_start(), flags::event_time_end(), flags::partition(), flags::threads(),
+                         flags::now(), flags::format()}),
       verify};
 }
 

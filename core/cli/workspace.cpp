@@ -24,9 +24,25 @@ Flag exclude() { return {"exclude", "MODEL", "Not these models", '\0', Flag::Cou
 Flag now() { return {"now", "TIME", "Act as if it were this time"}; }
 Flag event_time_start() { return {"event-time-start", "TIME", "The start of the range, in the project's time zone"}; }
 Flag event_time_end() { return {"event-time-end", "TIME", "The end of the range, which is not part of it"}; }
+Flag partition() {
+  return {"partition", "VALUE", "Only this partition; NULL for none, commas between columns", '\0',
+          Flag::Count::repeatable};
+}
 Flag threads() { return {"threads", "N", "Queries to run at once (default: the connection's threads)"}; }
 Flag format() {
   return {.name = "format", .value = "FORMAT", .help = "How to print the result", .choices = {"text", "json"}};
+}
+
+std::vector<Flag> project_and(const std::vector<Flag>& more) {
+  std::vector<Flag> all{project_dir(), manifest(), profiles_dir(), target(), vars()};
+  all.insert(all.end(), more.begin(), more.end());
+  return all;
+}
+
+std::vector<Flag> models_and(const std::vector<Flag>& more) {
+  std::vector<Flag> all = project_and({select(), exclude()});
+  all.insert(all.end(), more.begin(), more.end());
+  return all;
 }
 
 }  // namespace flags
@@ -67,16 +83,6 @@ dbt::LoadedProject open_dbt_project(const Arguments& arguments) {
     throw ConfigError{"--vars cannot change SQL that is already compiled; pass it to `dbt compile` instead"};
   }
   return dbt::load_project(dbt_places(arguments), arguments.text("target"));
-}
-
-std::optional<Instant> read_time(const Arguments& arguments, const std::string& flag, const Zone& zone) {
-  const auto text = arguments.find(flag);
-  if (!text) return std::nullopt;
-  try {
-    return parse_instant(*text, zone);
-  } catch (const std::invalid_argument& error) {
-    throw ConfigError{formatted("--{}: {}", flag, error.what())};
-  }
 }
 
 void check_range(const Request& request, const Arguments& arguments) {
@@ -140,6 +146,16 @@ Workspace Workspace::open(const Arguments& arguments) {
   }
   workspace.connection = resolve_connection(workspace.project, arguments.text("target"));
   return workspace;
+}
+
+std::optional<Instant> read_time(const Arguments& arguments, const std::string& flag, const Zone& zone) {
+  const auto text = arguments.find(flag);
+  if (!text) return std::nullopt;
+  try {
+    return parse_instant(*text, zone);
+  } catch (const std::invalid_argument& error) {
+    throw ConfigError{formatted("--{}: {}", flag, error.what())};
+  }
 }
 
 Request read_request(const Arguments& arguments, const Workspace& workspace) {

@@ -26,8 +26,14 @@ Flag exclude();
 Flag now();
 Flag event_time_start();
 Flag event_time_end();
+Flag partition();
 Flag threads();
 Flag format();
+
+/// The flags that name a project and its connection, then `more`.
+std::vector<Flag> project_and(const std::vector<Flag>& more);
+/// The same, with the flags that choose models.
+std::vector<Flag> models_and(const std::vector<Flag>& more);
 
 }  // namespace flags
 
@@ -57,6 +63,9 @@ struct Workspace {
     return artifact_directory(project.directory) / name;
   }
 };
+
+/// The time that a flag gives, if it is there. Throws ConfigError.
+std::optional<Instant> read_time(const Arguments& arguments, const std::string& flag, const Zone& zone);
 
 /// A new request, from whichever of its flags the command has. Throws ConfigError.
 Request read_request(const Arguments& arguments, const Workspace& workspace);
