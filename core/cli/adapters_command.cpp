@@ -4,6 +4,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/json.hpp"
+#include "core/base/log.hpp"
 #include "core/cli/commands.hpp"
 #include "core/cli/workspace.hpp"
 #include "core/host/plugin.hpp"
@@ -71,12 +72,20 @@ std::string as_json(const std::vector<Listed>& adapters) {
   return std::move(json).document();
 }
 
-Exit adapters(const Invocation& invocation) {
-  const auto directory = project_directory(invocation.arguments);
-  const bool in_project = invocation.arguments.has("project-dir") || std::filesystem::exists(directory / "sluice.toml");
-  const auto search_path =
-      plugin_search_path(in_project ? load_project(directory).plugin_dirs : decltype(Project::plugin_dirs){});
+/// The list helps to mend a project, so a broken one does not withhold it.
+std::vector<std::filesystem::path> project_plugin_dirs(const Arguments& arguments) {
+  const auto directory = project_directory(arguments);
+  if (!arguments.has("project-dir") && !std::filesystem::exists(directory / "sluice.toml")) return {};
+  try {
+    return load_project(directory).plugin_dirs;
+  } catch (const ConfigError& error) {
+    log::warn({}, formatted("the project's plugin_dirs are not searched: {}", error.what()));
+    return {};
+  }
+}
 
+Exit adapters(const Invocation& invocation) {
+  const auto search_path = plugin_search_path(project_plugin_dirs(invocation.arguments));
   std::vector<Listed> found;
   for (const std::string& name : installed_adapters(search_path)) {
     try {

@@ -93,8 +93,9 @@ Inquiry read_inquiry(const Invocation& invocation) {
                   .instruction = read_instruction(arguments),
                   .stop = invocation.stop.get_token()};
   std::error_code absent;
-  if (inquiry.usage_dir && !fs::is_directory(*inquiry.usage_dir, absent)) {
-    throw ConfigError{formatted("--usage-dir {} is not a folder", inquiry.usage_dir->string())};
+  for (const char* flag : {"usage-dir", "project-dir"}) {
+    if (!arguments.has(flag) || fs::is_directory(arguments.text(flag), absent)) continue;
+    throw ConfigError{formatted("--{} {} is not a folder", flag, arguments.text(flag))};
   }
   if (inquiry.usage_dir && !arguments.has("manifest") &&
       !fs::exists(project_directory(arguments) / "sluice.toml", absent)) {

@@ -51,6 +51,9 @@ void check(const Flag& flag, const Arguments& so_far, const std::vector<std::str
     throw ConfigError{formatted("--{} is given twice; keep one", flag.name)};
   }
   for (const std::string& value : values) {
+    if (value.empty() && (flag.value == "DIR" || flag.value == "FILE")) {
+      throw ConfigError{formatted("--{} is empty; give a path, or leave the flag out", flag.name)};
+    }
     if (flag.choices.empty() || std::ranges::contains(flag.choices, value)) continue;
     throw ConfigError{formatted("--{} cannot be `{}`; it takes {}", flag.name, value, join(flag.choices, ", "))};
   }

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "core/base/files.hpp"
@@ -37,6 +38,12 @@ std::size_t terminal_columns() {
   return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : usual;
 }
 
+/// A pipe fails only when its reader has had enough, as `head` does.
+bool result_was_lost() {
+  struct stat output{};
+  return !std::cout.flush() && (::fstat(STDOUT_FILENO, &output) != 0 || !S_ISFIFO(output.st_mode));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -46,5 +53,8 @@ int main(int argc, char** argv) {
   if (::isatty(STDERR_FILENO) != 0 && sluice::environment_variable("TERM") != "dumb")
     console.columns = terminal_columns;
   stop_on_signals(console.stop);
-  return static_cast<int>(sluice::run_cli({argv + 1, argv + argc}, console));
+  const sluice::Exit exit = sluice::run_cli({argv + 1, argv + argc}, console);
+  if (exit == sluice::Exit::usage || !result_was_lost()) return static_cast<int>(exit);
+  std::cerr << "error: the result could not be written to standard output; check that its disk has room\n";
+  return static_cast<int>(sluice::Exit::failed);
 }

@@ -16,43 +16,48 @@ namespace {
 
 /// A report is wanted most when something is broken, so a part that cannot be read costs only that part.
 template <class T>
-PagePart<T> read_part(std::string_view name, const std::function<std::optional<T>()>& read) {
+PagePart<T> read_part(const std::function<std::optional<T>()>& read) {
   try {
     return {.content = read()};
   } catch (const std::exception& error) {
     const Failure failure = Failure::from(error);
     if (failure.kind == ErrorKind::cancelled) throw;
-    log::warn({}, formatted("the report leaves out {}: {}", name, failure.message));
     return {.problem = failure.message};
   }
 }
 
 /// Without --target, the ledger shown is the one that the last run wrote to.
-void follow_run(Workspace& workspace, Arguments arguments, const SavedRun& run) {
-  if (arguments.has("target") || run.target == workspace.connection.name) return;
-  arguments.add("target", {run.target});
+Workspace open_as_last_run(const Arguments& arguments, const std::optional<SavedRun>& run) {
+  if (!run || arguments.has("target")) return Workspace::open(arguments);
+  Arguments with_target = arguments;
+  with_target.add("target", {run->target});
   try {
-    workspace = Workspace::open(arguments);
+    return Workspace::open(with_target);
   } catch (const ConfigError& error) {
+    Workspace by_default = Workspace::open(arguments);
     log::warn({}, formatted("the last run's connection cannot be used: {}", error.what()));
+    return by_default;
   }
 }
 
 Exit report(const Invocation& invocation) {
-  Workspace workspace = Workspace::open(invocation.arguments);
+  const std::filesystem::path artifacts = artifact_directory(project_directory(invocation.arguments));
+  auto run = read_part<SavedRun>([&] { return SavedRun::load(artifacts / "run_results.json"); });
+  const Workspace workspace = open_as_last_run(invocation.arguments, run.content);
   const Instant now = read_request(invocation.arguments, workspace).now;
-  auto run =
-      read_part<SavedRun>("the last run", [&] { return SavedRun::load(workspace.artifact("run_results.json")); });
-  if (run.content) follow_run(workspace, invocation.arguments, *run.content);
 
   const Project& project = workspace.project;
-  auto ledger = read_part<std::vector<ModelStatus>>("the ledger", [&] {
+  auto ledger = read_part<std::vector<ModelStatus>>([&] {
     Warehouse warehouse{project, workspace.connection, Warehouse::Access::read_only, invocation.stop.get_token()};
     return read_status(project, warehouse, workspace.selected, now);
   });
-  auto backlog = read_part<SavedBacklog>("the advisor's backlog", [&] {
-    return SavedBacklog::load(advisor::state_folder(project.directory, workspace.connection.name));
-  });
+  auto backlog = read_part<SavedBacklog>(
+      [&] { return SavedBacklog::load(advisor::state_folder(project.directory, workspace.connection.name)); });
+  for (const auto& [part, problem] : {std::pair{"the last run", run.problem},
+                                      {"the ledger", ledger.problem},
+                                      {"the advisor's backlog", backlog.problem}}) {
+    if (!problem.empty()) log::warn({}, formatted("the report leaves out {}: {}", part, problem));
+  }
 
   const Page page{project, workspace.connection, now, std::move(run), std::move(ledger), std::move(backlog)};
   const std::filesystem::path file = workspace.artifact("report.html");

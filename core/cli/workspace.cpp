@@ -68,7 +68,6 @@ std::optional<fs::path> project_above(fs::path folder) {
 /// A relative path starts from --project-dir if the file is there, and otherwise from this folder.
 fs::path manifest_path(const Arguments& arguments) {
   const fs::path given = arguments.text("manifest");
-  if (given.empty()) throw ConfigError{"--manifest is empty; name the file, as in target/manifest.json"};
   const fs::path in_project = arguments.text("project-dir") / given;
   return fs::absolute(is_there(in_project) ? in_project : given).lexically_normal();
 }

@@ -4,6 +4,7 @@
 
 #include <catch2/generators/catch_generators.hpp>
 
+#include "tests/kit/shell.hpp"
 #include "tests/run/events.hpp"
 #include "tests/support/paths.hpp"
 
@@ -77,6 +78,28 @@ TEST_CASE("a wrong command line is exit 2, with the cure, before any connection"
   CHECK_FALSE(std::filesystem::exists(project.folder().path() / "duckdb.duckdb"));
 }
 
+TEST_CASE("a path that is empty or mistyped is exit 2") {
+  const auto [words, message] = GENERATE(table<std::vector<std::string>, std::string>({
+      {{"run", "--project-dir", ""}, "--project-dir is empty"},
+      {{"run", "--manifest", ""}, "--manifest is empty"},
+      {{"advise", "--state-dir", ""}, "--state-dir is empty"},
+      {{"advise", "--usage-dir", ".", "--project-dir", "no-such-folder"}, "no-such-folder is not a folder"},
+  }));
+  std::ostringstream out;
+  CHECK(run_cli(words, {out, out}) == Exit::usage);
+  CHECK(out.str().contains(message));
+}
+
+TEST_CASE("a result that cannot be written fails the command, unless its reader has left") {
+  const std::string program = word(build_dir() / "bin/sluice");
+  const std::string on_full_disk = shell(program + " --version >/dev/full; echo $?");
+  CHECK(on_full_disk.starts_with("error: the result could not be written"));
+  CHECK(on_full_disk.ends_with("\n1\n"));
+  // The first loop ends once the pipe has no reader.
+  CHECK(shell(formatted("{{ trap '' PIPE; while echo 2>/dev/null; do :; done; {} --version; echo $? >&2; }} | true",
+                        program)) == "0\n");
+}
+
 TEST_CASE("a wrong adapter key or value is exit 2, with its line") {
   const auto [keys, message] = GENERATE(table<std::string, std::string>({
       {"adapter = 'duckdb'\npth = 'x'",
@@ -102,6 +125,15 @@ TEST_CASE("adapters lists each adapter's capabilities") {
   const nlohmann::json adapters = TestProject{}.succeed("adapters --format json").json().at("adapters");
   CHECK(adapters.at(0).at("name") == "duckdb");
   CHECK(adapters.at(0).at("capabilities").at("delete_lock") == "row");
+}
+
+TEST_CASE("adapters are listed in a project that cannot be read") {
+  TestProject project;
+  project.model("m", "select {{ var('unset') }}");
+  const Outcome outcome = project.spawn("adapters").wait();
+  CHECK(outcome.exit == 0);
+  CHECK(outcome.out.contains("duckdb"));
+  CHECK(outcome.err.contains("plugin_dirs are not searched"));
 }
 
 TEST_CASE("results go to stdout, logs to stderr, and timings to run_results.json") {

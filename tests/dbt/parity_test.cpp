@@ -303,6 +303,7 @@ TEST_CASE("a dbt project is retried, inspected and unlocked from another folder"
   CHECK_THAT(from_root("unlock"), ContainsSubstring("No lease was held"));
   from_root("advise");
   from_root("debug");
+  from_root("conform --only quoting");
   CHECK_THAT(from_root("report"), ContainsSubstring("target/sluice/report.html"));
 }
 

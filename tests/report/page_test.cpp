@@ -302,6 +302,13 @@ TEST_CASE("the report follows the last run's connection unless one is named") {
   project.succeed("report --target main");
   CHECK(page_of(project).contains(R"("state": "missing")"));
   CHECK_FALSE(page_of(project).contains(R"("state": "failed")"));
+
+  // The default connection need not be usable.
+  project.folder().write(
+      "sluice.toml", replace_all(project.folder().read("sluice.toml"), "'duckdb.duckdb'", "'${SLUICE_TEST_UNSET}'"));
+  REQUIRE(project.sluice("status").exit == 2);
+  project.succeed("report");
+  CHECK(page_of(project).contains(R"("state": "failed")"));
 }
 
 TEST_CASE("a secret is masked in the report, even where a long message is cut") {
