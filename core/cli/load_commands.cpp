@@ -79,46 +79,60 @@ Exit plan(const Invocation& invocation) {
   return Exit::done;
 }
 
-Exit plan_and_run(const Invocation& invocation, const Workspace& workspace, const Request& request,
-                  SavedRequest saved) {
+RunResult plan_and_run(const Invocation& invocation, const Workspace& workspace, const Request& request) {
   Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_write,
                       invocation.stop.get_token()};
   Catalog catalog{warehouse};
   check_inputs_left_to_dbt(workspace, warehouse, catalog);
   const std::vector<ModelPlan> plans = Survey{workspace.project, warehouse, catalog, request}.plan(workspace.selected);
-  const RunResult result = [&] {
-    Progress progress{invocation.screen};
-    return run_models(workspace.project, request, plans, warehouse, catalog, progress, invocation.stop);
-  }();
+  Progress progress{invocation.screen};
+  return run_models(workspace.project, request, plans, warehouse, catalog, progress, invocation.stop);
+}
 
-  const std::string results = run_results_json(workspace.project, workspace.connection, result);
-  invocation.out << (invocation.wants_json() ? results : run_summary(result)) << std::flush;
-  for (const ModelResult& model : result.models) {
-    if (model.status == Status::success) saved.finished.push_back(model.model->name);
+/// Whether another run's lease turned it away, and it loaded no table at all.
+bool was_turned_away(const RunResult& run) {
+  const auto is_held = [](const ModelResult& result) {
+    return result.jobs.empty() && result.failure && result.failure->kind == ErrorKind::fenced;
+  };
+  const auto loaded_nothing = [&](const ModelResult& result) {
+    return is_held(result) || result.status == Status::skipped || had_nothing_to_do(result) ||
+           result.model->materialized == Materialization::view;
+  };
+  return std::ranges::any_of(run.models, is_held) && std::ranges::all_of(run.models, loaded_nothing);
+}
+
+// The request is saved before anything else, or `retry` would take up an older one after a run that ended while it
+// planned. But a run that comes to nothing must not cost the user the one that they could still retry.
+Exit carry_out(const Invocation& invocation, const Workspace& workspace, const Request& request, SavedRequest saved) {
+  const std::filesystem::path file = workspace.artifact(saved_request_file);
+  const EarlierRequest earlier{file};
+  saved.save(file);
+  RunResult result;
+  try {
+    result = plan_and_run(invocation, workspace, request);
+  } catch (const std::exception& error) {
+    if (Failure::from(error).kind == ErrorKind::config) earlier.put_back(saved.id);
+    throw;
   }
-  saved.save(workspace.artifact(saved_request_file));
+
+  const bool yields = !request.resuming && was_turned_away(result) && earlier.is_unfinished();
+  const std::string_view next_step =
+      yields ? "Repeat this command; `sluice retry` continues the run before it." : "`sluice retry` does the rest.";
+  const std::string results = run_results_json(workspace.project, workspace.connection, result);
+  const std::string summary = run_summary(result, next_step);
+  invocation.out << (invocation.wants_json() ? results : summary) << std::flush;
+  if (yields) {
+    earlier.put_back(saved.id);
+  } else {
+    for (const ModelResult& model : result.models) {
+      if (model.status == Status::success) saved.finished.push_back(model.model->name);
+    }
+    saved.succeeded = result.succeeded();
+    saved.save(file);
+  }
   replace_file(workspace.artifact("run_results.json"), results);
   advisor::record_run(workspace.project, workspace.connection.name, result);
   return result.succeeded() ? Exit::done : Exit::failed;
-}
-
-// Saved before anything else, or `retry` would take up an older request after a run that ended while it planned.
-Exit carry_out(const Invocation& invocation, const Workspace& workspace, const Request& request,
-               const SavedRequest& saved) {
-  const std::filesystem::path file = workspace.artifact(saved_request_file);
-  const std::optional<std::string> earlier = SavedRequest::text_of(file);
-  saved.save(file);
-  try {
-    return plan_and_run(invocation, workspace, request, saved);
-  } catch (const ConfigError&) {
-    // A refused request is no run, and must not cost the user the one that they could still retry.
-    if (earlier) {
-      replace_file(file, *earlier);
-    } else {
-      std::filesystem::remove(file);
-    }
-    throw;
-  }
 }
 
 Exit run(const Invocation& invocation) {

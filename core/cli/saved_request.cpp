@@ -14,6 +14,17 @@ namespace {
 constexpr int format_version = 1;
 constexpr std::size_t largest_file = std::size_t{16} << 20U;
 
+std::optional<std::string> text_of(const std::filesystem::path& file) {
+  if (std::error_code missing; !std::filesystem::is_regular_file(file, missing)) return std::nullopt;
+  return read_file(file, file.string(), largest_file);
+}
+
+/// Null if the text is damaged, or lacks the member.
+nlohmann::ordered_json member_of(const std::optional<std::string>& text, const char* name) {
+  auto json = nlohmann::ordered_json::parse(text.value_or(""), nullptr, false);
+  return json.is_object() ? std::move(json[name]) : nullptr;
+}
+
 }  // namespace
 
 void SavedRequest::save(const std::filesystem::path& file) const {
@@ -26,12 +37,8 @@ void SavedRequest::save(const std::filesystem::path& file) const {
     json["flags"][flag] = withheld ? nlohmann::ordered_json{} : nlohmann::ordered_json(values);
   }
   json["finished"] = finished;
+  json["succeeded"] = succeeded;
   replace_file(file, json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n');
-}
-
-std::optional<std::string> SavedRequest::text_of(const std::filesystem::path& file) {
-  if (std::error_code missing; !std::filesystem::is_regular_file(file, missing)) return std::nullopt;
-  return read_file(file, file.string(), largest_file);
 }
 
 SavedRequest SavedRequest::load(const std::filesystem::path& file, const Arguments& overrides) {
@@ -49,6 +56,19 @@ SavedRequest SavedRequest::load(const std::filesystem::path& file, const Argumen
     return saved;
   } catch (const nlohmann::json::exception&) {
     throw ConfigError{where, "is damaged; repeat the command with `sluice run`"};
+  }
+}
+
+EarlierRequest::EarlierRequest(std::filesystem::path file) : file_{std::move(file)}, text_{text_of(file_)} {}
+
+bool EarlierRequest::is_unfinished() const { return member_of(text_, "succeeded") == false; }
+
+void EarlierRequest::put_back(const std::string& replacing_id) const {
+  if (member_of(text_of(file_), "id") != replacing_id) return;
+  if (text_) {
+    replace_file(file_, *text_);
+  } else {
+    std::filesystem::remove(file_);
   }
 }
 

@@ -17,12 +17,26 @@ struct SavedRequest {
   Arguments arguments;
   /// Models that have succeeded, hooks included.
   std::vector<std::string> finished;
+  bool succeeded = false;
 
   void save(const std::filesystem::path& file) const;
-  /// The file as it stands, if there is one.
-  static std::optional<std::string> text_of(const std::filesystem::path& file);
   /// `overrides` are the flags given to `retry`. Throws ConfigError.
   static SavedRequest load(const std::filesystem::path& file, const Arguments& overrides);
+};
+
+/// What the file held before a new request was saved over it.
+class EarlierRequest {
+ public:
+  explicit EarlierRequest(std::filesystem::path file);
+
+  /// Whether `retry` would have had something to continue.
+  [[nodiscard]] bool is_unfinished() const;
+  /// Does nothing if another run has saved its request since the one with this id.
+  void put_back(const std::string& replacing_id) const;
+
+ private:
+  std::filesystem::path file_;
+  std::optional<std::string> text_;
 };
 
 }  // namespace sluice

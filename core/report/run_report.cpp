@@ -105,7 +105,7 @@ std::string outcome_text(const ModelResult& result) {
   return join(parts, ", ");
 }
 
-std::string run_summary(const RunResult& run) {
+std::string run_summary(const RunResult& run, std::string_view next_step) {
   std::vector<std::vector<std::string>> rows;
   std::string details;
   for (const ModelResult& result : run.models) {
@@ -115,10 +115,9 @@ std::string run_summary(const RunResult& run) {
   }
   const auto good = std::ranges::count(run.models, Status::success, &ModelResult::status);
   const std::string models = counted(std::ssize(run.models), "model");
-  const std::string verdict = run.succeeded()
-                                  ? formatted("Done: {} in {}.", models, duration_text(run.elapsed))
-                                  : formatted("Not finished: {} of {} succeeded in {}. `sluice retry` does the rest.",
-                                              good, models, duration_text(run.elapsed));
+  const std::string verdict = run.succeeded() ? formatted("Done: {} in {}.", models, duration_text(run.elapsed))
+                                              : formatted("Not finished: {} of {} succeeded in {}. {}", good, models,
+                                                          duration_text(run.elapsed), next_step);
   return scrub(formatted("{}{}\n{}\n", aligned(rows), details, verdict));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "core/run/results.hpp"
 
@@ -8,11 +9,16 @@ namespace sluice {
 
 inline constexpr int run_results_format_version = 1;
 
+/// A model that succeeded has a note only to say this.
+inline bool had_nothing_to_do(const ModelResult& result) {
+  return result.status == Status::success && !result.note.empty();
+}
+
 /// "32 batches, 3,200 rows", or what went wrong.
 std::string outcome_text(const ModelResult& result);
 
-/// A line for each model, the first failures in full, and what to do next.
-std::string run_summary(const RunResult& run);
+/// A line for each model, the first failures in full, and then, unless the run succeeded, `next_step`.
+std::string run_summary(const RunResult& run, std::string_view next_step);
 
 /// The content of target/run_results.json.
 std::string run_results_json(const Project& project, const ConnectionConfig& connection, const RunResult& run);

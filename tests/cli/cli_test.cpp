@@ -4,11 +4,21 @@
 
 #include <catch2/generators/catch_generators.hpp>
 
+#include "core/run/state_names.hpp"
 #include "tests/kit/shell.hpp"
 #include "tests/run/events.hpp"
 #include "tests/support/paths.hpp"
 
 namespace sluice::testing {
+namespace {
+
+void hold_elsewhere(Events& events) {
+  const Relation fence = StateNames{{.schema = "analytics", .name = "m"}}.fence();
+  const Lease seen = events.session().read_lease(fence);
+  events.session().take_lease(seen, {.fence = fence, .owner = "elsewhere", .epoch = seen.epoch + 1});
+}
+
+}  // namespace
 
 TEST_CASE("the minimal example loads 32 batches on either connection") {
   const std::string target = GENERATE("local", "mock");
@@ -174,6 +184,37 @@ TEST_CASE("a secret reaches no output, artifact or ledger") {
     CHECK_FALSE(text.contains("correct-horse"));
   }
   CHECK(events.sluice("retry").says("give it again"));
+}
+
+TEST_CASE("a run that came to nothing leaves an unfinished one to be retried") {
+  Events events{embedded("snowflake"), 4};
+  events.model("v", "select 1 as one");
+  events.load_then_change_source();
+  events.sql("MOCK FAULT at=evaluate batch=20240102");
+  REQUIRE(events.sluice("run --full-refresh --threads 1" + events.now).exit == 1);
+
+  SECTION("turned away by a lease") {
+    hold_elsewhere(events);
+    CHECK(events.sluice("run" + events.now).says("`sluice retry` continues the run before it"));
+    events.succeed("unlock");
+  }
+  SECTION("refused by the adapter") {
+    events.configure("[connections.broken]\nadapter = 'duckdb'\npath = 'sluice.toml'\nschema = 'analytics'");
+    CHECK(events.sluice("run --target broken" + events.now).exit == 2);
+  }
+  events.succeed("retry");
+  CHECK(ids(events.result_of("m")) == "20240102");
+  events.check_exact();
+}
+
+TEST_CASE("a run that was turned away is the one to retry if the one before it finished") {
+  Events events{embedded("snowflake"), 4};
+  events.load_then_change_source();
+  hold_elsewhere(events);
+  CHECK(events.sluice(events.restate).says("`sluice retry` does the rest"));
+  events.succeed("unlock");
+  events.succeed("retry");
+  events.check_exact();
 }
 
 TEST_CASE("a run that could not be retried does not start") {
