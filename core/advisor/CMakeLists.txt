@@ -14,8 +14,11 @@ sluice_library(
           resolution.cpp
           rules.cpp
           run_log.cpp
+          run_rules.cpp
           settings.cpp
           signal.cpp
+          spend_rules.cpp
+          spill_rules.cpp
           store.cpp
           usage_account.cpp
           usage_files.cpp

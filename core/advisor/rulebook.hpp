@@ -39,15 +39,22 @@ double credits_per_hour(const Record& row);
 inline double yearly_hours(double seconds, double days) { return seconds / 3600 * 365 / days; }
 /// "MEDIUM" for step 2. Empty if there is no such size.
 std::string size_name(double step);
+/// Of one size up: 1 means that twice the size takes half the time.
+double size_up_efficiency(double step);
 /// As SQL needs it: in quotes, unless Snowflake would read it the same without.
 std::string sql_name(std::string_view name);
 /// As a string in `{{ config(...) }}`.
 std::string jinja_text(std::string_view text);
+/// The statement that makes the change on the signal's warehouse. Empty if the change is.
+std::string alter_warehouse(const Signal& signal, std::string_view change);
 /// Adds the DDL that takes the signal's warehouse one size up or down, and its undoing, if there is such a size.
 void resize(Signal& signal, int direction);
 
 void warehouse_rules(const Rulebook& book);
 void spill_rules(const Rulebook& book);
 void model_rules(const Rulebook& book);
+void query_rules(const Rulebook& book);
+void ai_rules(const Rulebook& book);
+void run_rules(const Rulebook& book);
 
 }  // namespace sluice::advisor
