@@ -94,10 +94,26 @@ void fields(PastRun& it, auto& field) {
   field("episodes", it.episodes);
 }
 
+void fields(RecordedSignal& it, auto& field) {
+  field("entity", it.entity);
+  field("signal_id", it.signal_id);
+  field("status", it.status);
+  field("tier", it.tier);
+  field("blocked_by", it.blocked_by);
+  field("metrics", it.metrics);
+  field.optional("savings", it.savings);
+  field("recommendation", it.recommendation);
+  field("reason", it.reason);
+  field("ddl", it.ddl);
+  field("model_config", it.model_config);
+  field("undo", it.undo);
+}
+
 struct Writer {
   Json object = Json::object();
 
   void operator()(const char* name, auto& value) { object[name] = write(value); }
+  void optional(const char* name, auto& value) { (*this)(name, value); }
 
   static Json write(std::string& text) { return text; }
   static Json write(bool& flag) { return flag; }
@@ -129,13 +145,17 @@ struct Reader {
   const Json& object;
 
   void operator()(const char* name, auto& value) const { read(object.at(name), value); }
+  /// For a field that older files lack.
+  void optional(const char* name, auto& value) const {
+    if (object.contains(name)) (*this)(name, value);
+  }
 
   static void read(const Json& json, std::string& text) { json.get_to(text); }
   static void read(const Json& json, bool& flag) { json.get_to(flag); }
   static void read(const Json& json, int& number) { json.get_to(number); }
   // Numbers are text, because JSON has no infinity.
   static void read(const Json& json, double& number) {
-    number = json.is_null() ? unknown : Record{{{"n", json.get<std::string>()}}}.number("n");
+    number = json.is_null() ? unknown : parse_number(json.get<std::string>());
   }
   static void read(const Json& json, Date& date) { date = date_of(stored_time(json.get<std::string>())); }
   static void read(const Json& json, Instant& time) { time = stored_time(json.get<std::string>()); }
@@ -165,7 +185,7 @@ struct Reader {
 };
 
 template <class Content>
-Content read_file(const fs::path& file, const char* key) {
+Content read_member(const fs::path& file, const char* key) {
   const std::string text = read_text_file(file, file, max_file_bytes);
   Content content;
   const auto damaged = [&](const std::exception& error) {
@@ -189,20 +209,19 @@ void write_file(const fs::path& file, Json content) {
   replace_file(file, content.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n');
 }
 
-Json describe(const Signal& signal) {
-  Json blockers = Json::array();
-  for (const Blocker& blocker : signal.blocked_by) blockers.push_back(blocker.name());
-  return {{"entity", signal.entity},
-          {"signal_id", signal.id()},
-          {"status", to_string(signal.status)},
-          {"tier", signal.tier},
-          {"blocked_by", blockers},
-          {"metrics", signal.measurements.values()},
-          {"recommendation", signal.recommendation},
-          {"reason", signal.reason},
-          {"ddl", signal.ddl},
-          {"model_config", signal.model_config},
-          {"undo", signal.undo}};
+RecordedSignal recorded(const Signal& signal) {
+  return {.entity = signal.entity,
+          .signal_id = signal.id(),
+          .status = std::string{to_string(signal.status)},
+          .tier = signal.tier,
+          .blocked_by = signal.blocker_names(),
+          .metrics = signal.measurements,
+          .savings = signal.savings,
+          .recommendation = signal.recommendation,
+          .reason = signal.reason,
+          .ddl = signal.ddl,
+          .model_config = signal.model_config,
+          .undo = signal.undo};
 }
 
 }  // namespace
@@ -240,22 +259,30 @@ std::optional<PastRun> History::before(Date as_of) const {
                   iso_date(as_of), iso_date(all.back()), file_of(all.back()).string())};
   }
   if (!all.empty() && as_of == all.back()) {
-    read_file<PastRun>(file_of(as_of), "run");  // A newer Sluice's run is not replaced.
+    read_member<PastRun>(file_of(as_of), "run");  // A newer Sluice's run is not replaced.
     all.pop_back();
   }
   if (all.empty()) return std::nullopt;
-  auto run = read_file<PastRun>(file_of(all.back()), "run");
+  auto run = read_member<PastRun>(file_of(all.back()), "run");
   std::erase_if(run.episodes, [&](const Episode& episode) {
     return (episode.closed && as_of - *episode.closed > kept) || find_signal_kind(episode.signal_id) == nullptr;
   });
   return run;
 }
 
+std::optional<RecordedBacklog> History::backlog() const {
+  return newest().transform([&](Date as_of) {
+    return RecordedBacklog{as_of, read_member<std::vector<RecordedSignal>>(file_of(as_of), "signals")};
+  });
+}
+
 void History::save(const PastRun& run, const Signals& signals) const {
   PastRun copy = run;
-  Json content{{"run", Writer::write(copy)}, {"settings_hash", run.settings.hash()}, {"signals", Json::array()}};
-  for (const Signal& signal : signals) content["signals"].push_back(describe(signal));
-  write_file(file_of(run.as_of), std::move(content));
+  std::vector<RecordedSignal> backlog;
+  std::ranges::transform(signals, std::back_inserter(backlog), recorded);
+  write_file(
+      file_of(run.as_of),
+      {{"run", Writer::write(copy)}, {"settings_hash", run.settings.hash()}, {"signals", Writer::write(backlog)}});
 
   // The last run before this one stays, however old: repeating this one starts from it.
   const std::vector<Date> all = dates();
@@ -267,7 +294,7 @@ void History::save(const PastRun& run, const Signals& signals) const {
 
 Decisions History::decisions() const {
   const fs::path file = folder_ / "decisions.json";
-  return fs::exists(file) ? read_file<Decisions>(file, "decisions") : Decisions{};
+  return fs::exists(file) ? read_member<Decisions>(file, "decisions") : Decisions{};
 }
 
 void History::save(const Decisions& decisions) const {

@@ -89,6 +89,27 @@ struct PastRun {
   Episodes episodes;
 };
 
+/// A signal as a run wrote it down.
+struct RecordedSignal {
+  std::string entity;
+  std::string signal_id;
+  std::string status;
+  int tier = 0;
+  std::vector<std::string> blocked_by;
+  Record metrics;
+  double savings = unknown;
+  std::string recommendation;
+  std::string reason;
+  std::string ddl;
+  std::string model_config;
+  std::string undo;
+};
+
+struct RecordedBacklog {
+  Date as_of;
+  std::vector<RecordedSignal> signals;
+};
+
 /// Each call throws ConfigError for a file that is damaged, or from a newer Sluice.
 class History {
  public:
@@ -97,6 +118,8 @@ class History {
   [[nodiscard]] std::optional<Date> newest() const;
   /// The run that one on this date follows. Refuses a date before the newest run's.
   [[nodiscard]] std::optional<PastRun> before(Date as_of) const;
+  /// That of the newest run, if there is one.
+  [[nodiscard]] std::optional<RecordedBacklog> backlog() const;
   /// Replaces a run of the same date, and forgets those over 400 days old.
   void save(const PastRun& run, const Signals& signals) const;
 

@@ -10,11 +10,9 @@
 namespace sluice::advisor {
 namespace {
 
-bool is_actionable(const Signal& signal) { return signal.status == BacklogStatus::actionable; }
-
 void apply_floor(Signal& signal, const Settings& settings) {
   const double floor = settings["min_annual_savings_usd"];
-  if (!is_actionable(signal) || !(settled(signal.savings) < floor)) return;
+  if (!signal.is_actionable() || !(settled(signal.savings) < floor)) return;
   signal.status = BacklogStatus::stable;
   signal.note = formatted("It would save less than {} a year.", money_text(floor));
 }
@@ -32,10 +30,10 @@ bool waits_for(const Signal& signal, const Signal& fix) {
 void defer(Signals& signals, const std::vector<Hold>& holds) {
   std::multimap<std::string, const Signal*> fixes;
   for (const Signal& signal : signals) {
-    if (is_actionable(signal)) fixes.emplace(signal.entity, &signal);
+    if (signal.is_actionable()) fixes.emplace(signal.entity, &signal);
   }
   for (Signal& signal : signals) {
-    if (!is_actionable(signal) || signal.kind->waits == Waits::never) continue;
+    if (!signal.is_actionable() || signal.kind->waits == Waits::never) continue;
     for (const std::string& model : signal.models) {
       for (auto [at, end] = fixes.equal_range(model); at != end; ++at) {
         const Signal& fix = *at->second;

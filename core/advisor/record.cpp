@@ -8,15 +8,12 @@
 #include "core/time/spelling.hpp"
 
 namespace sluice::advisor {
-namespace {
 
 double parse_number(std::string_view text) {
   double number = 0;
   const auto [end, problem] = std::from_chars(text.begin(), text.end(), number);
   return problem == std::errc{} && end == text.end() ? number : unknown;
 }
-
-}  // namespace
 
 double settled(double number) { return std::isfinite(number) ? parse_number(formatted("{:.12g}", number)) : number; }
 

@@ -133,7 +133,7 @@ constexpr auto keys = std::to_array<Key>({
 });
 
 double bounded_number(const Setting& setting, std::int64_t most) {
-  const double number = Record{{{"value", std::string{trim(setting.value)}}}}.number("value");
+  const double number = settled(parse_number(trim(setting.value)));
   if (number >= 0 && number <= static_cast<double>(most)) return number;
   setting.refuse(formatted("must be a number from 0 to {}", most));
 }

@@ -142,6 +142,12 @@ Signal Signal::raise(std::string_view id, std::string entity, std::string window
 
 std::string Signal::family() const { return std::string{kind->family} + (query_hash.empty() ? "" : ":" + query_hash); }
 
+std::vector<std::string> Signal::blocker_names() const {
+  std::vector<std::string> names;
+  std::ranges::transform(blocked_by, std::back_inserter(names), &Blocker::name);
+  return names;
+}
+
 std::string short_name(std::string_view entity) {
   constexpr std::string_view prefix = "model.";
   return std::string{entity.starts_with(prefix) ? entity.substr(entity.find('.', prefix.size()) + 1) : entity};

@@ -96,6 +96,8 @@ struct Signal {
   [[nodiscard]] std::string id() const { return std::string{kind->id}; }
   [[nodiscard]] std::string family() const;
   [[nodiscard]] bool deferred() const { return !blocked_by.empty(); }
+  [[nodiscard]] bool is_actionable() const { return status == BacklogStatus::actionable; }
+  [[nodiscard]] std::vector<std::string> blocker_names() const;
 };
 
 using Signals = std::vector<Signal>;

@@ -45,7 +45,6 @@ Names each(const Picked& signals, const std::function<std::string(const Signal&)
   return parts;
 }
 
-bool is_actionable(const Signal& signal) { return signal.status == BacklogStatus::actionable; }
 bool is_live(const Signal& signal) { return signal.status != BacklogStatus::stable; }
 bool fixes_model(const Signal& signal) {
   return signal.kind->domain == "materialization" || signal.kind->domain == "clustering";
@@ -76,8 +75,6 @@ constexpr std::string_view signal_columns =
     "note";
 
 Cells signal_cells(const Signal& s) {
-  Names blockers;
-  for (const Blocker& blocker : s.blocked_by) blockers.push_back(blocker.name());
   const Record& row = s.measurements;
   return key_cells(s.entity, &s) + Cells{text(s.kind->domain),
                                          text(s.node_id),
@@ -88,7 +85,7 @@ Cells signal_cells(const Signal& s) {
                                          static_cast<double>(s.rank),
                                          text(s.effort),
                                          s.deferred(),
-                                         blockers,
+                                         s.blocker_names(),
                                          text(s.recommendation),
                                          text(s.reason),
                                          text(s.ddl),
@@ -118,7 +115,7 @@ View optimization_backlog(const Advice& advice) {
 }
 
 View dbt_model_optimizations(const Advice& advice) {
-  Picked signals = pick(advice, [](const Signal& s) { return is_actionable(s) && (fixes_model(s) || is_routing(s)); });
+  Picked signals = pick(advice, [](const Signal& s) { return s.is_actionable() && (fixes_model(s) || is_routing(s)); });
   std::ranges::sort(signals, {}, [](const Signal* s) { return std::tuple{short_name(s->entity), s->tier, s->entity}; });
   return signal_view(signals);
 }
@@ -202,7 +199,7 @@ View top_expensive_queries(const Advice& advice) {
     const std::string entity = row.flag("has_model") ? row.text("node_id") : hash;
     const Signal* signal = first_of(pick(advice, [&](const Signal& s) { return s.query_hash == hash; }));
     const Picked fixes =
-        pick(advice, [&](const Signal& s) { return s.entity == entity && is_actionable(s) && fixes_model(s); });
+        pick(advice, [&](const Signal& s) { return s.entity == entity && s.is_actionable() && fixes_model(s); });
     view.rows.push_back(key_cells(entity, signal) +
                         Cells{hash, text(row.text("node_id")), text(row.text("warehouse")), row.text("trend"),
                               text(row.text("user_name")), text(row.text("role_name")), row.flag("estimated"),
@@ -344,7 +341,7 @@ constexpr auto makers = std::to_array<std::pair<std::string_view, View (*)(const
 }  // namespace
 
 std::vector<const Signal*> top_recommendations(const Advice& advice) {
-  return pick(advice, [](const Signal& signal) { return is_actionable(signal) && signal.tier <= 2; });
+  return pick(advice, [](const Signal& signal) { return signal.is_actionable() && signal.tier <= 2; });
 }
 
 std::vector<std::string> view_names() {

@@ -51,8 +51,9 @@ Exit report(const Invocation& invocation) {
     Warehouse warehouse{project, workspace.connection, Warehouse::Access::read_only, invocation.stop.get_token()};
     return read_status(project, warehouse, workspace.selected, now);
   });
-  auto backlog = read_part<SavedBacklog>(
-      [&] { return SavedBacklog::load(advisor::state_folder(project.directory, workspace.connection.name)); });
+  // Advising afresh would need the usage data, and would record itself.
+  auto backlog = read_part<advisor::RecordedBacklog>(
+      [&] { return advisor::History{advisor::state_folder(project.directory, workspace.connection.name)}.backlog(); });
   for (const auto& [part, problem] : {std::pair{"the last run", run.problem},
                                       {"the ledger", ledger.problem},
                                       {"the advisor's backlog", backlog.problem}}) {

@@ -219,6 +219,16 @@ TEST_CASE("missing facts, new settings and a narrower scope are not taken for fi
   CHECK_THAT(join(stale.notices, "\n"), ContainsSubstring("QUERY_HISTORY ends on " + day_text(5)));
 }
 
+TEST_CASE("the recorded backlog has each signal's own savings") {
+  Account account;
+  account.model("costly");
+  account.query({.model = "costly", .credits = 500, .hash = "one"});
+  account.query({.model = "costly", .credits = 900, .hash = "other"});
+  account.advise(0);
+  const advisor::RecordedBacklog backlog = advisor::History{account.inquiry().state_dir}.backlog().value();
+  CHECK(join(backlog.signals, " ", [](const auto& signal) { return cents(signal.savings); }) == "4380.00 2433.33");
+}
+
 TEST_CASE("a dismissed signal blocks nothing until its end date, and the user's word counts as a fix") {
   Account account;
   add_blocked_pair(account, "orders");

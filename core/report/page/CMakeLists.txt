@@ -1,6 +1,6 @@
 sluice_library(
   sluice_page
-  SOURCES batch_states.cpp page.cpp saved_backlog.cpp saved_run.cpp
+  SOURCES batch_states.cpp page.cpp saved_run.cpp
   PUBLIC sluice_advisor sluice_report
   PRIVATE nlohmann_json::nlohmann_json)
 # The scripts are joined in this order.

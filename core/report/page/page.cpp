@@ -173,9 +173,9 @@ void write_ledger(JsonWriter& json, const Page& page, const std::vector<ModelSta
   }
 }
 
-void write_signal(JsonWriter& json, const SavedSignal& signal) {
-  json.field("name", signal.name);
-  json.field("id", signal.id);
+void write_signal(JsonWriter& json, const advisor::RecordedSignal& signal) {
+  json.field("name", advisor::short_name(signal.entity));
+  json.field("id", signal.signal_id);
   json.field("tier", signal.tier);
   json.field("status", signal.status);
   json.field("blockers", signal.blocked_by);
@@ -187,10 +187,10 @@ void write_signal(JsonWriter& json, const SavedSignal& signal) {
   json.field("undo", signal.undo);
 }
 
-void write_backlog(JsonWriter& json, const SavedBacklog& backlog) {
+void write_backlog(JsonWriter& json, const advisor::RecordedBacklog& backlog) {
   json.field("asOf", advisor::iso_date(backlog.as_of));
   json.key("signals").array([&] {
-    for (const SavedSignal& signal : backlog.signals) json.object([&] { write_signal(json, signal); });
+    for (const advisor::RecordedSignal& signal : backlog.signals) json.object([&] { write_signal(json, signal); });
   });
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/report/page/saved_backlog.hpp"
+#include "core/advisor/history.hpp"
 #include "core/report/page/saved_run.hpp"
 #include "core/run/status.hpp"
 
@@ -24,7 +24,8 @@ struct Page {
   Instant now;
   PagePart<SavedRun> run;
   PagePart<std::vector<ModelStatus>> ledger;
-  PagePart<SavedBacklog> backlog;  ///< With neither content nor a problem, the advisor has never run.
+  /// With neither content nor a problem, the advisor has never run.
+  PagePart<advisor::RecordedBacklog> backlog;
 
   /// One file that needs no other. Secrets are masked.
   [[nodiscard]] std::string html() const;
