@@ -112,9 +112,10 @@ std::string episode_text(const Episode& episode) {
   text += formatted(". Fixed on {}: {}.", iso_date(date_of(fix.time)), fix.evidence);
   if (!episode.closed && !fix.verdict.empty()) text += formatted(" That fix was {}.", fix.verdict);
   if (!is_known(fix.realised_savings)) return text;
-  return text + formatted(" Cost fell by {} a year, against {}{}.", money_text(fix.realised_savings),
+  return text + formatted(" Cost {} by {} a year, against {}{}.", fix.realised_savings < 0 ? "rose" : "fell",
+                          money_text(std::abs(fix.realised_savings)),
                           is_known(fix.estimated_savings)
-                              ? formatted("an estimated {}", money_text(fix.estimated_savings))
+                              ? formatted("an estimated saving of {}", money_text(fix.estimated_savings))
                               : "no estimate",
                           fix.confounded ? "; the workload changed too, or another fix landed" : "");
 }

@@ -11,7 +11,7 @@
 #include "core/base/format_version.hpp"
 #include "core/base/json.hpp"
 #include "core/base/log.hpp"
-#include "core/run/results.hpp"
+#include "core/report/run_report.hpp"
 #include "core/time/spelling.hpp"
 
 namespace sluice::advisor {
@@ -30,7 +30,6 @@ std::string summary_line(const Project& project, const RunResult& run, const Mod
   const Model& model = *result.model;
   JobResult total;
   std::vector<std::string> out_of_spool;
-
   for (const JobResult& job : result.jobs) {
     total.evaluate += job.evaluate;
     total.wait += job.wait;
@@ -67,6 +66,7 @@ std::string summary_line(const Project& project, const RunResult& run, const Mod
 
 bool did_work(const ModelResult& result) {
   if (result.model->seed || result.status == Status::skipped || result.status == Status::cancelled) return false;
+  if (had_nothing_to_do(result)) return false;
   return result.model->materialized == Materialization::table || !result.jobs.empty();
 }
 

@@ -132,22 +132,22 @@ constexpr auto keys = std::to_array<Key>({
     {"conflict_days", days, "30"},
 });
 
-double bounded_number(const Setting& setting, std::int64_t most) {
+std::string bounded_number(const Setting& setting, std::int64_t most) {
   const double number = settled(parse_number(trim(setting.value)));
-  if (number >= 0 && number <= static_cast<double>(most)) return number;
+  if (number >= 0 && number <= static_cast<double>(most)) return formatted("{:.15g}", number);
   setting.refuse(formatted("must be a number from 0 to {}", most));
 }
 
 std::string checked(const Setting& setting, Kind kind) {
   switch (kind) {
     case flag: return setting.flag() ? "true" : "false";
-    case share: return formatted("{}", bounded_number(setting, 1));
-    case percent: return formatted("{}", bounded_number(setting, 100));
+    case share: return bounded_number(setting, 1);
+    case percent: return bounded_number(setting, 100);
     case count: return std::to_string(setting.integer(1, 1'000'000'000));
     case days: return std::to_string(setting.integer(1, 365));
     case amount: break;
   }
-  return formatted("{}", bounded_number(setting, 1'000'000'000'000));
+  return bounded_number(setting, 1'000'000'000'000);
 }
 
 }  // namespace

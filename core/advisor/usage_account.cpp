@@ -6,6 +6,8 @@
 
 #include "core/advisor/facts.hpp"
 #include "core/base/log.hpp"
+#include "core/base/secrets.hpp"
+#include "core/report/wording.hpp"
 
 namespace sluice::advisor {
 namespace {
@@ -15,10 +17,8 @@ using std::chrono::days;
 // The slowest view lags by 8 hours, and a query is listed under its start only once it ends, up to 2 days later.
 constexpr days may_still_change{3};
 
-std::string first_line(const Error& error) {
-  const std::string_view message = error.what();
-  return replace_all(message.substr(0, 300), "\n", " ");
-}
+/// Masked first, as half a secret would no longer be recognised.
+std::string excerpt(const Error& error) { return replace_all(cut_to_width(scrub(error.what()), 300), "\n", " "); }
 
 /// Whether the error is about this one statement, and so need not stop the others.
 bool is_refusal(const Error& error) { return error.kind == ErrorKind::not_found || error.kind == ErrorKind::fatal; }
@@ -121,7 +121,7 @@ void probe(Facts& facts, std::string_view view_name, std::string_view section,
       std::ranges::move(ask(wanted), std::back_inserter(answers));
     } catch (const Error& error) {
       if (!is_refusal(error)) throw;
-      const std::string notice = formatted("A probe for {} failed: {}", to_upper(view.name), first_line(error));
+      const std::string notice = formatted("A probe for {} failed: {}", to_upper(view.name), excerpt(error));
       if (!std::ranges::contains(facts.notices, notice)) facts.notices.push_back(notice);
     }
   }
@@ -149,7 +149,7 @@ void load_account_usage(Facts& facts, Session& snowflake, Date first_day, Date a
       if (!is_refusal(error)) throw;
       const std::string_view grant =
           error.kind == ErrorKind::not_found ? "; the role may need access to the SNOWFLAKE database" : "";
-      facts.lack(view, formatted("cannot be read ({}{})", first_line(error), grant));
+      facts.lack(view, formatted("cannot be read ({}{})", excerpt(error), grant));
     }
   }
   facts.store().execute("DETACH DATABASE IF EXISTS scratch");

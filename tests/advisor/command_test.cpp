@@ -227,6 +227,29 @@ TEST_CASE("real runs leave what the advisor needs, outside target/") {
   CHECK(row_with(backlog, "entity", "model.test.m").at("signal_id") == "partitions_out_of_spool");
 }
 
+TEST_CASE("a retry that only runs a hook is no rebuild") {
+  TestProject project;
+  project.configure("[advisor]\nrun_min_build_s = 0");
+  project.model("whole", "{{ config(materialized='table', post_hook='from gate') }} select 1 as n");
+  project.sql("CREATE TABLE gate (n INTEGER)");
+  for (int run = 0; run < 3; ++run) project.succeed("run --now 2024-01-01");
+  project.sql("DROP TABLE gate");
+  REQUIRE(project.sluice("run --now 2024-01-02").exit == 1);
+  project.sql("CREATE TABLE gate (n INTEGER)");
+  project.succeed("retry");
+  CHECK_THAT(project.succeed("advise --as-of 2024-01-03").out, ContainsSubstring("rebuilds 3 >= 3, redundancy 1"));
+}
+
+TEST_CASE("a project whose name has a dot is in scope, and thresholds are shown as they were given") {
+  const TestProject project;
+  project.folder().write("sluice.toml", replace_all(project.folder().read("sluice.toml"), "'test'", "'shop.eu'"));
+  project.configure("[advisor]\nrun_min_build_s = 100000");
+  project.model("whole", "{{ config(materialized='table') }} select 1 as n");
+  project.succeed("run --now 2024-01-01");
+  CHECK_THAT(project.succeed("advise --as-of 2024-01-01 --explain model.shop.eu.whole").out,
+             ContainsSubstring(">= 100000 [run_min_build_s]"));
+}
+
 TEST_CASE("a run goes on if its summary cannot be kept") {
   const Events events;
   events.folder().write(".sluice", "a file where the folder should be");

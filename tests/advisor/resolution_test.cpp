@@ -166,6 +166,8 @@ TEST_CASE("realised savings compare the daily cost before and since") {
   CHECK(fix.at("confounded") == false);
   // Its queries went from 28 in 14 days to 4 a day.
   CHECK(episodes_of(on_day(8), "SLEEPY").front().fix->confounded);
+  const std::string dearer = replace_all(advisor::explanation_text(on_day(8), "STUBBORN"), "\n   ", " ");
+  CHECK_THAT(dearer, ContainsSubstring("Cost rose by $"));
 }
 
 TEST_CASE("each kind of fix has its own evidence") {

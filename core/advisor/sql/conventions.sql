@@ -25,7 +25,9 @@ CREATE OR REPLACE TEMP MACRO present(name) AS list_contains(getvariable('present
 CREATE OR REPLACE TEMP MACRO is_model(node_id) AS starts_with(node_id, 'model.');
 CREATE OR REPLACE TEMP MACRO is_monitored(node_id) AS
   CASE WHEN node_id IS NULL THEN $include_full_platform_insights
-       ELSE list_has_any(getvariable('projects'), ['*', split_part(node_id, '.', 2)]) END;
+       -- A node id is kind.project.name, and the last two may have dots of their own.
+       ELSE len([project FOR project IN getvariable('projects')
+                 IF project = '*' OR starts_with(node_id[strpos(node_id, '.') + 1:], project || '.')]) > 0 END;
 CREATE OR REPLACE TEMP MACRO is_excluded_target(target) AS
   coalesce(list_contains(getvariable('excluded_targets'), target), false);
 CREATE OR REPLACE TEMP MACRO schema_of(relation) AS split_part(relation, '.', -2);
