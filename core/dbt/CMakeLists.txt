@@ -2,6 +2,7 @@ find_package(yaml-cpp 0.8 REQUIRED)
 
 sluice_library(
   sluice_dbt
-  SOURCES compiled_sql.cpp jinja_use.cpp manifest.cpp profile.cpp project.cpp translation.cpp yaml_file.cpp
+  SOURCES compiled_sql.cpp jinja_use.cpp manifest.cpp model_config.cpp profile.cpp project.cpp translation.cpp
+          yaml_file.cpp
   PUBLIC sluice_project
   PRIVATE nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp)

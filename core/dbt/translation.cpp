@@ -9,6 +9,7 @@
 
 #include "core/base/files.hpp"
 #include "core/dbt/compiled_sql.hpp"
+#include "core/dbt/model_config.hpp"
 #include "core/project/sql_scanner.hpp"
 
 namespace sluice::dbt {
@@ -16,52 +17,7 @@ namespace {
 
 using Kind = Setting::Kind;
 
-/// Config keys that mean the same to Sluice.
-constexpr auto shared_keys = std::to_array<std::string_view>(
-    {"materialized", "event_time", "full_refresh", "concurrent_batches", "cluster_by", "snowflake_warehouse"});
-constexpr auto microbatch_keys = std::to_array<std::string_view>({"batch_size", "begin", "lookback"});
-/// Those that are translated one by one, or already show in the manifest, or change neither rows nor who may read them.
-constexpr auto other_known_keys = std::to_array<std::string_view>({"incremental_strategy",
-                                                                   "unique_key",
-                                                                   "on_schema_change",
-                                                                   "pre-hook",
-                                                                   "post-hook",
-                                                                   "contract",
-                                                                   "enabled",
-                                                                   "alias",
-                                                                   "schema",
-                                                                   "database",
-                                                                   "quoting",
-                                                                   "tags",
-                                                                   "meta",
-                                                                   "group",
-                                                                   "access",
-                                                                   "docs",
-                                                                   "freshness",
-                                                                   "static_analysis",
-                                                                   "packages",
-                                                                   "column_types",
-                                                                   "on_configuration_change",
-                                                                   "persist_docs",
-                                                                   "transient",
-                                                                   "query_tag",
-                                                                   "copy_grants",
-                                                                   "automatic_clustering",
-                                                                   "tmp_relation_type",
-                                                                   "unlogged"});
-
 constexpr std::string_view frozen_values = "compile_time_values";
-
-/// `meta: {sluice: {...}}`, where a dbt project keeps what only Sluice understands.
-const Setting& own_settings(const Resource& resource) { return member(member(resource.config, "meta"), "sluice"); }
-
-bool allows(const Resource& resource, std::string_view what) {
-  return std::ranges::contains(member(own_settings(resource), "allow").one_or_many(), what, &Setting::value);
-}
-
-Setting text_setting(std::string key, std::string value, const Resource& resource) {
-  return {Kind::text, std::move(key), std::move(value), {}, {resource.file}};
-}
 
 void read_node(Node& node, const Resource& resource) {
   node.name = resource.full_name();
@@ -69,66 +25,6 @@ void read_node(Node& node, const Resource& resource) {
   if (const std::string& column = resource.setting("event_time"); !column.empty()) {
     node.event_time = {column, member(own_settings(resource), "event_time_format").value, node.where};
   }
-}
-
-void check_kind(const Resource& resource) {
-  if (resource.kind == Resource::Kind::seed) throw Refusal{"it is a seed, which `dbt seed` loads"};
-  if (resource.kind == Resource::Kind::snapshot) throw Refusal{"it is a snapshot, which `dbt snapshot` takes"};
-  if (resource.language == "python") throw Refusal{"it is a Python model"};
-  const std::string& materialized = resource.setting("materialized");
-  if (materialized != "view" && materialized != "table" && materialized != "incremental") {
-    throw Refusal{formatted("Sluice has no `{}` materialization", materialized)};
-  }
-}
-
-void check_config(const Resource& resource) {
-  for (const Setting& entry : resource.config.items) {
-    const bool known = std::ranges::contains(shared_keys, entry.key) ||
-                       std::ranges::contains(microbatch_keys, entry.key) ||
-                       std::ranges::contains(other_known_keys, entry.key);
-    const bool matters = entry.key == "contract" ? is_set(member(entry, "enforced")) : !known && is_set(entry);
-    if (!matters || allows(resource, entry.key)) continue;
-    throw Refusal{
-        formatted("it sets `{0}`, which Sluice does not apply; to run it without, set "
-                  "meta: {{sluice: {{allow: [{0}]}}}}",
-                  entry.key)};
-  }
-}
-
-/// Sluice's name for what dbt would do; empty for a view or table.
-std::string strategy_of(const Resource& resource, std::string_view adapter) {
-  if (resource.setting("materialized") != "incremental") return "";
-  const bool keyed = is_set(member(resource.config, "unique_key"));
-  std::string strategy = resource.setting("incremental_strategy");
-  if (strategy.empty() || strategy == "default") {
-    strategy = adapter == "snowflake" ? "merge" : adapter == "teradata" ? "append" : "delete+insert";
-  }
-  if (!keyed && (strategy == "merge" || strategy == "delete+insert")) return "append";
-  if (strategy == "microbatch" || strategy == "append" || strategy == "merge") return strategy;
-  throw Refusal{formatted("Sluice has no `{}` strategy{}", strategy,
-                          strategy == "delete+insert" ? "; if the key is unique, `merge` gives the same rows" : "")};
-}
-
-Setting settings_of(const Resource& resource, const std::string& strategy) {
-  Setting settings{.kind = Kind::table, .where = {resource.file}};
-  const auto copy = [&](std::string_view key) {
-    if (const Setting& value = member(resource.config, key); value.kind != Kind::none) settings.items.push_back(value);
-  };
-  std::ranges::for_each(shared_keys, copy);
-  if (strategy == "microbatch") std::ranges::for_each(microbatch_keys, copy);
-  if (strategy == "merge") copy("unique_key");
-  if (!strategy.empty()) {
-    settings.items.push_back(text_setting("incremental_strategy", strategy, resource));
-    settings.items.push_back(text_setting("on_schema_change", "ignore", resource));
-    copy("on_schema_change");
-  }
-  if (const Setting& own = own_settings(resource); own.kind != Kind::none) {
-    const SettingsReader keys{own, "meta.sluice", {"allow", "mode", "batches_per_query", "event_time_format"}};
-    for (const Setting& entry : own.items) {
-      if (entry.key != "allow") settings.items.push_back(entry);
-    }
-  }
-  return settings;
 }
 
 /// dbt runs a model and its hooks in one session. Sluice does not, so what a hook sets up there would be lost.
@@ -223,7 +119,7 @@ ModelDraft Translator::runnable(const Resource& resource) {
   check_kind(resource);
   check_up_to_date(resource);
   const std::string strategy = strategy_of(resource, manifest_->adapter);
-  check_not_overridden(resource, strategy);
+  check_not_overridden(resource, strategy, own_macros_);
   check_config(resource);
   Setting settings = settings_of(resource, strategy);
   settings.items.push_back(hooks(resource, "pre"));
@@ -240,10 +136,8 @@ ModelDraft Translator::runnable(const Resource& resource) {
     }
   }
   if (!use.frozen.empty() && !allows(resource, frozen_values)) {
-    throw Refusal{
-        formatted("it uses {}, whose value was fixed by `dbt compile`; to accept that, set "
-                  "meta: {{sluice: {{allow: [{}]}}}}",
-                  use.frozen, frozen_values)};
+    throw Refusal{formatted("it uses {}, whose value was fixed by `dbt compile`; to accept that, {}", use.frozen,
+                            how_to_allow(frozen_values))};
   }
   const std::string varying = varying_part(use, resource, manifest_->parents_of(resource));
   if (varying.empty()) return from_compiled_code(resource, settings);
@@ -331,25 +225,6 @@ void Translator::check_up_to_date(const Resource& resource) const {
   const auto plain = [](std::string_view code) { return replace_all(replace_all(code, "\uFEFF", ""), "\r", ""); };
   if (trim(plain(read_text_file(path, resource.file, largest_model))) != trim(plain(resource.raw_code))) {
     throw Refusal{formatted("{} has changed since the manifest was written; run `dbt compile`", resource.file)};
-  }
-}
-
-void Translator::check_not_overridden(const Resource& resource, const std::string& strategy) const {
-  const std::string& materialized = resource.setting("materialized");
-  const std::string materialization = formatted("materialization_{}_", materialized);
-  const std::string creation = materialized == "view" ? "create_view_as" : "create_table_as";
-  const std::string& named = resource.setting("incremental_strategy");
-  const std::string loading = formatted("get_incremental_{}_sql", named.empty() ? "default" : named);
-  for (const std::string& macro : own_macros_) {
-    const bool replaces = macro.starts_with(materialization) || macro.ends_with(creation) ||
-                          (!strategy.empty() && macro.ends_with(loading)) ||
-                          (strategy == "merge" && macro.ends_with("get_merge_sql"));
-    if (replaces && !allows(resource, macro)) {
-      throw Refusal{
-          formatted("the project's macro {0} changes how it is built; to run it without, set "
-                    "meta: {{sluice: {{allow: [{0}]}}}}",
-                    macro)};
-    }
   }
 }
 

@@ -28,7 +28,6 @@ class Translator {
   [[nodiscard]] Setting hooks(const Resource& resource, const std::string& when) const;
   void check_self_contained(const ParsedTemplate& parsed, const Resource& resource) const;
   void check_up_to_date(const Resource& resource) const;
-  void check_not_overridden(const Resource& resource, const std::string& strategy) const;
   void add_unnamed_parents(ModelDraft& draft, const Resource& resource) const;
 
   const Manifest* manifest_;

@@ -1,0 +1,137 @@
+#include "core/dbt/model_config.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <sluice/sdk/text.hpp>
+
+namespace sluice::dbt {
+namespace {
+
+using Kind = Setting::Kind;
+
+/// Config keys that mean the same to Sluice.
+constexpr auto shared_keys = std::to_array<std::string_view>(
+    {"materialized", "event_time", "full_refresh", "concurrent_batches", "cluster_by", "snowflake_warehouse"});
+constexpr auto microbatch_keys = std::to_array<std::string_view>({"batch_size", "begin", "lookback"});
+/// Those that are translated one by one, or already show in the manifest, or change neither rows nor who may read them.
+constexpr auto other_known_keys = std::to_array<std::string_view>({"incremental_strategy",
+                                                                   "unique_key",
+                                                                   "on_schema_change",
+                                                                   "pre-hook",
+                                                                   "post-hook",
+                                                                   "contract",
+                                                                   "enabled",
+                                                                   "alias",
+                                                                   "schema",
+                                                                   "database",
+                                                                   "quoting",
+                                                                   "tags",
+                                                                   "meta",
+                                                                   "group",
+                                                                   "access",
+                                                                   "docs",
+                                                                   "freshness",
+                                                                   "static_analysis",
+                                                                   "packages",
+                                                                   "column_types",
+                                                                   "on_configuration_change",
+                                                                   "persist_docs",
+                                                                   "transient",
+                                                                   "query_tag",
+                                                                   "copy_grants",
+                                                                   "automatic_clustering",
+                                                                   "tmp_relation_type",
+                                                                   "unlogged"});
+
+}  // namespace
+
+const Setting& own_settings(const Resource& resource) { return member(member(resource.config, "meta"), "sluice"); }
+
+bool allows(const Resource& resource, std::string_view what) {
+  return std::ranges::contains(member(own_settings(resource), "allow").one_or_many(), what, &Setting::value);
+}
+
+std::string how_to_allow(std::string_view what) { return formatted("set meta: {{sluice: {{allow: [{}]}}}}", what); }
+
+Setting text_setting(std::string key, std::string value, const Resource& resource) {
+  return {Kind::text, std::move(key), std::move(value), {}, {resource.file}};
+}
+
+void check_kind(const Resource& resource) {
+  if (resource.kind == Resource::Kind::seed) throw Refusal{"it is a seed, which `dbt seed` loads"};
+  if (resource.kind == Resource::Kind::snapshot) throw Refusal{"it is a snapshot, which `dbt snapshot` takes"};
+  if (resource.language == "python") throw Refusal{"it is a Python model"};
+  const std::string& materialized = resource.setting("materialized");
+  if (materialized != "view" && materialized != "table" && materialized != "incremental") {
+    throw Refusal{formatted("Sluice has no `{}` materialization", materialized)};
+  }
+}
+
+void check_config(const Resource& resource) {
+  for (const Setting& entry : resource.config.items) {
+    const bool known = std::ranges::contains(shared_keys, entry.key) ||
+                       std::ranges::contains(microbatch_keys, entry.key) ||
+                       std::ranges::contains(other_known_keys, entry.key);
+    const bool matters = entry.key == "contract" ? is_set(member(entry, "enforced")) : !known && is_set(entry);
+    if (!matters || allows(resource, entry.key)) continue;
+    throw Refusal{formatted("it sets `{}`, which Sluice does not apply; to run it without, {}", entry.key,
+                            how_to_allow(entry.key))};
+  }
+}
+
+std::string strategy_of(const Resource& resource, std::string_view adapter) {
+  if (resource.setting("materialized") != "incremental") return "";
+  const bool keyed = is_set(member(resource.config, "unique_key"));
+  std::string strategy = resource.setting("incremental_strategy");
+  if (strategy.empty() || strategy == "default") {
+    strategy = adapter == "snowflake" ? "merge" : adapter == "teradata" ? "append" : "delete+insert";
+  }
+  if (!keyed && (strategy == "merge" || strategy == "delete+insert")) return "append";
+  if (strategy == "microbatch" || strategy == "append" || strategy == "merge") return strategy;
+  throw Refusal{formatted("Sluice has no `{}` strategy{}", strategy,
+                          strategy == "delete+insert" ? "; if the key is unique, `merge` gives the same rows" : "")};
+}
+
+Setting settings_of(const Resource& resource, const std::string& strategy) {
+  Setting settings{.kind = Kind::table, .where = {resource.file}};
+  const auto copy = [&](std::string_view key) {
+    if (const Setting& value = member(resource.config, key); value.kind != Kind::none) settings.items.push_back(value);
+  };
+  std::ranges::for_each(shared_keys, copy);
+  if (strategy == "microbatch") std::ranges::for_each(microbatch_keys, copy);
+  if (strategy == "merge") copy("unique_key");
+  if (!strategy.empty()) {
+    settings.items.push_back(text_setting("incremental_strategy", strategy, resource));
+    settings.items.push_back(text_setting("on_schema_change", "ignore", resource));
+    copy("on_schema_change");
+  }
+  if (const Setting& own = own_settings(resource); own.kind != Kind::none) {
+    const SettingsReader keys{own, "meta.sluice", {"allow", "mode", "batches_per_query", "event_time_format"}};
+    for (const Setting& entry : own.items) {
+      if (entry.key != "allow") settings.items.push_back(entry);
+    }
+  }
+  return settings;
+}
+
+void check_not_overridden(const Resource& resource, const std::string& strategy,
+                          const std::vector<std::string>& own_macros) {
+  const std::string& materialized = resource.setting("materialized");
+  const std::string materialization = formatted("materialization_{}_", materialized);
+  const std::string creation = materialized == "view" ? "create_view_as" : "create_table_as";
+  const std::string& named = resource.setting("incremental_strategy");
+  const std::string loading = formatted("get_incremental_{}_sql", named.empty() ? "default" : named);
+  for (const std::string& macro : own_macros) {
+    const bool replaces = macro.starts_with(materialization) || macro.ends_with(creation) ||
+                          (!strategy.empty() && macro.ends_with(loading)) ||
+                          (strategy == "merge" && macro.ends_with("get_merge_sql"));
+    if (replaces && !allows(resource, macro)) {
+      throw Refusal{formatted("the project's macro {} changes how it is built; to run it without, {}", macro,
+                              how_to_allow(macro))};
+    }
+  }
+}
+
+}  // namespace sluice::dbt
