@@ -68,15 +68,13 @@ constexpr auto views = std::to_array<UsageView>({
 });
 // clang-format on
 
-std::string quoted_column(const Column& column) { return formatted("\"{}\"", replace_all(column.name, "\"", "\"\"")); }
-
 /// The SQL that gives a field's value, from a column of any type or from none.
 std::string typed(const UsageView::Field& field, const Column* column, const Extract& extract) {
   const TypeKind kind = column != nullptr ? column->kind : TypeKind::text;
-  const std::string name = column != nullptr ? "raw." + quoted_column(*column) : "NULL";
+  const std::string name = column != nullptr ? "raw." + quoted_name(column->name) : "NULL";
   const bool is_number = kind == TypeKind::integer || kind == TypeKind::decimal || kind == TypeKind::floating;
   std::string text = kind == TypeKind::other ? formatted("to_json({})::VARCHAR", name) : name + "::VARCHAR";
-  const std::string place = sql_text(formatted("{}: {}", extract.shown_as, to_upper(field.name)));
+  const std::string place = quoted_text(formatted("{}: {}", extract.shown_as, to_upper(field.name)));
   const auto read = [&](std::string_view macro, std::string_view more = "") {
     return formatted("{}({}, {}{})", macro, text, place, more);
   };
@@ -103,11 +101,11 @@ std::string typed_rows(const UsageView& view, const Extract& extract) {
   std::string not_header = "true";
   for (const UsageView::Field& field : view.fields()) {
     const Column* column = find_column(extract.columns, field.name);
-    values.push_back(formatted("{} AS \"{}\"", typed(field, column, extract), field.name));
+    values.push_back(formatted("{} AS {}", typed(field, column, extract), quoted_name(field.name)));
     if (!field.required) continue;
-    filled.push_back(formatted("raw.{} IS NOT NULL", quoted_column(*column)));
+    filled.push_back(formatted("raw.{} IS NOT NULL", quoted_name(column->name)));
     if (column->kind != TypeKind::text || filled.size() > 1) continue;
-    not_header = formatted("raw.{} IS DISTINCT FROM {}", quoted_column(*column), sql_text(column->name));
+    not_header = formatted("raw.{} IS DISTINCT FROM {}", quoted_name(column->name), quoted_text(column->name));
   }
   return formatted("SELECT {} FROM {} AS raw WHERE ({}) AND {}", join(values, ", "), extract.from, join(filled, " OR "),
                    not_header);
@@ -236,10 +234,10 @@ void Facts::load(const UsageView& view, const std::vector<Extract>& extracts, co
     replace_older_rows(view, batch, extracts.size() > 1);
     source.set("is_empty", rows == 0 ? "true" : "false");
     const auto assignment = [](const auto& field) {
-      return formatted("{} AS {}", field.second.empty() ? "NULL" : sql_text(field.second), field.first);
+      return formatted("{} AS {}", field.second.empty() ? "NULL" : quoted_text(field.second), field.first);
     };
     store_.execute(formatted("DELETE FROM sources WHERE name = {}; INSERT INTO sources BY NAME SELECT {}",
-                             sql_text(view.name), join(source.values(), ", ", assignment)));
+                             quoted_text(view.name), join(source.values(), ", ", assignment)));
   });
   stored_[std::string{view.name}] = source;
   keep(view);
@@ -286,7 +284,7 @@ void Facts::expose(Date as_of) {
   std::string sql = formatted("SET VARIABLE present = {}", sql_list({present_.begin(), present_.end()}));
   for (const UsageView& view : views) {
     const std::string until =
-        view.is_dated() ? "start_time < " + sql_text(iso_date(as_of + std::chrono::days{1})) : "true";
+        view.is_dated() ? "start_time < " + quoted_text(iso_date(as_of + std::chrono::days{1})) : "true";
     sql += formatted("; CREATE OR REPLACE TEMP VIEW {0} AS SELECT * EXCLUDE (batch) FROM facts.{0} WHERE {1}",
                      view.name, present_.contains(view.name) ? until : "false");
   }

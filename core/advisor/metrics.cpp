@@ -32,7 +32,7 @@ void fill_graph(Store& store, const ModelGraph& graph) {
 
 void relate_facts(Store& store, const ModelGraph& graph, const Settings& settings, Date as_of) {
   Record parameters = settings.values;
-  parameters.set("as_of", "DATE " + sql_text(iso_date(as_of)));
+  parameters.set("as_of", "DATE " + quoted_text(iso_date(as_of)));
   store.bind(std::move(parameters));
   const std::vector<std::string> own_project{graph.project.empty() ? "*" : graph.project};
   store.execute(

@@ -103,7 +103,7 @@ std::string sql_name(std::string_view name) {
       "REVOKE RIGHT RLIKE ROW ROWS SAMPLE SCHEMA SELECT SET SOME START TABLE TABLESAMPLE THEN TO TRIGGER TRUE "
       "TRY_CAST UNION UNIQUE UPDATE USING VALUES VIEW WHEN WHENEVER WHERE WITH ";
   const bool bare = is_plain_identifier(name) && to_upper(name) == name && !reserved.contains(formatted(" {} ", name));
-  return bare ? std::string{name} : formatted("\"{}\"", replace_all(name, "\"", "\"\""));
+  return bare ? std::string{name} : quoted_name(name);
 }
 
 std::string jinja_text(std::string_view text) {

@@ -47,10 +47,8 @@ std::string_view section_of(std::string_view text, std::string_view section) {
 
 }  // namespace
 
-std::string sql_text(std::string_view text) { return formatted("'{}'", replace_all(text, "'", "''")); }
-
 std::string sql_list(const std::vector<std::string>& texts) {
-  return formatted("[{}]::VARCHAR[]", join(texts, ", ", sql_text));
+  return formatted("[{}]::VARCHAR[]", join(texts, ", ", quoted_text));
 }
 
 std::string sql_path(const std::filesystem::path& file) {
@@ -58,7 +56,7 @@ std::string sql_path(const std::filesystem::path& file) {
   for (const char c : std::filesystem::absolute(file).string()) {
     pattern += std::string_view{"*?["}.contains(c) ? formatted("[{}]", c) : std::string{c};
   }
-  return sql_text(pattern);
+  return quoted_text(pattern);
 }
 
 Store::Store(const std::filesystem::path& file, const std::vector<std::filesystem::path>& plugin_dirs,
@@ -129,7 +127,7 @@ std::string Store::value(const std::string& query) { return session_->fetch(quer
 void Store::fill(std::string_view table, std::string_view columns, const std::vector<std::vector<std::string>>& rows) {
   execute(formatted("CREATE OR REPLACE TEMP TABLE {} ({})", table, columns));
   if (rows.empty()) return;
-  const auto cell = [](const std::string& text) { return text.empty() ? "NULL" : sql_text(text); };
+  const auto cell = [](const std::string& text) { return text.empty() ? "NULL" : quoted_text(text); };
   const auto tuple = [&](const std::vector<std::string>& row) { return formatted("({})", join(row, ", ", cell)); };
   execute(formatted("INSERT INTO {} VALUES {}", table, join(rows, ", ", tuple)));
 }

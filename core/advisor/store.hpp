@@ -14,8 +14,7 @@
 
 namespace sluice::advisor {
 
-/// A SQL string literal, for DuckDB.
-std::string sql_text(std::string_view text);
+/// A DuckDB list of strings.
 std::string sql_list(const std::vector<std::string>& texts);
 /// A file's name as a literal that DuckDB will not take for a pattern.
 std::string sql_path(const std::filesystem::path& file);

@@ -37,7 +37,7 @@ Extract copy_rows(Store& store, std::string shown_as, std::vector<Column> column
     if (local_type(column.kind) == "VARCHAR") column.kind = TypeKind::text;
   }
   const auto definition = [](const Column& column) {
-    return formatted("\"{}\" {}", column.name, local_type(column.kind));
+    return formatted("{} {}", quoted_name(column.name), local_type(column.kind));
   };
   store.execute(
       formatted("ATTACH IF NOT EXISTS ':memory:' AS scratch; CREATE OR REPLACE TABLE scratch.main.copied ({})",
@@ -55,7 +55,7 @@ Extract extract_of(Store& store, const UsageView& view, const std::vector<std::s
     std::ranges::transform(row, std::back_inserter(texts.emplace_back()),
                            [](const Cell& cell) { return cell.value_or(""); });
   }
-  store.fill(extract.from, join(names, ", ", [](const std::string& name) { return formatted("\"{}\" VARCHAR", name); }),
+  store.fill(extract.from, join(names, ", ", [](const std::string& name) { return quoted_name(name) + " VARCHAR"; }),
              texts);
   return extract;
 }
@@ -85,9 +85,8 @@ void load_view(Facts& facts, Session& snowflake, const UsageView& view, Date fir
     if (const Column* column = find_column(offered, field.name)) columns.push_back(*column);
   }
   if (columns.empty()) return facts.lack(view, "has none of the columns that are needed");
-  std::string query =
-      formatted("SELECT {} FROM {}",
-                join(columns, ", ", [](const Column& column) { return formatted("\"{}\"", column.name); }), table);
+  std::string query = formatted(
+      "SELECT {} FROM {}", join(columns, ", ", [](const Column& column) { return quoted_name(column.name); }), table);
 
   std::optional<Interval> covered;
   if (!view.time_column.empty()) {

@@ -148,7 +148,7 @@ Extract csv_extract(const UsageView& view, const fs::path& file, const std::stri
         {is_used ? name : formatted("unused_{}", extract.columns.size()), "VARCHAR", TypeKind::text});
   }
   const bool backslashes = uses_backslashes(sample, header.separator);
-  const auto as_text = [](const Column& column) { return sql_text(column.name) + ": 'VARCHAR'"; };
+  const auto as_text = [](const Column& column) { return quoted_text(column.name) + ": 'VARCHAR'"; };
   extract.from = formatted(
       "read_csv({}, columns = {{{}}}, auto_detect = false, header = true, skip = {}, delim = '{}', {}, "
       "max_line_size = 4000000, buffer_size = 8000000, compression = '{}')",
