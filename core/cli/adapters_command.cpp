@@ -31,6 +31,7 @@ void for_each_capability(const Capabilities& capabilities, const Visit& visit) {
   visit("max_lock_waiters", capabilities.max_lock_waiters);
   visit("shared_spool", capabilities.shared_spool);
   visit("stale_reads", capabilities.stale_reads);
+  visit("streaming_publish", capabilities.streaming_publish);
 }
 
 std::string as_text(const std::vector<Listed>& adapters) {

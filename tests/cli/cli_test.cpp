@@ -135,6 +135,7 @@ TEST_CASE("adapters lists each adapter's capabilities") {
   const nlohmann::json adapters = TestProject{}.succeed("adapters --format json").json().at("adapters");
   CHECK(adapters.at(0).at("name") == "duckdb");
   CHECK(adapters.at(0).at("capabilities").at("delete_lock") == "row");
+  CHECK(adapters.at(0).at("capabilities").at("streaming_publish") == true);
 }
 
 TEST_CASE("adapters are listed in a project that cannot be read") {
