@@ -8,6 +8,10 @@ from bench.harness import ROOT, Bench, Figure
 FOLDER = ROOT / "target/bench"
 
 
+class NotMeasured(Exception):
+    pass
+
+
 def save(name: str, bench: Bench) -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
     record = {"repeats": bench.repeats, "figures": [asdict(figure) for figure in bench.figures]}
@@ -18,5 +22,12 @@ def load(name: str) -> dict[str, Figure]:
     """By the figures' names."""
     file = FOLDER / f"{name}.json"
     if not file.exists():
-        raise SystemExit(f"{file} is missing; run ./dev bench --peers {name}")
+        raise NotMeasured(f"run ./dev bench --peers {name}")
     return {figure["name"]: Figure(**figure) for figure in json.loads(file.read_text())["figures"]}
+
+
+def load_with_peers(name: str) -> dict[str, Figure]:
+    figures = load(name)
+    if not any("SQLMesh" in figure for figure in figures):
+        raise NotMeasured(f"{name} last ran without the peers; run ./dev bench --peers {name}")
+    return figures

@@ -12,7 +12,8 @@ from bench.tools.sluice import Sluice
 from bench.workload import SCHEMA, Workload
 
 LEDGER = f"{SCHEMA}.sluice_ledger"
-BEGIN = datetime(2010, 1, 1)
+# Early enough that a million hours have passed.
+BEGIN = datetime(1900, 1, 1)
 
 # Given a size, sets up a project of that size and returns a way to time one command on it.
 Case = Callable[[Bench, int], Callable[[], Timing]]
@@ -111,8 +112,8 @@ def models(bench: Bench) -> None:
 
 
 def batches(bench: Bench) -> None:
-    """Planning and running 10x the batches, up to 100,000"""
-    growth(bench, "plan {:,} batches", lambda bench, n: partial(Hourly(bench, n).plan, due=n), 10_000)
+    """10x the batches: planning up to a million, and running up to 100,000"""
+    growth(bench, "plan {:,} batches", lambda bench, n: partial(Hourly(bench, n).plan, due=n), 100_000)
     growth(bench, "run {:,} batches", lambda bench, n: partial(Hourly(bench, n).run, due=n), 10_000, once=True)
 
 

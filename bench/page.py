@@ -1,0 +1,140 @@
+"""Turns the figures saved by `./dev bench --peers` into the chart and the tables of docs/benchmarks.md.
+
+Each table is printed, and replaces the one that follows its `<!-- table: NAME -->` line in the page. What lacks
+its figures stays as it is, and the exit status is then 1.
+"""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import product
+
+from bench import chart, grid, saved
+from bench.harness import ROOT, Figure, rounded
+
+PAGE = ROOT / "docs/benchmarks.md"
+CHART = ROOT / "docs/benchmarks.svg"
+TOOLS = ("Sluice", "dbt", "SQLMesh")
+WORKLOADS = {
+    "postgres-locks": "PostgreSQL with table locks, 32 x 0.5 s",
+    "duckdb": "DuckDB, 365 days x 1,000 rows",
+    "postgres": "PostgreSQL, 32 days x 50,000 rows",
+    "idle": "Nothing to do",
+    "plan": "Plan 1,000 models",
+    "duckdb-merged": "DuckDB, 365 days in one query",
+    "postgres-merged": "PostgreSQL, 32 days in one query",
+}
+CHARTED = ("duckdb", "duckdb-merged", "postgres", "postgres-merged", "postgres-locks", "plan")
+
+
+def amount(figure: Figure) -> str:
+    return f"{rounded(figure.value)}{'' if figure.unit in ('x', '%', '') else ' '}{figure.unit}"
+
+
+def cell(figure: Figure | None) -> str:
+    if figure is None:
+        return ""
+    if figure.target is None:
+        return amount(figure)
+    direction, bound = figure.target
+    text = f"{amount(figure)} ({direction} {bound:g}"
+    return f"**{text}: missed)**" if figure.missed else f"{text})"
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    header, *body = (f"| {' | '.join(row)} |\n" for row in [heads, *rows])
+    return "".join([header, "|---" * len(heads) + "|\n", *body])
+
+
+def by_workload(heads: Sequence[str], names: Sequence[str]) -> str:
+    rows = [
+        [f"{title} (`{benchmark}`)", *(cell(saved.load_with_peers(benchmark).get(name)) for name in names)]
+        for benchmark, title in WORKLOADS.items()
+    ]
+    return table(["Workload", *heads], rows)
+
+
+def times() -> str:
+    heads = [*TOOLS, "Floor", "Sluice over the floor", "Faster peer over Sluice"]
+    return by_workload(heads, [*TOOLS, "floor", "Sluice over the floor", "the faster peer over Sluice"])
+
+
+def memory() -> str:
+    return by_workload([*TOOLS, "Floor"], [f"{tool}: peak memory" for tool in (*TOOLS, "floor")])
+
+
+def locks() -> str:
+    figures = [("postgres-locks", figure) for figure in saved.load("postgres-locks").values()]
+    figures = [(name, f) for name, f in figures if f.name.startswith(("Sluice: reads", "Sluice with"))]
+    figures += [(name, figure) for name in ("mock-threads", "mock-wide") for figure in saved.load(name).values()]
+    return table(["Benchmark", "Figure", "Result"], [[f"`{name}`", f.name, cell(f)] for name, f in figures])
+
+
+def grid_table(benchmark: str) -> str:
+    figures = saved.load_with_peers(benchmark)
+    rows = []
+    for size, threads in product(grid.ROWS_PER_DAY, grid.THREADS):
+        row = [f"{size:,}", str(threads)]
+        for tool in TOOLS:
+            overall, total, mean, lost = (figures[grid.figure_name(size, threads, tool, c)].value for c in grid.COLUMNS)
+            row += [f"**{overall:.2f}**", f"{total:.2f}", f"{mean:,.0f}", f"{round(lost)}%" if threads > 1 else ""]
+        rows.append(row)
+    heads = [head for tool in TOOLS for head in (f"{tool}, s", "Sum, s", "Mean, ms", "Lost")]
+    return table(["Rows a day", "Threads", *heads], rows)
+
+
+def scaling() -> str:
+    rows = []
+    for benchmark in ("scale-models", "scale-batches", "scale-history"):
+        figures = list(saved.load(benchmark).values())
+        # In the order that scaling.growth reports them.
+        for start in range(0, len(figures), 6):
+            time, peak, time_10x, peak_10x, *growth = figures[start : start + 6]
+            sizes = [f"{amount(time)}, {amount(peak)}", f"{amount(time_10x)}, {amount(peak_10x)}"]
+            rows.append([f"`{benchmark}`", time_10x.name, *sizes, *map(cell, growth)])
+    return table(["Benchmark", "Work", "A tenth of it", "All of it", "Growth in time", "Growth in memory"], rows)
+
+
+TABLES: dict[str, Callable[[], str]] = {
+    "times": times,
+    "memory": memory,
+    "locks": locks,
+    "grid-duckdb": partial(grid_table, "grid-duckdb"),
+    "grid-locks": partial(grid_table, "grid-locks"),
+    "scaling": scaling,
+}
+
+
+def seconds(benchmark: str) -> dict[str, float]:
+    figures = saved.load_with_peers(benchmark)
+    return {tool: figures[tool].value for tool in ("Sluice", "floor", "SQLMesh", "dbt") if tool in figures}
+
+
+def write_table(name: str) -> None:
+    text = f"<!-- table: {name} -->\n{TABLES[name]()}"
+    print(text)
+    page, places = re.subn(rf"<!-- table: {name} -->\n(\|.*\n)*", text, PAGE.read_text())
+    if places != 1:
+        raise SystemExit(f"{PAGE} must have the line <!-- table: {name} --> once")
+    PAGE.write_text(page)
+
+
+def write_chart() -> None:
+    CHART.write_text(chart.svg({WORKLOADS[benchmark]: seconds(benchmark) for benchmark in CHARTED}))
+
+
+def main() -> int:
+    status = 0
+    writers: dict[str, Callable[[], None]] = {name: partial(write_table, name) for name in TABLES}
+    for name, write in {**writers, "chart": write_chart}.items():
+        try:
+            write()
+        except saved.NotMeasured as reason:
+            print(f"{name} is unchanged: {reason}", file=sys.stderr)
+            status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
