@@ -73,6 +73,9 @@ TEST_CASE("a seed's types are decided from all its values, and change none of th
       {"it's,order\n\"one\ntwo \"\"2\"\"\",x\n", "it's VARCHAR, order VARCHAR: one\ntwo \"2\",x"},
       {"a,b\n2024-02-30,2024-01-31T09:30:00\n2024-01-31,2024-02-01\n",
        "a VARCHAR, b TIMESTAMP: 2024-02-30,2024-01-31 09:30:00 2024-01-31,2024-02-01 00:00:00"},
+      {"a;b\n1 234,567;1,234 567\n2;2\n", "a DECIMAL(18,3), b VARCHAR: 1234.567,1,234 567 2.000,2"},
+      {"a,b,c\n0000-01-01,1 Jan 0000,2024-01-31 09:30+25:99\n",
+       "a VARCHAR, b VARCHAR, c VARCHAR: 0000-01-01,1 Jan 0000,2024-01-31 09:30+25:99"},
       {"a,b\n", "a VARCHAR, b VARCHAR: "},
   }));
   CAPTURE(csv);

@@ -228,12 +228,13 @@ TEST_CASE("seed, adopt and verify work on PostgreSQL") {
   OnPostgres project{PostgresServer::Locks::rows, "[seeds.s]\nevent_time = 'ts'"};
   project.folder().write("seeds/s.csv",
                          "Id;ts;Unit price;zip;ok\n1;2024-01-01T10:00Z;1,50;007;true\n2;2024-01-02T10:00Z;;\"\";\n");
-  project.model("m", daily_config("lookback=0") + "select *, '{}'::json as extra from {{ ref('s') }}");
+  const std::string without_equality = "'{}'::json AS extra, ARRAY['{}'::json] AS extras, '<(0,0),1>'::circle AS zone";
+  project.model("m", daily_config("lookback=0") + "select *, " + without_equality + " from {{ ref('s') }}");
   project.succeed("seed");
   CHECK(project.read(R"(SELECT id, "Unit price", zip, ok FROM analytics.s ORDER BY id)") ==
         "1,1.50,007,true 2,NULL,,NULL");
 
-  project.sql("CREATE TABLE analytics.m AS SELECT *, '{}'::json AS extra FROM analytics.s");
+  project.sql("CREATE TABLE analytics.m AS SELECT *, " + without_equality + " FROM analytics.s");
   CHECK(project.succeed("adopt").says("m: adopted 2 batches, 2 rows"));
   project.succeed("verify");
   project.sql("UPDATE analytics.m SET zip = NULL WHERE id = 2");
