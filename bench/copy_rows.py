@@ -2,6 +2,7 @@
 
 import subprocess
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from bench.harness import TOOLS, Bench, Figure, Project, Timing, expect, timed
@@ -34,13 +35,10 @@ def compare(bench: Bench) -> None:
     """1 and 10 million rows from PostgreSQL to a DuckDB file that may use 256 MB"""
     database = bench.folder / "copy.duckdb"
 
-    def measure(copy: Callable[[], Timing], table: str, totals: str) -> Timing:
-        def from_nothing() -> Timing:
-            database.unlink(missing_ok=True)
-            return copy()
-
-        timing = bench.median(from_nothing)
-        check: list[str | Path] = [TOOLS, PEERS, "check", database, table]
+    def checked(copy: Callable[[], Timing], totals: str) -> Timing:
+        database.unlink(missing_ok=True)
+        timing = copy()
+        check: list[str | Path] = [TOOLS, PEERS, "check", database, "parts"]
         expect(subprocess.run(check, check=True, capture_output=True, text=True).stdout.strip(), totals, "the copy")
         return timing
 
@@ -79,7 +77,7 @@ def compare(bench: Bench) -> None:
         ours = []
         for rows in SIZES:
             totals = fill(server, rows)
-            timings = {name: measure(copy, "parts", totals) for name, copy in tools.items()}
+            timings = bench.interleaved({name: partial(checked, copy, totals) for name, copy in tools.items()})
             for name, timing in timings.items():
                 bench.report(Figure(f"{rows:,} rows: {name}", timing.seconds, "s"))
                 bench.report(
