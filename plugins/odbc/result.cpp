@@ -173,6 +173,15 @@ bool Result::append_to(rows::Builder& builder) {
   return true;
 }
 
+std::span<const rows::CellView> Result::next_values() {
+  if (!fetch()) return {};
+  return fields_.front().cells;
+}
+
+void Result::expect_length(std::size_t bytes) {
+  for (Field& field : fields_) field.longest = std::max(field.longest, bytes);
+}
+
 Cell Result::text(std::size_t row, std::size_t column) const {
   const rows::CellView& cell = fields_[column].cells[row];
   if (!cell) return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,10 @@ class Result {
 
   /// Appends the next block. False at the end.
   bool append_to(rows::Builder& builder);
+  /// The next block's values of the first column, valid until the next call. None at the end.
+  std::span<const rows::CellView> next_values();
+  /// Makes room for values of this length, which spares reading them twice.
+  void expect_length(std::size_t bytes);
   /// The remaining rows, spelled as SluiceRows describes.
   Rows read_all();
 

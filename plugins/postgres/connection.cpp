@@ -57,15 +57,13 @@ std::string with_size(const std::string& type, const odbc::Described& described)
   return std::string{type}.insert(type.find(' '), formatted("({})", described.digits));
 }
 
-/// The driver rewrites dates, times and UUIDs, silently turning infinity into 9999 and 44 BC into 44. So the server
-/// spells most values, which is also faster. A cast would trim a char(n).
-std::string as_sent(const Column& column, std::size_t position) {
-  // psqlODBC 17 writes past the end of its own buffer when it decodes a bytea that is longer than ours.
-  if (column.kind == TypeKind::binary) return formatted("encode(c{}, 'hex')", position);
-  const bool intact = column.kind == TypeKind::integer || column.kind == TypeKind::decimal ||
-                      column.kind == TypeKind::boolean || column.type == "bpchar" ||
-                      column.type.starts_with("character");
-  return formatted("c{}{}", position, intact ? "" : "::text");
+/// A row as one value. The driver then cannot rewrite dates, times and UUIDs, silently turning infinity into 9999 and
+/// 44 BC into 44, and its cost for each value is paid once a row.
+std::string as_record(const std::vector<Column>& columns) {
+  const auto cell = [&](std::size_t i) {
+    return columns[i].kind == TypeKind::binary ? formatted("encode(c{}, 'hex')", i) : formatted("c{}", i);
+  };
+  return formatted("ROW({})", join(std::views::iota(std::size_t{0}, columns.size()), ", ", cell));
 }
 
 class PostgresConnection final : public odbc::Connection {
@@ -93,8 +91,13 @@ class PostgresConnection final : public odbc::Connection {
   Rows fetch(const std::string& query) override {
     auto [described, rows] =
         select(formatted("SELECT sluice_types.*, ROW(sluice_rows.*)::text FROM {}", with_typed_nulls(query)));
+    RecordSplitter splitter{described.size() - 1};
     for (Row& row : rows) {
-      row = parse_record(row.back().value_or(""));
+      const std::string record = row.back().value_or("");
+      splitter.clear();
+      splitter.add(record);
+      row.pop_back();
+      for (std::size_t i = 0; i < row.size(); ++i) row[i] = splitter.column(i).front();
       for (const auto& [cell, column] : std::views::zip(row, described)) {
         if (cell && column.sql_type == SQL_BIT) cell = cell == "t" ? "true" : "false";
         if (cell && column.sql_type == SQL_LONGVARBINARY) cell->erase(0, std::string_view{"\\x"}.size());
@@ -127,10 +130,8 @@ class PostgresConnection final : public odbc::Connection {
     begin();
     try {
       std::vector<Column> columns = describe(query);
-      const std::string list = join(std::views::iota(std::size_t{0}, columns.size()), ", ",
-                                    [&](std::size_t i) { return as_sent(columns[i], i); });
-      execute(declare_cursor(stream_cursor, formatted("SELECT {} FROM {} ({})", list, derived_table(query),
-                                                      numbered_columns(columns.size()))),
+      execute(declare_cursor(stream_cursor, formatted("SELECT {} FROM {} ({})", as_record(columns),
+                                                      derived_table(query), numbered_columns(columns.size()))),
               Step::read);
       return read_cursor(*this, channel(), std::move(columns), comment_);
     } catch (const Error&) {

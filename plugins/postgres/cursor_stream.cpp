@@ -8,6 +8,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "plugins/odbc/result.hpp"
+#include "plugins/postgres/syntax.hpp"
 
 namespace sluice::postgres {
 namespace {
@@ -22,7 +23,12 @@ constexpr std::size_t page_bytes = std::size_t{4} << 20U;
 class CursorStream final : public RowStream {
  public:
   CursorStream(Connection& connection, odbc::Channel& channel, std::vector<Column> columns, std::string comment)
-      : connection_{connection}, channel_{channel}, builder_{std::move(columns)}, comment_{std::move(comment)} {
+      : connection_{connection},
+        channel_{channel},
+        width_{columns.size()},
+        splitter_{width_},
+        builder_{std::move(columns)},
+        comment_{std::move(comment)} {
     ask_for_page();
   }
 
@@ -61,6 +67,15 @@ class CursorStream final : public RowStream {
     });
   }
 
+  void convert(odbc::Result& result) {
+    result.expect_length(row_bytes_ + (row_bytes_ / 2));
+    for (auto records = result.next_values(); !records.empty(); records = result.next_values()) {
+      splitter_.clear();
+      for (const rows::CellView& record : records) splitter_.add(record.value_or(""));
+      for (std::size_t column = 0; column < width_; ++column) builder_.append(column, splitter_.column(column));
+    }
+  }
+
   void read_page() {
     // The previous page is freed here, since freeing waits for any statement that is running.
     page_ = coming_.get();
@@ -71,24 +86,26 @@ class CursorStream final : public RowStream {
     if (!last) ask_for_page();
 
     const std::size_t bytes_before = builder_.byte_count();
-    while (result.append_to(builder_)) {
-    }
+    convert(result);
     if (last) {
       connection_.commit();
       ended_ = true;
       return;
     }
     const auto count = static_cast<std::size_t>(rows);
-    const std::size_t rows_that_fit = count * page_bytes / (builder_.byte_count() - bytes_before);
-    page_rows_ = std::clamp<std::size_t>(rows_that_fit, 1, std::min(count * page_growth, most_page_rows));
+    row_bytes_ = (builder_.byte_count() - bytes_before) / count;
+    page_rows_ = std::clamp<std::size_t>(page_bytes / row_bytes_, 1, std::min(count * page_growth, most_page_rows));
   }
 
   Connection& connection_;
   odbc::Channel& channel_;
+  std::size_t width_;
+  RecordSplitter splitter_;
   rows::Builder builder_;
   std::string comment_;
   std::size_t page_rows_ = first_page_rows;
   std::size_t rows_coming_ = 0;
+  std::size_t row_bytes_ = 0;  // The mean of the previous page.
   std::unique_ptr<odbc::Statement> page_;
   std::future<std::unique_ptr<odbc::Statement>> coming_;
   std::optional<Error> failure_;

@@ -13,8 +13,8 @@ namespace sluice::postgres {
 
 constexpr std::string_view stream_cursor = "sluice_stream";
 
-/// Reads the open `stream_cursor` page by page, because the driver holds the whole of each result in memory. The stream
-/// ends the connection's transaction. `comment` goes before each statement.
+/// Reads the open `stream_cursor`, whose one column is a row value, page by page, because the driver holds the whole of
+/// each result in memory. The stream ends the connection's transaction. `comment` goes before each statement.
 std::unique_ptr<RowStream> read_cursor(Connection& connection, odbc::Channel& channel, std::vector<Column> columns,
                                        std::string comment);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include <sluice/sdk/named_type.hpp>
 #include <sluice/sdk/text.hpp>
@@ -49,6 +50,8 @@ void apply_modifier(Column& column, const std::vector<std::string>& numbers) {
     column.scale = static_cast<int>(first);
   }
 }
+
+Error malformed_record() { return {ErrorKind::fatal, "the ODBC driver changed the text of a row; use psqlODBC"}; }
 
 bool is_word_character(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
@@ -126,25 +129,47 @@ bool has_odbc_syntax(std::string_view sql) {
   return false;
 }
 
-Row parse_record(std::string_view record) {
-  Row row(1);
-  bool in_quotes = false;
-  for (std::size_t at = 1; at + 1 < record.size(); ++at) {
-    if (record[at] == ',' && !in_quotes) {
-      row.emplace_back();
+// The server quotes a value that is empty or has a blank or one of `"\(),`, and inside quotes doubles `"` and `\`.
+std::string_view RecordSplitter::take_quoted(std::string_view& rest) {
+  std::size_t end = 1;
+  bool escapes = false;
+  for (; end + 1 < rest.size(); ++end) {
+    if (rest[end] != '"' && rest[end] != '\\') continue;
+    if (rest[end + 1] != rest[end]) break;
+    escapes = true;
+    ++end;
+  }
+  const std::string_view inside = rest.substr(1, end - 1);
+  rest.remove_prefix(std::min(end + 1, rest.size()));
+  if (!escapes) return inside;
+  std::string& plain = unescaped_.emplace_back();
+  for (std::size_t at = 0; at < inside.size(); ++at) {
+    plain += inside[at];
+    if (inside[at] == '"' || inside[at] == '\\') ++at;
+  }
+  return plain;
+}
+
+void RecordSplitter::add(std::string_view record) {
+  std::string_view rest = record;
+  char separator = '(';
+  for (std::vector<rows::CellView>& cells : columns_) {
+    if (!rest.starts_with(std::exchange(separator, ','))) throw malformed_record();
+    rest.remove_prefix(1);
+    if (rest.starts_with('"')) {
+      cells.emplace_back(take_quoted(rest));
       continue;
     }
-    Cell& cell = row.back();
-    if (!cell) cell.emplace();
-    if (record[at] == '\\' || (in_quotes && record.substr(at, 2) == "\"\"")) {
-      *cell += record[++at];
-    } else if (record[at] == '"') {
-      in_quotes = !in_quotes;
-    } else {
-      *cell += record[at];
-    }
+    const std::string_view bare{rest.begin(), std::ranges::find_if(rest, [](char c) { return c == ',' || c == ')'; })};
+    cells.push_back(bare.empty() ? rows::CellView{} : bare);
+    rest.remove_prefix(bare.size());
   }
-  return row;
+  if (rest != (columns_.empty() ? "()" : ")")) throw malformed_record();
+}
+
+void RecordSplitter::clear() {
+  for (std::vector<rows::CellView>& cells : columns_) cells.clear();
+  unescaped_.clear();
 }
 
 }  // namespace sluice::postgres

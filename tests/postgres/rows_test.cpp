@@ -7,6 +7,7 @@
 
 #include <sluice/rows/builder.hpp>
 #include <sluice/rows/reader.hpp>
+#include <sluice/rows/spelling.hpp>
 
 #include "tests/postgres/database.hpp"
 
@@ -160,6 +161,22 @@ TEST_CASE("values of any length arrive whole, wherever they fall among short one
   CHECK(project.read("SELECT count(*) FROM back") == "12001");
   CHECK(project.read("SELECT count(*) FROM (TABLE t EXCEPT TABLE back) differing") == "0");
   CHECK(project.session().fetch("SELECT s FROM t WHERE n = 0").at(0).at(0)->size() == 1'100'001);
+}
+
+TEST_CASE("text that looks like the syntax of a row arrives as it is") {
+  OnPostgres project;
+  const std::string query = R"sql(
+      WITH marks AS (SELECT unnest(ARRAY['', '"', '\', ',', '(', ')', ' ', 'a']) AS m)
+      SELECT a.m || b.m || c.m AS marked, NULL::text AS absent, c.m || a.m AS last,
+             convert_to(a.m || b.m || c.m || '|' || c.m || a.m, 'UTF8') AS proof
+      FROM marks a, marks b, marks c)sql";
+  const Rows rows =
+      GENERATE(true, false) ? rows::read_all(project.session().query(query)) : project.session().fetch(query);
+  CHECK(rows.size() == 512);
+  for (const Row& row : rows) {
+    REQUIRE(row.at(3) == rows::to_hex(row.at(0).value() + '|' + row.at(2).value()));
+    REQUIRE_FALSE(row.at(1));
+  }
 }
 
 TEST_CASE("a stream reads only a little ahead, and can be abandoned") {
