@@ -17,11 +17,13 @@ sanitize() {
   # Many tests expect the program to fail, or kill it, so its exit status could hide a report. Each goes to a file.
   # UBSan and the standard library's assertions write only to stderr, and then abort, which ASan reports in turn.
   local reports=$PWD/$folder/reports
+  local common="log_path='$reports/$kind':suppressions='$PWD/tests/support/$kind.supp'"
   rm -rf "$reports"
   mkdir "$reports"
-  export ASAN_OPTIONS="log_path='$reports/address':handle_abort=1:detect_stack_use_after_return=1"
-  export UBSAN_OPTIONS="log_path='$reports/address':abort_on_error=1:print_stacktrace=1"
-  export TSAN_OPTIONS="log_path='$reports/thread':second_deadlock_stack=1"
+  export ASAN_OPTIONS="$common:handle_abort=1:detect_stack_use_after_return=1"
+  export LSAN_OPTIONS="suppressions='$PWD/tests/support/leak.supp':print_suppressions=0"
+  export UBSAN_OPTIONS="log_path='$reports/$kind':abort_on_error=1:print_stacktrace=1"
+  export TSAN_OPTIONS="$common:second_deadlock_stack=1"
   run_tests "$folder" "${suites[@]}" "$@" || status=$?
   [[ -n $(ls "$reports") ]] || return $status
   head -n 60 "$reports"/*
