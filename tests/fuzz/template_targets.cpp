@@ -96,7 +96,8 @@ void try_template(std::string_view input) {
     text = decode_text(input, "m.sql");
     draft = draft_of(text);
   } catch (const ConfigError& error) {
-    require(require_location(error, "m.sql", input) > 0, "an error in a template has a line", error.what());
+    const bool has_line = require_location(error, "m.sql", input) > 0;
+    require(has_line || text.empty(), "an error in text that could be decoded has a line", error.what());
     return;
   }
   if (!draft->enabled) return;
