@@ -43,13 +43,14 @@ TEST_CASE("the portable example gives the same rows on every target") {
   std::filesystem::copy(source_dir() / "config/portable/sluice.toml", project.folder().path(),
                         std::filesystem::copy_options::overwrite_existing);
 
+  std::optional<StandIn> server;
   Environment environment;
   Options options{{{"path", project.folder().path() / "portable.duckdb"}}};
   if (target == "postgres") {
     options = PostgresServer::instance().create_database().options();
     environment.set_all("PG", options);
   } else if (target != "duckdb") {
-    options = StandIn{target}.options();
+    options = server.emplace(target).options();
     environment.set_all(to_upper(target) + "_", options);
     environment.set("SNOWFLAKE_WAREHOUSE", "small_wh");
     // The adapters find the test driver as they would the vendor's: by its registered name.
