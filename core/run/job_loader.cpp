@@ -9,6 +9,7 @@ namespace {
 using Lane = Scheduler::Lane;
 
 constexpr std::chrono::seconds longest_wait_for_company{2};
+constexpr Seconds least_work_per_commit{0.04};
 constexpr std::size_t publishes_aimed_for = 8;
 // Each job is a branch of one UNION ALL, and warehouses limit a statement's size.
 constexpr std::size_t most_jobs_per_publish = 128;
@@ -46,11 +47,14 @@ void JobLoader::advance() {
   if (!busy && queue_.pending() == 0 && finished_) run_.scheduler.submit(Lane::work, std::exchange(finished_, nullptr));
 }
 
+// The offer can be generous, since the adapter stops when the time is up. It shrinks towards the end so that the
+// workers finish together, but not so far that commits cost more than that gains.
 std::size_t JobLoader::jobs_per_commit() const {
-  if (!plan_.shares_commits) return 1;
-  const Seconds job_time = std::max(latest_job_time_, Seconds{shared_commit_budget} / most_jobs_per_publish);
+  if (!plan_.shares_commits || 2 * latest_job_time_ > shared_commit_budget) return 1;
+  const Seconds job_time = std::max(latest_job_time_, least_work_per_commit / most_jobs_per_publish);
   const std::size_t fair_share = queue_.pending() / static_cast<std::size_t>(plan_.workers);
-  return std::max<std::size_t>(1, std::min(static_cast<std::size_t>(shared_commit_budget / job_time), fair_share));
+  const auto worth_a_commit = static_cast<std::size_t>(least_work_per_commit / job_time);
+  return std::clamp<std::size_t>(std::max(fair_share, worth_a_commit), 1, most_jobs_per_publish);
 }
 
 void JobLoader::start_jobs() {

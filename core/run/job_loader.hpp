@@ -15,7 +15,7 @@ namespace sluice {
 ///
 /// In staged mode there is one publish at a time, so no statement of ours ever waits for the table's lock. A publish
 /// costs the same round trips for one job as for a hundred, so ready jobs wait a little for company. In the other
-/// modes a worker is offered as many jobs as the latest ones suggest will fit in one short transaction.
+/// modes a worker is offered several jobs for one transaction, if the latest ones were quick.
 class JobLoader {
  public:
   /// `results` has one element for each job. `finished` is submitted once they are final and the stages are dropped.
