@@ -163,7 +163,7 @@ std::optional<std::int64_t> InputEpochs::find(std::string_view parent) const {
   return found != by_digest_.end() ? std::optional{found->second} : std::nullopt;
 }
 
-History replay(const std::vector<LedgerEntry>& entries) {
+History replay(std::span<const LedgerEntry> entries) {
   std::vector<std::tuple<std::int64_t, std::int64_t, EntryKind, const LedgerEntry*>> order;
   order.reserve(entries.size());
   for (const LedgerEntry& entry : entries) {

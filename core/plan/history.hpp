@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -82,7 +83,7 @@ struct History {
 };
 
 /// Throws Error if a newer Sluice wrote any of the entries.
-History replay(const std::vector<LedgerEntry>& entries);
+History replay(std::span<const LedgerEntry> entries);
 
 /// The history as it will be once an interrupted swap has been finished.
 History after_swap(History history);

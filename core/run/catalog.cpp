@@ -1,5 +1,7 @@
 #include "core/run/catalog.hpp"
 
+#include <algorithm>
+
 namespace sluice {
 
 Catalog::Schema& Catalog::schema_of(const Relation& relation) {
@@ -42,11 +44,12 @@ History Catalog::history(const StateNames& names) {
   Schema& schema = schema_of(names.target());
   if (!schema.has_ledger) return {};
   if (!schema.ledger) {
-    auto entries = warehouse_.call({}, [&](Session& session) { return session.read_ledger(names.ledger(), {}); });
-    schema.ledger.emplace();
-    for (LedgerEntry& entry : entries) (*schema.ledger)[entry.model].push_back(std::move(entry));
+    schema.ledger = warehouse_.call({}, [&](Session& session) { return session.read_ledger(names.ledger(), {}); });
+    if (!std::ranges::is_sorted(*schema.ledger, {}, &LedgerEntry::model)) {
+      std::ranges::sort(*schema.ledger, {}, &LedgerEntry::model);
+    }
   }
-  return replay((*schema.ledger)[names.key()]);
+  return replay(std::ranges::equal_range(*schema.ledger, names.key(), {}, &LedgerEntry::model));
 }
 
 std::vector<Relation> Catalog::scratch_tables(const StateNames& names) {

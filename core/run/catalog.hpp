@@ -31,7 +31,7 @@ class Catalog {
   struct Schema {
     std::map<std::string, Table> tables;  ///< By StateNames::key.
     std::vector<std::string> scratch;
-    std::optional<std::map<std::string, std::vector<LedgerEntry>>> ledger;
+    std::optional<std::vector<LedgerEntry>> ledger;  ///< In order of model.
     bool exists = false;
     bool has_ledger = false;
   };

@@ -46,7 +46,7 @@ std::vector<std::string> to_literals(const Dialect& dialect, const LedgerEntry& 
   return literals;
 }
 
-LedgerEntry to_entry(Row& row) {
+LedgerEntry to_entry(Row row) {
   LedgerEntry entry;
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (const auto* text = std::get_if<TextMember>(&fields[i].member)) {
@@ -81,7 +81,7 @@ std::vector<LedgerEntry> LedgerTable::read_where(const std::string& predicate) {
                                           dialect_.relation(relation_), predicate));
   std::vector<LedgerEntry> entries;
   entries.reserve(rows.size());
-  for (Row& row : rows) entries.push_back(to_entry(row));
+  for (Row& row : rows) entries.push_back(to_entry(std::move(row)));
   return entries;
 }
 
