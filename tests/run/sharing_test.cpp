@@ -56,12 +56,14 @@ TEST_CASE("a slow batch ends the transaction that it shares") {
 
 TEST_CASE("a passing fault at any step of a shared commit is retried to exact rows") {
   Events events{embedded("none"), days};
+  events.succeed("run" + events.now);
   for (const std::string step : {"begin", "evaluate", "record", "fence", "commit"}) {
     for (const std::string action : {"kind=lock", "action=lose_reply"}) {
       CAPTURE(step, action);
       // Into an empty table nothing is deleted, so a batch that was applied twice would show.
-      events.sql("DROP TABLE IF EXISTS analytics.m");
+      events.sql("DROP TABLE analytics.m");
       events.sql("MOCK RESET");
+      // One commit clears the ledger, and the first batch has another to itself.
       events.sql(formatted("MOCK FAULT at={} skip=2 {}", step, action));
       events.succeed("run --threads 1" + events.now);
       CHECK(events.session().fetch("MOCK STATS").at(0).at(2) == "1");
