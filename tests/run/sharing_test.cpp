@@ -104,6 +104,9 @@ TEST_CASE("batches whose commit may be in flight are not done anew when its retr
   events.sql("MOCK WAIT QUEUED 1");
   events.sql("MOCK RELEASE");
   CHECK(run.get().exit == 1);
+  CHECK(events.read("SELECT count(*) - count(DISTINCT id) FROM analytics.m") == "0");
+  // The commit holds as many of the offered batches as its time allowed, and the others are still due.
+  events.succeed("retry");
   events.check_exact();
 }
 
