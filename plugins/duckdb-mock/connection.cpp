@@ -114,10 +114,9 @@ class MockConnection final : public Connection {
                       std::unique_ptr<RowStream> rows) override {
     const Statement statement{.sql = "INSERT INTO " + table_sql, .verb = Verb::insert, .target = table_key(table_sql)};
     std::int64_t loaded = 0;
-    round_trip("load", statement.sql, [&] {
-      transaction_->run(statement, stop_.get_token(), [&] {
-        loaded = transaction_->engine_for_stream(statement).append(relation, table_sql, columns, std::move(rows));
-      });
+    use_engine("load", statement, [&](Connection& engine) {
+      transaction_->begin_stream(statement.target);
+      loaded = engine.append(relation, table_sql, columns, std::move(rows));
     });
     return loaded;
   }

@@ -134,12 +134,10 @@ Connection& Transaction::engine_for(const Statement& statement) {
   return *engine_;
 }
 
-Connection& Transaction::engine_for_stream(const Statement& statement) {
-  engine_for(statement);
+void Transaction::begin_stream(const std::string& table) {
   take_snapshot();
-  written_.insert(statement.target);
+  written_.insert(table);
   streamed_ = true;
-  return *engine_;
 }
 
 std::int64_t Transaction::create_hybrid(const Statement& statement) {

@@ -37,9 +37,8 @@ class Transaction {
   std::int64_t execute(const Statement& statement, Step step);
   /// The engine, with this transaction's writes and every commit that the statement should see.
   Connection& engine_for(const Statement& statement);
-  /// The engine, for rows that arrive as a stream. They cannot be played again, so they last only as long as the
-  /// snapshot.
-  Connection& engine_for_stream(const Statement& statement);
+  /// Rows that arrive as a stream cannot be played again, so they last only as long as the snapshot.
+  void begin_stream(const std::string& table);
 
  private:
   struct Write {
