@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bench import (
     advisor,
+    changes,
     copy_rows,
     dbt_plugin,
     grid,
@@ -28,6 +29,8 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "statements": statements.statements,
     "chain": overlap.chain,
     "beside-backfill": overlap.beside_backfill,
+    "changes": changes.three_days,
+    "fingerprints": changes.fingerprints,
     "mock-threads": mock_snowflake.threads,
     "mock-wide": mock_snowflake.wide,
     "postgres-locks": postgres_locks.restate,

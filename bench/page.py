@@ -94,6 +94,11 @@ def overlap() -> str:
     return table(["Benchmark", "Figure", "Result"], listed("chain", "beside-backfill"))
 
 
+def changes() -> str:
+    rows = [row for row in listed("changes", "fingerprints") if not row[1].endswith("peak memory")]
+    return table(["Benchmark", "Figure", "Result"], rows)
+
+
 def dbt_plugin() -> str:
     return table(["Figure", "Result"], [row[1:] for row in listed("dbt-plugin")])
 
@@ -128,6 +133,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "daily": daily,
     "statements": statements,
     "overlap": overlap,
+    "changes": changes,
     "times": times,
     "memory": memory,
     "locks": locks,

@@ -1,1 +1,1 @@
-sluice_library(sluice_adopt SOURCES adopt.cpp takeover.cpp window_counts.cpp PUBLIC sluice_run)
+sluice_library(sluice_adopt SOURCES adopt.cpp takeover.cpp candidates.cpp PUBLIC sluice_run)

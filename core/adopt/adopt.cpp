@@ -6,7 +6,7 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/adopt/window_counts.hpp"
+#include "core/adopt/candidates.hpp"
 #include "core/state/status.hpp"
 
 namespace sluice {
@@ -27,8 +27,8 @@ IntervalSet spoken_for(const History& history, const std::vector<LedgerEntry>& e
 }
 
 /// Sorts the windows into the adoption's sets, and returns the entries that record them.
-std::vector<LedgerEntry> decide(Adoption& adoption, std::span<const Candidate> windows, const Request& request,
-                                bool include_empty) {
+AdoptedEntries decide(Adoption& adoption, std::span<const Candidate> windows, const Request& request,
+                      bool include_empty) {
   const auto is_evidence = [](const Candidate& window) { return window.rows > 0 && !window.known; };
   // With a range, empty windows are adopted too. A window that a run loaded must then not stretch the range's open end.
   const auto is_held = [&](const Candidate& window) { return window.known ? !request.has_range() : window.rows > 0; };
@@ -39,7 +39,7 @@ std::vector<LedgerEntry> decide(Adoption& adoption, std::span<const Candidate> w
   const auto end = request.event_time_end ? windows.end() : after_last(is_held);
   const auto after_newest = after_last(is_evidence);
 
-  std::vector<LedgerEntry> entries;
+  AdoptedEntries entries;
   for (auto window = windows.begin(); window != windows.end(); ++window) {
     if (window->known) add_window(adoption.known, *window);
     if (window->known || window < first || window >= end) continue;
@@ -49,14 +49,7 @@ std::vector<LedgerEntry> decide(Adoption& adoption, std::span<const Candidate> w
     }
     const bool closed = window->batch.closed && (request.event_time_end || window + 1 != after_newest);
     add_window(closed ? adoption.done : adoption.open, *window);
-    LedgerEntry entry = ledger_entry(closed ? EntryKind::done : EntryKind::open, window->batch.window.instants);
-    entry.rows = window->rows;
-    if (!entries.empty() && entries.back().kind == entry.kind && entries.back().window_end == entry.window_start) {
-      entries.back().window_end = entry.window_end;
-      entries.back().rows += entry.rows;
-    } else {
-      entries.push_back(std::move(entry));
-    }
+    entries.add(closed ? EntryKind::done : EntryKind::open, *window);
   }
   return entries;
 }
@@ -96,12 +89,7 @@ void adopt_model(WriteContext& run, Adoption& adoption, bool include_empty) {
   count_rows(table, facts, windows);
 
   Adoption decided = adoption;
-  std::vector<LedgerEntry> entries = decide(decided, windows, run.request, include_empty);
-  for (LedgerEntry& entry : entries) {
-    entry.definition = model.whole_definition();
-    add_note(entry, "zone", run.project.zone.name());
-    add_payload(entry, versions_read(facts.upstream, nullptr, all_time).text());
-  }
+  const std::vector<LedgerEntry> entries = decide(decided, windows, run.request, include_empty).describing(facts);
   if (entries.empty()) {
     decided.note = "its table has no rows in windows that the ledger lacks";
   } else {

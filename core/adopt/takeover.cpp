@@ -2,30 +2,14 @@
 
 #include <algorithm>
 
-#include "core/adopt/window_counts.hpp"
+#include "core/adopt/candidates.hpp"
 #include "core/rows/delegated_rows.hpp"
 
 namespace sluice {
 namespace {
 
-/// Entries for windows in order, with one for each stretch of a kind.
-class Stretches {
- public:
-  void add(EntryKind kind, const Candidate& window) {
-    LedgerEntry entry = ledger_entry(kind, window.batch.window.instants);
-    if (entries.empty() || entries.back().kind != entry.kind || entries.back().window_end != entry.window_start) {
-      entries.push_back(std::move(entry));
-    } else {
-      entries.back().window_end = entry.window_end;
-    }
-    entries.back().rows += window.rows;
-  }
-
-  std::vector<LedgerEntry> entries;
-};
-
-std::vector<LedgerEntry> compare(Takeover& takeover, const History& history, std::span<const Candidate> windows) {
-  Stretches stretches;
+AdoptedEntries compare(Takeover& takeover, const History& history, std::span<const Candidate> windows) {
+  AdoptedEntries stretches;
   const auto is_loaded = [&](const Candidate& each) {
     return !history.live.within(each.batch.window.instants).empty();
   };
@@ -41,7 +25,7 @@ std::vector<LedgerEntry> compare(Takeover& takeover, const History& history, std
       add_window(takeover.empty, *window);
     }
   }
-  return std::move(stretches.entries);
+  return stretches;
 }
 
 void reconcile(Takeover& takeover, ClaimedTable& table, const ModelFacts& facts, Instant now) {
@@ -50,12 +34,9 @@ void reconcile(Takeover& takeover, ClaimedTable& table, const ModelFacts& facts,
     windows.push_back({batch});
   }
   count_rows(table, facts, windows);
-  std::vector<LedgerEntry> entries = compare(takeover, facts.history, windows);
+  std::vector<LedgerEntry> entries = compare(takeover, facts.history, windows).describing(facts);
   for (LedgerEntry& entry : entries) {
-    entry.definition = facts.model.whole_definition();
-    add_note(entry, "zone", facts.project.zone.name());
     if (takeover.is_first) add_note(entry, "found");
-    add_payload(entry, versions_read(facts.upstream, nullptr, all_time).text());
   }
   if (!entries.empty()) table.record(entries);
 }
@@ -68,7 +49,7 @@ Takeover take_over(const Project& project, const Model& model, Warehouse& wareho
   const ModelFacts listed = run.facts.read(model);
   if (std::ranges::any_of(listed.rivals, &Rival::alive)) return {};
   Takeover takeover;
-  bool counts = listed.table.kind == TableKind::table && !request.full_refresh;
+  bool counts = listed.table.kind == TableKind::table && (!request.full_refresh || model.batching->frozen_before);
   if (counts && !listed.history.mark.empty()) {
     counts = takeover.is_written = listed.history.mark != warehouse.call({}, [&](Session& session) {
       return read_mark(session, *model.delegate);
@@ -78,7 +59,10 @@ Takeover take_over(const Project& project, const Model& model, Warehouse& wareho
 
   ClaimedTable table{run, model, call_options_for(project, model, run.owner.invocation_id)};
   const ModelFacts facts = table.claim({Claim::everything()});
-  if (facts.history.rebuild) table.abandon(*facts.history.rebuild);
+  if (facts.history.rebuild) {
+    log::info({}, "a full refresh that did not finish is given up, and the table stays as it was");
+    table.abandon(*facts.history.rebuild);
+  }
   takeover.is_first = counts && facts.history.live.empty() && facts.history.owed.empty();
   if (counts) reconcile(takeover, table, facts, request.now);
   takeover.has_claimed = true;

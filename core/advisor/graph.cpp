@@ -11,8 +11,9 @@ std::string node_id_of(const Project& project, const Model& model) {
 }
 
 std::string tuning_of(const Model& model) {
-  return formatted("mode={} batches_per_query={} split_by={}", model.mode ? to_string(*model.mode) : "",
-                   model.batching ? model.batching->batches_per_query : 1, model.split_by);
+  return formatted("mode={} batches_per_query={} split_by={}{}", model.mode ? to_string(*model.mode) : "",
+                   model.batching ? model.batching->batches_per_query : 1, model.split_by,
+                   model.inherited_changes ? " changes" : "");
 }
 
 ModelGraph graph_of(const Project& project, const Relation& defaults) {

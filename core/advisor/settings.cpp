@@ -116,6 +116,8 @@ constexpr auto keys = std::to_array<Key>({
     {"run_min_build_s", amount, "30"},
     {"run_wait_share", share, "0.5"},
     {"run_min_wait_s", amount, "10"},
+    {"run_min_reloads", whole, "10"},
+    {"run_same_share", share, "0.4"},
     {"run_many_queries", whole, "10"},
     {"run_tiny_query_s", amount, "1"},
     {"run_min_spool_runs", whole, "2"},

@@ -20,7 +20,7 @@ class JsonWriter {
   void object(const std::function<void()>& members, Layout layout = Layout::indented);
   void array(const std::function<void()>& items, Layout layout = Layout::indented);
   /// The member `name`: an array with an object for each item, whose members `write(json, item)` gives.
-  void objects(std::string_view name, const auto& items, const auto& write, Layout layout = Layout::indented) {
+  void objects(std::string_view name, auto&& items, const auto& write, Layout layout = Layout::indented) {
     key(name).array([&] {
       for (const auto& item : items) object([&] { write(*this, item); }, layout);
     });

@@ -38,6 +38,8 @@ void for_each_capability(const Capabilities& capabilities, const Visit& visit) {
   visit("grants", capabilities.grants);
   visit("indexes", capabilities.indexes);
   visit("select_alarm", capabilities.select_alarm);
+  visit("checksums", capabilities.checksums);
+  visit("change_stamps", capabilities.change_stamps);
 }
 
 std::string as_text(const std::vector<Listed>& adapters) {

@@ -30,6 +30,7 @@ std::vector<Flag> request_flags(const std::vector<Flag>& extra) {
                          flags::event_time_end(),
                          flags::partition(),
                          {"full-refresh", "", "Build each table aside, and replace it at the end", 'f'},
+                         {"outdated", "", "Only the batches that an earlier definition built, newest first"},
                          {"shard", "I/N", "Only share I of N of the batches or partitions; I counts from 1"},
                          flags::threads(),
                          flags::mode(),
@@ -102,7 +103,8 @@ Exit plan(const Invocation& invocation) {
                       invocation.stop.get_token()};
   Catalog catalog{warehouse};
   check_selection(workspace, warehouse, catalog);
-  Preflight preflight{workspace.project, warehouse, catalog, request, Preflight::Purpose::show};
+  ChangeScanner changes{workspace.project, warehouse, catalog, workspace.selected};
+  Preflight preflight{workspace.project, warehouse, catalog, changes, request, Preflight::Purpose::show};
   const std::vector<ModelPlan> plans = preflight.plan(workspace.selected);
 
   PlanReport report{workspace.project, workspace.connection, request, plans,
@@ -119,11 +121,12 @@ RunResult plan_and_run(const Invocation& invocation, const Workspace& workspace,
                       invocation.stop.get_token()};
   Catalog catalog{warehouse};
   check_selection(workspace, warehouse, catalog);
+  ChangeScanner changes{workspace.project, warehouse, catalog, workspace.selected};
   const std::vector<ModelPlan> plans =
-      Preflight{workspace.project, warehouse, catalog, request}.plan(workspace.selected);
+      Preflight{workspace.project, warehouse, catalog, changes, request}.plan(workspace.selected);
   warn_of_stopped_requests(workspace, request, warehouse, catalog);
   Progress progress{invocation.screen};
-  return run_models(workspace.project, request, plans, warehouse, catalog, progress, invocation.stop);
+  return run_models(workspace.project, request, plans, warehouse, catalog, changes, progress, invocation.stop);
 }
 
 /// Whether it loaded no table at all, because another run held a claim.
@@ -195,7 +198,7 @@ Command plan_command() {
 Command run_command() {
   return {"run", "Load the batches that are due, and build views and tables",
           "Due are the windows that the ledger lacks, the open one, its lookback, those whose inputs were\n"
-          "published again, and those that an earlier run did not finish. With --event-time-start or\n"
+          "changed or published again, and those that an earlier run did not finish. With --event-time-start or\n"
           "--event-time-end, exactly that range is loaded.",
           request_flags({flags::wait(), flags::max_duration(), flags::max_batches(), flags::fail_fast()}), run};
 }

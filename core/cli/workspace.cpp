@@ -209,6 +209,7 @@ Request read_request(const Arguments& arguments, const Workspace& workspace) {
                   .event_time_end = read_time(arguments, "event-time-end", zone),
                   .partitions = arguments.list("partition"),
                   .full_refresh = arguments.has("full-refresh"),
+                  .outdated = arguments.has("outdated"),
                   .mode = mode ? std::optional{parse_mode(*mode)} : std::nullopt,
                   .threads = arguments.integer("threads", 1, most_threads).value_or(workspace.connection.threads),
                   .fail_fast = arguments.has("fail-fast"),
@@ -217,6 +218,9 @@ Request read_request(const Arguments& arguments, const Workspace& workspace) {
                   .max_duration = read_duration(arguments, "max-duration"),
                   .max_batches = arguments.integer("max-batches", 1, std::numeric_limits<int>::max())};
   check_range(request, arguments);
+  if (request.outdated && (request.full_refresh || !request.partitions.empty())) {
+    throw ConfigError{"--outdated redoes whole batches in place; leave out --full-refresh and --partition"};
+  }
   return request;
 }
 

@@ -26,7 +26,7 @@ bool is_wanted(const std::vector<Setting*>& path, std::string_view key) {
   constexpr auto fields = std::to_array<std::string_view>(
       {"name", "source_name", "version", "package_name", "original_file_path", "database", "schema", "alias",
        "relation_name", "language", "raw_code", "compiled", "compiled_code", "extra_ctes", "depends_on", "tags",
-       "config", "macro_sql"});
+       "config", "meta", "macro_sql"});
   if (path.size() == 1) return std::ranges::contains(sections, key);
   if (path[1]->key == "metadata") return true;
   if (path.size() == 2) return std::ranges::contains(kinds, key.substr(0, key.find('.')));
@@ -199,6 +199,12 @@ Resource read_resource(const Setting& node, const std::string& shown_as) {
   if (const std::string version = text("version"); !version.empty()) resource.name += ".v" + version;
   for (const Setting& cte : member(node, "extra_ctes").items) {
     resource.ctes.push_back({member(cte, "id").value, member(cte, "sql").value});
+  }
+  // Before 1.10 a source's `meta` is not copied into its config.
+  if (const Setting& meta = member(node, "meta");
+      !meta.items.empty() && member(resource.config, "meta").items.empty()) {
+    std::erase_if(resource.config.items, [](const Setting& entry) { return entry.key == "meta"; });
+    resource.config.items.push_back(meta);
   }
   place(resource.config, {resource.file});
   return resource;

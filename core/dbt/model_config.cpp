@@ -93,6 +93,14 @@ bool is_unapplied(const Setting& entry, const Resource& resource, std::string_vi
 
 const Setting& own_settings(const Resource& resource) { return member(member(resource.config, "meta"), "sluice"); }
 
+std::optional<Changes> changes_of(const Resource& resource, const Zone& zone) {
+  Setting keys{.kind = Kind::table, .where = {resource.file}};
+  for (const Setting& entry : own_settings(resource).items) {
+    if (entry.key.starts_with("change")) keys.items.push_back(entry);
+  }
+  return read_changes({keys, "meta.sluice", {"changes", "changes_since"}}, zone);
+}
+
 bool allows(const Resource& resource, std::string_view what) {
   return std::ranges::contains(member(own_settings(resource), "allow").one_or_many(), what, &Setting::value);
 }
@@ -160,13 +168,15 @@ Setting settings_of(const Resource& resource, const std::string& strategy, std::
   }
   if (const Setting& own = own_settings(resource); own.kind != Kind::none) {
     // The others are for the dbt plugin.
-    constexpr auto model_keys =
-        std::to_array<std::string_view>({"mode", "batches_per_query", "event_time_format", "on_stray_rows"});
-    std::vector<std::string_view> known{"allow", "enabled", "fill_gaps", "test_batches", "state_schema"};
+    constexpr auto model_keys = std::to_array<std::string_view>(
+        {"mode", "batches_per_query", "event_time_format", "on_stray_rows", "skip_empty", "frozen_before"});
+    std::vector<std::string_view> known{"allow",        "enabled", "fill_gaps",     "test_batches",
+                                        "state_schema", "changes", "changes_since", "max_shrink"};
     known.insert(known.end(), model_keys.begin(), model_keys.end());
     const SettingsReader keys{own, "meta.sluice", known};
     for (const Setting& entry : own.items) {
       if (std::ranges::contains(model_keys, entry.key)) settings.items.push_back(entry);
+      if (entry.key == "max_shrink") settings.items.push_back({Kind::table, "audits", "", {entry}, entry.where});
     }
   }
   return settings;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/dbt/manifest.hpp"
+#include "core/project/model_draft.hpp"
 
 namespace sluice::dbt {
 
@@ -30,5 +31,8 @@ std::string strategy_of(const Resource& resource, std::string_view adapter);
 /// The model's config as Sluice's settings, without its hooks.
 Setting settings_of(const Resource& resource, const std::string& strategy, std::string_view adapter);
 Setting text_setting(std::string key, std::string value, const Resource& resource);
+
+/// Of a source, or of any model, whoever builds it. Throws ConfigError.
+std::optional<Changes> changes_of(const Resource& resource, const Zone& zone);
 
 }  // namespace sluice::dbt

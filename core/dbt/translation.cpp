@@ -19,7 +19,8 @@ using Kind = Setting::Kind;
 
 constexpr std::string_view frozen_values = "compile_time_values";
 
-void read_node(Node& node, const Resource& resource) {
+void read_node(Node& node, const Resource& resource, const Zone& zone) {
+  node.changes = changes_of(resource, zone);
   node.name = resource.full_name();
   node.where = {resource.file};
   if (const std::string& column = resource.setting("event_time"); !column.empty()) {
@@ -92,7 +93,7 @@ Relation Translator::relation_of(const Resource& resource) const {
 
 Source Translator::source(const Resource& resource) const {
   Source source;
-  read_node(source, resource);
+  read_node(source, resource, context_.zone);
   source.relation = relation_of(resource);
   return source;
 }
@@ -110,7 +111,7 @@ ModelDraft Translator::model(const Resource& resource) {
   if (const std::string& materialized = resource.setting("materialized"); materialized != "view") {
     model.materialized = materialized == "incremental" ? Materialization::incremental : Materialization::table;
   }
-  read_node(model, resource);
+  read_node(model, resource, context_.zone);
   model.relation = relation_of(resource);
   model.tags = resource.tags;
   add_unnamed_parents(draft, resource);

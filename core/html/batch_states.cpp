@@ -29,13 +29,17 @@ void remove_skipped(IntervalSet& set, const Calendar& calendar, const Interval& 
 
 }  // namespace
 
-std::vector<StateSpan> batch_states(const Calendar& calendar, const Standing& standing, const IntervalSet& failed) {
+std::vector<StateSpan> batch_states(const Calendar& calendar, const Standing& standing, const IntervalSet& failed,
+                                    const IntervalSet& outdated) {
   const auto by_urgency = std::to_array<std::pair<std::string_view, const IntervalSet*>>({
       {"failed", &failed},
       {"missing", &standing.missing},
+      {"changed", &standing.changed},
       {"stale", &standing.stale},
       {"stale", &standing.owed},
+      {"outdated", &outdated},
       {"open", &standing.open},
+      {"frozen", &standing.frozen},
       {"done", &standing.done},
   });
   std::vector<StateSpan> spans;

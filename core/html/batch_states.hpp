@@ -12,11 +12,12 @@ namespace sluice {
 struct StateSpan {
   WallClock start;
   WallClock end;
-  std::string_view state;  ///< failed, missing, stale, open or done.
+  std::string_view state;  ///< failed, missing, changed, stale, outdated, open, frozen or done.
 };
 
 /// The state of each of a model's batches, in order. A batch whose parts differ takes the state that most needs
 /// attention. Batches that clocks skip are left out, so dividing a span by the batch size counts its batches.
-std::vector<StateSpan> batch_states(const Calendar& calendar, const Standing& standing, const IntervalSet& failed);
+std::vector<StateSpan> batch_states(const Calendar& calendar, const Standing& standing, const IntervalSet& failed,
+                                    const IntervalSet& outdated = {});
 
 }  // namespace sluice

@@ -1,7 +1,7 @@
 // Each model's batches. Times are seconds on the project's wall clock, and are read with Date's UTC methods, so the
 // viewer's own time zone plays no part.
 
-const batchStates = ["done", "open", "stale", "missing", "failed"];
+const batchStates = ["frozen", "done", "open", "outdated", "stale", "changed", "missing", "failed"];
 const monthNames = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
 const dateOf = (time) => new Date(time * 1000);
@@ -187,7 +187,7 @@ function modelCalendar({ name, batches }, position) {
     details.open = true;
   };
   const firstIn = (state) => batches.spans.find((span) => span.state === state)?.start;
-  const notable = firstIn("failed") ?? firstIn("missing") ?? firstIn("stale") ?? batches.to - 1;
+  const notable = firstIn("failed") ?? firstIn("missing") ?? firstIn("changed") ?? firstIn("stale") ?? batches.to - 1;
   const counts = batchStates.filter((state) => firstIn(state) !== undefined);
   const details = html(
     "details",
@@ -212,7 +212,7 @@ function calendarSection(data) {
     return section("calendar", title, null, problem);
   }
   const ran = new Set(data.run?.models.filter((model) => model.jobs.length > 0).map((model) => model.name));
-  const severity = ({ state }) => (state === "open" ? 0 : batchStates.indexOf(state));
+  const severity = ({ state }) => Math.max(0, batchStates.indexOf(state) - batchStates.indexOf("open"));
   const urgency = ({ name, calendar }) => largest(calendar.spans, severity) + (ran.has(name) ? 0.5 : 0);
   const models = data.ledger
     .filter(({ calendar }) => calendar?.spans.length > 0)

@@ -132,15 +132,16 @@ std::map<std::string, IntervalSet> failed_windows(const Page& page) {
   return failed;
 }
 
-void write_calendar(JsonWriter& json, const Calendar& calendar, const Standing& standing, const IntervalSet& failed) {
+void write_calendar(JsonWriter& json, const Calendar& calendar, const ModelStatus& status, const IntervalSet& failed) {
   constexpr auto units = std::to_array<std::string_view>({"minute", "hour", "day", "week", "month", "year"});
   json.field("unit", units.at(static_cast<std::size_t>(calendar.size().unit)));
   json.field("count", calendar.size().count);
-  json.objects("spans", batch_states(calendar, standing, failed), [](JsonWriter& out, const StateSpan& span) {
-    out.field("start", span.start.time_since_epoch().count());
-    out.field("end", span.end.time_since_epoch().count());
-    out.field("state", span.state);
-  });
+  json.objects("spans", batch_states(calendar, *status.standing, failed, status.outdated),
+               [](JsonWriter& out, const StateSpan& span) {
+                 out.field("start", span.start.time_since_epoch().count());
+                 out.field("end", span.end.time_since_epoch().count());
+                 out.field("state", span.state);
+               });
 }
 
 void write_ledger(JsonWriter& json, const Page& page, const std::vector<ModelStatus>& statuses) {
@@ -155,7 +156,7 @@ void write_ledger(JsonWriter& json, const Page& page, const std::vector<ModelSta
     if (status.holder && status.holder_alive) out.field("holder", status.holder->describe());
     if (!status.standing) return;
     out.key("calendar").object([&] {
-      write_calendar(out, page.project.calendar(*status.model), *status.standing, failed[status.model->name]);
+      write_calendar(out, page.project.calendar(*status.model), status, failed[status.model->name]);
     });
   });
 }

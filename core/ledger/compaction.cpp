@@ -22,13 +22,7 @@ class Snapshot {
       entry.definition = whole->definition;
       entry.rows = whole->rows;
     }
-    for (const auto& [interval, load] : history_.live.within()) {
-      LedgerEntry& entry =
-          add(ledger_entry(load.closed ? EntryKind::done : EntryKind::open, interval), load.version, load.request);
-      entry.definition = load.definition;
-      if (!load.zone.empty()) add_note(entry, "zone", load.zone);
-      add_payload(entry, load.inputs);
-    }
+    for (const LedgerEntry& entry : load_entries(history_.live.within())) add(entry, entry.epoch, entry.request);
     for (const auto& [interval, load] : history_.owed.within()) {
       add(ledger_entry(EntryKind::owed, interval), history_.newest, load.request);
     }
@@ -36,6 +30,9 @@ class Snapshot {
     if (spool.rows_at_once > 0 || spool.queries_at_once > 0 || !spool.pieces.empty()) {
       for (LedgerEntry& entry : spool.entries()) add(std::move(entry), history_.newest, "");
     }
+    PartitionFingerprints known = history_.partition_fingerprints;
+    std::erase_if(known, [](const auto& each) { return each.second.empty(); });
+    for (LedgerEntry& entry : check_entries(known)) add(std::move(entry), history_.newest, "");
     add_summary(add_landed(unfinished));
     return std::move(entries_);
   }
@@ -77,6 +74,7 @@ class Snapshot {
     add_payload(entry, history_.read.text());
     if (history_.timing) history_.timing->note_in(entry);
     if (!history_.mark.empty()) add_note(entry, "mark", history_.mark);
+    if (!history_.stamps.text().empty()) add_note(entry, "stamps", history_.stamps.text());
     if (history_.is_mixed) add_note(entry, "mixed");
     if (!history_.accepted_definition.empty()) add_note(entry, "kept", history_.accepted_definition);
     if (forgot) add_note(entry, "forgot");

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/ledger/entry.hpp"
+#include "core/ledger/fingerprint.hpp"
 
 namespace sluice {
 
@@ -16,6 +17,7 @@ struct Load {
   std::string inputs;  ///< See InputVersions.
   std::string request;
   std::string zone;
+  Fingerprint fingerprint;
 
   bool operator==(const Load&) const = default;
 };

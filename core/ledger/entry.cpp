@@ -12,9 +12,9 @@ namespace sluice {
 namespace {
 
 constexpr auto kind_names = std::to_array<std::string_view>(
-    {"done",  "open",    "due",      "building", "swapping", "swapped",   "abandoned", "whole",
-     "spool", "claimed", "released", "read",     "hooked",   "accepted",  "forgiven",  "upgraded",
-     "moved", "marked",  "owed",     "landed",   "summary",  "requested", "finished"});
+    {"done",  "open",    "due",      "building", "swapping", "swapped",  "abandoned", "whole",
+     "spool", "claimed", "released", "read",     "hooked",   "accepted", "forgiven",  "upgraded",
+     "moved", "marked",  "checked",  "owed",     "landed",   "summary",  "requested", "finished"});
 static_assert(kind_names.size() == static_cast<std::size_t>(EntryKind::finished) + 1);
 
 // The column takes 8,000 characters.

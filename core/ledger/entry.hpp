@@ -49,6 +49,7 @@ enum class EntryKind {
   upgraded,   ///< The definition and zone that version 1's entries are taken to have had.
   moved,      ///< The model's entries are now in the schema that `build` names.
   marked,     ///< A digest of the table as the run left it, which shows whether anything else writes it.
+  checked,    ///< What was seen of the inputs of rows that are already loaded.
   // Compaction writes these three in place of the entries that implied them.
   owed,
   landed,

@@ -11,8 +11,36 @@ void apply_to_window(Coverage& coverage, const LedgerEntry& entry, EntryKind kin
   if (kind == EntryKind::due) return coverage.clear(window_of(entry));
   // Rows that were there before the ledger are older than anything that has read them.
   const Grant version = has_note(entry, "found") ? 0 : grant_of(entry);
-  coverage.set(window_of(entry), {kind == EntryKind::done, version, entry.definition, std::string{payload(entry)},
-                                  entry.request, std::string{note(entry, "zone")}});
+  for (auto& [part, fingerprint] : fingerprints_in(entry)) {
+    coverage.set(part, {kind == EntryKind::done, version, entry.definition, std::string{payload(entry)}, entry.request,
+                        std::string{note(entry, "zone")}, std::move(fingerprint)});
+  }
+}
+
+/// For an entry that changes rows of the model's own table.
+void forget_what_was_seen(History& history, const LedgerEntry& entry) {
+  const auto [start, end] = window_of(entry);
+  auto& counts = history.row_counts;
+  auto first = counts.lower_bound(start);
+  if (first != counts.begin() && std::prev(first)->second.first > start) --first;
+  counts.erase(first, counts.lower_bound(end));
+  if (has_note(entry, "alone")) counts[start] = {end, entry.rows};
+
+  if (entry.partition.empty() || entry.partition == every_partition) return history.partition_fingerprints.clear();
+  history.partition_fingerprints.erase(partition_digest(entry.partition));
+  history.partition_fingerprints.erase(std::string{every_partition});
+}
+
+void apply_checked(History& history, const LedgerEntry& entry) {
+  read_partition_fingerprints(entry, history.partition_fingerprints);
+  if (has_note(entry, "stamps")) history.stamps = Fingerprint{note(entry, "stamps")};
+  for (const auto& [part, now] : fingerprints_in(entry)) {
+    history.live.edit(part, [&](Load& load) {
+      load.closed =
+          load.closed || (has_note(entry, "closes") && load.fingerprint.match(now) == Fingerprint::Match::same);
+      load.fingerprint = load.fingerprint.completed_by(now);
+    });
+  }
 }
 
 void note_landed(History& history, const LedgerEntry& entry) {
@@ -48,7 +76,10 @@ void note_change(History& history, const LedgerEntry& entry) {
 
 void apply_to_rows(History& history, const LedgerEntry& entry, EntryKind kind) {
   const bool is_live = entry.build.empty();
-  if (is_live) note_change(history, entry);
+  if (is_live) {
+    note_change(history, entry);
+    forget_what_was_seen(history, entry);
+  }
   if (!entry.partition.empty()) {
     note_landed(history, entry);
     if (entry.partition == every_partition && window_of(entry) == all_time) note_accumulated(history, entry);
@@ -72,6 +103,9 @@ void note_replacement(History& history, const LedgerEntry& entry) {
   if (entry.format_version >= 2) history.replaced = grant_of(entry);
   history.live = {};
   history.owed = {};
+  history.partition_fingerprints.clear();
+  history.row_counts.clear();
+  history.stamps = {};
   history.is_mixed = false;
   history.written_whole.reset();
   history.interrupted_swap.clear();
@@ -128,6 +162,7 @@ void apply_summary(History& history, const LedgerEntry& entry) {
   history.last_of_version_1 = number_note(entry, "version1");
   history.timing = Timing::of(entry);
   history.mark = note(entry, "mark");
+  history.stamps = Fingerprint{note(entry, "stamps")};
   history.is_mixed = has_note(entry, "mixed");
   history.accepted_definition = note(entry, "kept");
   history.upgraded = true;
@@ -169,6 +204,7 @@ void apply(History& history, const LedgerEntry& entry) {
       if (history.rebuild && history.rebuild->table == entry.build) history.rebuild->swapping = true;
       history.interrupted_swap = entry.build;
       history.live = {};
+      history.partition_fingerprints.clear();
       history.written_whole.reset();
       break;
     case EntryKind::swapped: apply_swapped(history, entry); break;
@@ -211,6 +247,7 @@ void apply(History& history, const LedgerEntry& entry) {
     case EntryKind::upgraded: apply_upgraded(history, entry); break;
     case EntryKind::moved: history.moved_to = entry.build; break;
     case EntryKind::marked: history.mark = note(entry, "mark"); break;
+    case EntryKind::checked: apply_checked(history, entry); break;
     case EntryKind::landed: note_landed(history, entry); break;
     case EntryKind::summary: apply_summary(history, entry); break;
     case EntryKind::requested:

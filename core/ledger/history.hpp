@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "core/ledger/claim.hpp"
-#include "core/ledger/coverage.hpp"
+#include "core/ledger/load_entries.hpp"
 #include "core/ledger/timing.hpp"
 
 namespace sluice {
@@ -49,6 +49,10 @@ struct History {
   std::optional<LedgerEntry> written_whole;
   std::map<std::string, Landed> landed;  ///< By request.
   bool forgot_landed = false;            ///< Compaction has dropped those of old requests.
+  PartitionFingerprints partition_fingerprints;
+  Fingerprint stamps;  ///< Of the inputs, when a run last found every window to match them.
+  /// The end and the rows of windows that were published one by one, by their start. Compaction drops them.
+  std::map<Instant, std::pair<Instant, std::int64_t>> row_counts;
   SpoolLessons spool;
   std::optional<Timing> timing;
   std::string mark;                      ///< Empty if a run has published since the last one.

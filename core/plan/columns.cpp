@@ -1,6 +1,8 @@
 #include "core/plan/columns.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include <sluice/sdk/text.hpp>
 
@@ -64,6 +66,35 @@ std::string TimeColumn::bound(Instant instant, WallClock time) const {
 Slice TimeColumn::slice(const Window& window) const {
   return {{column_, Test::at_least, bound(window.instants.start, window.wall_start)},
           {column_, Test::before, bound(window.instants.end, window.wall_end)}};
+}
+
+std::int64_t TimeColumn::grain_of(const Window& window) const {
+  const auto grain = [](auto start, auto end) {
+    return std::gcd(std::chrono::seconds{std::chrono::days{1}}.count(),
+                    std::gcd(start.time_since_epoch().count(), end.time_since_epoch().count()));
+  };
+  const bool has_instants = column_.kind == TypeKind::timestamp_tz || epoch_ticks(format_);
+  return has_instants ? grain(window.instants.start, window.instants.end) : grain(window.wall_start, window.wall_end);
+}
+
+std::int64_t TimeColumn::step_for(std::int64_t grain) const {
+  using namespace std::chrono_literals;
+  if (format_.empty()) return grain;
+  if (const auto ticks = epoch_ticks(format_)) return grain * *ticks;
+  // Two times that differ in every field down to the grain's end alike in what is finer.
+  const std::chrono::seconds step{grain};
+  const std::chrono::seconds time_of_day = step == 24h ? 0s : step % 1h == 0s ? 11h : 11h + 11min;
+  const std::string early = format_time(std::chrono::local_days{2000y / 1 / 1}, format_);
+  const std::string late = format_time(std::chrono::local_days{2011y / 12 / 22} + time_of_day, format_);
+  const auto finer = std::mismatch(early.rbegin(), early.rend(), late.rbegin(), late.rend()).first - early.rbegin();
+  return column_.kind == TypeKind::text ? std::ssize(early) - finer : std::llround(std::pow(10, finer));
+}
+
+std::pair<double, std::string> TimeColumn::sort_key(const std::string& value) const {
+  constexpr std::string_view to_the_second = "2024-01-31 09:30:00";
+  if (format_.empty()) return {0, value.substr(0, to_the_second.size())};
+  if (column_.kind == TypeKind::text) return {0, value};
+  return {std::stod(value), ""};
 }
 
 BatchColumns::BatchColumns(const Model& model, const std::vector<Column>& columns) {

@@ -18,6 +18,14 @@ class TimeColumn {
 
   /// The bare column against literals of its own type, so that the warehouse can prune.
   [[nodiscard]] Slice slice(const Window& window) const;
+  [[nodiscard]] const Column& column() const { return column_; }
+
+  /// The longest part of a day, in seconds, on whose multiples the window starts and ends in this column.
+  [[nodiscard]] std::int64_t grain_of(const Window& window) const;
+  /// The `time_step` of Checksums whose groups last so many seconds, or less.
+  [[nodiscard]] std::int64_t step_for(std::int64_t grain) const;
+  /// Orders the column's values and the bounds of its slices, to the second.
+  [[nodiscard]] std::pair<double, std::string> sort_key(const std::string& value) const;
 
  private:
   [[nodiscard]] std::string bound(Instant instant, WallClock time) const;

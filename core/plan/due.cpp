@@ -13,10 +13,12 @@ class DueWindows {
       : facts_{facts},
         batching_{*facts.model.batching},
         calendar_{facts.project.calendar(facts.model)},
-        loaded_{facts.coverage.within()} {}
+        loaded_{facts.coverage.within()},
+        changes_{facts.changes != nullptr ? compare_windows(*facts.changes, facts.coverage) : WindowChanges{}} {}
 
   [[nodiscard]] Standing standing(Instant now) const {
-    Standing result{.stale = stale(""), .owed = owed()};
+    Standing result{
+        .stale = stale(""), .owed = owed(), .changed = changes_.changed, .frozen = frozen_time(facts_, now)};
     result.missing.add(until(now));
     for (const auto& [interval, load] : loaded_) {
       result.missing.remove(interval);
@@ -27,44 +29,54 @@ class DueWindows {
     result.done.remove_all(result.owed);
     result.done.remove_all(result.stale);
     result.open.remove_all(result.stale);
+    for (IntervalSet* set : {&result.done, &result.open, &result.stale, &result.owed}) set->remove_all(result.changed);
+    for (IntervalSet* set : {&result.done, &result.open, &result.stale, &result.owed, &result.changed, &result.missing})
+      set->remove_all(result.frozen);
     return result;
   }
 
   [[nodiscard]] std::vector<Batch> batches(const Request& request, bool rebuilding) const {
     const Standing current = standing(request.now);
     const Interval requested = requested_range(request);
-    // With a range, only windows that this same request made stale are added to it.
-    const IntervalSet outdated = request.has_range() && !rebuilding ? stale(request.id) : current.stale;
+    const Interval recent = lookback(request.now);
+    // Only windows that this same request made stale are added to those that it names.
+    const IntervalSet behind = request.chooses_windows() && !rebuilding ? stale(request.id) : current.stale;
 
-    IntervalSet due = asked_for(request, rebuilding, current);
+    const IntervalSet asked = asked_for(request, rebuilding, current, recent);
+    IntervalSet due = asked;
+    due.remove_all(current.frozen);
     add_followers(due);
     remove_done_by(due, request.id);
-    due.add_all(outdated);
+    due.add_all(behind);
+    due.remove_all(current.frozen);
     add_followers(due);
+    due.remove_all(current.frozen);
 
-    const Interval recent = lookback(request.now);
     const IntervalSet behind_restatement = restated_since(facts_, 0, false).time;
     const Instant settled = settled_until();
     const auto why = [&](const Interval& window) {
+      if (request.outdated && asked.overlaps(window)) return Why::outdated;
       if (request.has_range() && requested.overlaps(window)) return Why::requested;
       if (current.missing.overlaps(window)) return Why::missing;
-      if (outdated.overlaps(window)) return Why::stale;
+      if (current.changed.overlaps(window)) return Why::changed;
+      if (behind.overlaps(window)) return Why::stale;
       if (current.open.overlaps(window)) return Why::open;
-      if (request.has_range()) return Why::follows;
+      if (request.chooses_windows()) return Why::follows;
       if (recent.overlaps(window)) return Why::lookback;
       return current.owed.overlaps(window) ? Why::owed : Why::follows;
     };
+
     std::vector<Batch> batches;
     for (const Window& window : windows_of(due)) {
-      const bool cut_by_range = request.event_time_end && why(window.instants) == Why::requested &&
-                                window.instants.end > *request.event_time_end;
       const Why reason = why(window.instants);
+      const bool is_named = reason == Why::requested || reason == Why::outdated;
+      const bool cut_by_range = is_named && window.instants.end > request.event_time_end.value_or(all_time.end);
       const bool routine = recent.overlaps(window.instants);
       const bool is_asked_for =
-          reason == Why::requested || (!routine && (reason == Why::missing || reason == Why::owed));
+          is_named || (!routine && (reason == Why::missing || reason == Why::owed || reason == Why::changed));
       // A parent's daily work also makes windows stale, so that alone is no restatement.
       const bool restates = (is_asked_for && window.instants.end <= settled) ||
-                            (outdated.overlaps(window.instants) && behind_restatement.overlaps(window.instants));
+                            (behind.overlaps(window.instants) && behind_restatement.overlaps(window.instants));
       batches.push_back({.id = calendar_.id(window),
                          .window = window,
                          .why = reason,
@@ -75,19 +87,37 @@ class DueWindows {
     return batches;
   }
 
+  [[nodiscard]] Interval requested_range(const Request& request) const {
+    const Interval asked{request.event_time_start.value_or(all_time.start),
+                         request.event_time_end.value_or(request.now)};
+    return rounded(asked.within(bounds()));
+  }
+
  private:
-  [[nodiscard]] IntervalSet asked_for(const Request& request, bool rebuilding, const Standing& current) const {
+  [[nodiscard]] IntervalSet asked_for(const Request& request, bool rebuilding, const Standing& current,
+                                      const Interval& recent) const {
     if (request.windows) return *request.windows;
     const Interval requested = requested_range(request);
     IntervalSet due;
+    if (request.outdated) {
+      for (const Interval& old : outdated_time(facts_.model, facts_.coverage).intervals()) {
+        due.add(old.within(request.has_range() ? requested : bounds()));
+      }
+      return due;
+    }
     if (request.has_range() || rebuilding) {
       due.add(requested);
-    } else {
-      due = current.missing;
-      for (const Interval& open : current.open.intervals()) due.add(open.within(requested));
-      due.add_all(current.owed);
-      due.add(lookback(request.now));
+      return due;
     }
+    due.add(recent);
+    for (const Interval& open : current.open.intervals()) due.add(open.within(requested));
+    if (!changes_.unchanged.empty()) {
+      // An edit reaches the recent batches at once, as it does without fingerprints.
+      IntervalSet skipped = changes_.unchanged;
+      skipped.remove_all(outdated_time(facts_.model, facts_.coverage));
+      due.remove_all(skipped);
+    }
+    for (const IntervalSet* set : {&current.missing, &current.owed, &current.changed}) due.add_all(*set);
     return due;
   }
 
@@ -102,12 +132,6 @@ class DueWindows {
   }
 
   [[nodiscard]] Interval until(Instant end) const { return rounded(bounds().within({all_time.start, end})); }
-
-  [[nodiscard]] Interval requested_range(const Request& request) const {
-    const Interval asked{request.event_time_start.value_or(all_time.start),
-                         request.event_time_end.value_or(request.now)};
-    return rounded(asked.within(bounds()));
-  }
 
   /// The newest window that has begun, and the `lookback` windows before it, and those that new rows are rounded down
   /// to.
@@ -180,11 +204,16 @@ class DueWindows {
   const Batching& batching_;
   Calendar calendar_;
   std::vector<Coverage::Stretch> loaded_;
+  WindowChanges changes_;
 };
 
 }  // namespace
 
 Standing standing(const TimeFacts& facts, Instant now) { return DueWindows{facts}.standing(now); }
+
+Interval requested_time(const TimeFacts& facts, const Request& request) {
+  return DueWindows{facts}.requested_range(request);
+}
 
 std::vector<Batch> due_batches(const TimeFacts& facts, const Request& request, bool rebuilding) {
   return DueWindows{facts}.batches(request, rebuilding);
@@ -198,6 +227,8 @@ std::string_view to_string(Why why) {
     case Why::stale: return "stale";
     case Why::lookback: return "lookback";
     case Why::owed: return "owed";
+    case Why::changed: return "changed";
+    case Why::outdated: return "outdated";
     case Why::follows: break;
   }
   return "follows";

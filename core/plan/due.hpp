@@ -17,11 +17,13 @@ struct Standing {
   IntervalSet stale;    ///< Loaded from rows that have been republished since.
   IntervalSet missing;  ///< From `begin` to `end` or now, and never loaded.
   IntervalSet owed;     ///< A run began to load it again, and has not finished.
+  IntervalSet changed;  ///< The rows that it read have another fingerprint now.
+  IntervalSet frozen;   ///< Loaded, and kept as it is by `frozen_before`.
 };
 
 Standing standing(const TimeFacts& facts, Instant now);
 
-enum class Why { requested, missing, open, stale, lookback, owed, follows };
+enum class Why { requested, missing, open, stale, lookback, owed, follows, changed, outdated };
 std::string_view to_string(Why why);
 
 struct Batch {
@@ -35,6 +37,8 @@ struct Batch {
 
 inline constexpr std::size_t max_batches = 1'000'000;
 
+/// What a request with a range asks for, or else the model's life so far, in whole windows. It may be empty.
+Interval requested_time(const TimeFacts& facts, const Request& request);
 /// The windows to load, in order. Throws ConfigError if there are over `max_batches`.
 std::vector<Batch> due_batches(const TimeFacts& facts, const Request& request, bool rebuilding);
 

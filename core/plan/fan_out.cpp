@@ -5,6 +5,7 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/plan/checks.hpp"
 #include "core/plan/sharing.hpp"
 
 namespace sluice {
@@ -139,6 +140,7 @@ void plan_partitions(ModelPlan& plan, const ModelFacts& facts, const Request& re
   if (!plan.claim.partitions.empty() && std::ranges::any_of(jobs, has_unlike_names)) plan.claim.partitions.clear();
   plan.windows = std::exchange(plan.jobs, std::move(jobs));
   plan.by_partition = true;
+  skip_unchanged_partitions(plan, facts, request, partitions.present);
 }
 
 void plan_spool(ModelPlan& plan, const ModelFacts& facts, const Capabilities& reader, std::int64_t row_bytes) {

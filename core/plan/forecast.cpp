@@ -100,8 +100,8 @@ Range<std::int64_t> statements_of(const ModelPlan& plan) {
   constexpr std::int64_t per_commit = 4;
   const bool commits_alone = plan.mode != Mode::staged && !plan.shares_commits && !plan.one_commit;
   return {1 + (jobs * per_job.least) + (per_commit * (commits_alone ? jobs : 1)) + swap.least + hooks,
-          10 + count(model.inputs.size()) + (jobs * per_job.most) + (per_commit * (plan.one_commit ? 1 : jobs)) +
-              swap.most + extra};
+          10 + (count(model.inputs.size()) * (model.inherited_changes ? 4 : 1)) + (jobs * per_job.most) +
+              (per_commit * (plan.one_commit ? 1 : jobs)) + swap.most + extra};
 }
 
 }  // namespace

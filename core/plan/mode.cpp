@@ -154,6 +154,9 @@ class ModeChooser {
     if (mode == Mode::delete_first && (facts_.request.max_duration || facts_.request.max_batches)) {
       refuse(mode, "--max-duration or --max-batches would leave the rest of the range empty");
     }
+    if (mode == Mode::delete_first && facts_.model.audits.max_shrink) {
+      refuse(mode, "the old rows would be gone before max_shrink could keep them");
+    }
     settle(mode, {facts_.request.mode ? "chosen by --mode" : "chosen by the model's `mode`"});
     if (mode == Mode::delete_first) {
       choice_.warnings.emplace_back("delete-first is not atomic: readers see the range empty until its batches land");

@@ -53,6 +53,8 @@ std::set<std::int64_t> Partition::numbers() const {
   return all;
 }
 
+std::string Partition::name() const { return typed_name(*this); }
+
 bool Partition::is_named(const std::string& value) const {
   return std::ranges::contains(each_spelling(), value, typed_name);
 }

@@ -24,9 +24,11 @@ struct Partition {
   [[nodiscard]] std::string label() const;
   /// Tells it from every other partition, in the ledger.
   [[nodiscard]] std::string ledger_key() const;
-  /// Whether --partition names it: its values joined by commas, with NULL for none.
   /// Its `partition_number`s. There are several only if the warehouse takes unlike names for one.
   [[nodiscard]] std::set<std::int64_t> numbers() const;
+  /// As --partition names it: its values joined by commas, with NULL for none.
+  [[nodiscard]] std::string name() const;
+  /// Whether that is its name, in any of its spellings.
   [[nodiscard]] bool is_named(const std::string& value) const;
   /// One partition for each combination of spellings.
   [[nodiscard]] std::vector<Partition> each_spelling() const;

@@ -4,8 +4,11 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/base/wording.hpp"
+#include "core/plan/checks.hpp"
 #include "core/plan/sharing.hpp"
 #include "core/plan/warnings.hpp"
+#include "core/time/spelling.hpp"
 
 namespace sluice {
 namespace {
@@ -66,24 +69,55 @@ Destination job_destination(const LoadMethod& method, const ModelFacts& facts, c
   return facts.table.exists() ? Destination::table : Destination::new_table;
 }
 
-void check_zone(const TimeFacts& time) {
-  for (const auto& stretch : time.coverage.within()) {
+void check_zone(const TimeFacts& time, const Coverage& coverage, const IntervalSet& windows) {
+  const std::vector<Interval> ranges = windows.intervals();
+  for (const auto& stretch :
+       coverage.within(ranges.empty() ? all_time : Interval{ranges.front().start, ranges.back().end})) {
     const std::string& zone = stretch.load.zone;
     if (zone.empty() || zone == time.project.zone.name()) continue;
     throw ConfigError{formatted(
         "{0} was loaded in time zone {1}, and windows in {2} would leave gaps and overlaps; set `timezone` back, or "
         "rebuild it with `sluice run --select {0} --full-refresh`{3}",
         time.model.name, zone, time.project.zone.name(),
-        time.model.full_refresh == false ? ", without its full_refresh = false" : "")};
+        time.model.full_refresh == false     ? ", without its full_refresh = false"
+        : time.model.batching->frozen_before ? ", without its frozen_before"
+                                             : "")};
   }
+}
+
+void plan_frozen(ModelPlan& plan, const TimeFacts& time, const Request& request) {
+  const IntervalSet frozen = frozen_time(time, request.now);
+  if (frozen.empty()) return;
+  if (plan.builds_aside()) {
+    check_zone(time, *time.live, frozen);
+    plan.kept = frozen;
+    for (const auto& stretch : time.coverage.within()) plan.kept.remove(stretch.interval);
+  }
+  if (!plan.builds_aside() && !(request.has_range() && frozen.overlaps(requested_time(time, request)))) return;
+  plan.warnings.push_back(
+      formatted("the batches of {} are frozen, and keep their rows; to replace them, change frozen_before",
+                range_text({frozen.intervals().front().start, frozen.intervals().back().end}, time.project.zone)));
+}
+
+/// What is left out stays outdated, and so needs no other record.
+void take_newest_outdated(ModelPlan& plan, const Request& request) {
+  const auto left = std::ssize(plan.batches) - request.max_batches.value_or(max_batches);
+  if (left <= 0) return;
+  // A model that reads itself can only go forwards.
+  const auto first = plan.model->reads_itself ? plan.batches.end() - left : plan.batches.begin();
+  plan.batches.erase(first, first + left);
+  plan.warnings.push_back(formatted("--max-batches leaves {} for a later `sluice run --outdated`",
+                                    counted_batches(static_cast<std::size_t>(left))));
 }
 
 void plan_windows(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
   const TimeFacts time = facts.time_for(plan.destination);
   const Batching& batching = *facts.model.batching;
-  check_zone(time);
+  check_zone(time, time.coverage, {});
   plan.batches = due_batches(time, request, plan.builds_aside());
-  if (plan.batches.empty() && plan.destination == Destination::rebuild && facts.table.exists()) {
+  plan_frozen(plan, time, request);
+  if (request.outdated) take_newest_outdated(plan, request);
+  if (plan.batches.empty() && plan.kept.empty() && plan.destination == Destination::rebuild && facts.table.exists()) {
     throw ConfigError{
         formatted("{}: no batch lies in the range, so a full refresh would empty the table; check the "
                   "dates against the model's `begin` and `end`",
@@ -98,7 +132,9 @@ void plan_windows(ModelPlan& plan, const ModelFacts& facts, const Request& reque
         (plan.starts_table || is_earliest) && !plan.batches.empty() && plan.batches.front().id == first.id;
   }
   plan.jobs = group_into_jobs(plan.batches, static_cast<std::size_t>(batching.batches_per_query));
-  if (plan.batches.empty() && plan.destination == Destination::table) plan.destination = Destination::nowhere;
+  const bool has_no_use =
+      plan.destination == Destination::table || (plan.destination == Destination::new_table && request.outdated);
+  if (plan.batches.empty() && has_no_use) plan.destination = Destination::nowhere;
 }
 
 /// Whether this request has already published the model's only job. Doing it again would append its rows twice.
@@ -119,12 +155,16 @@ void check_partition_flag(const ModelPlan& plan, const ModelFacts& facts, const 
 void plan_jobs(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
   plan.destination = job_destination(plan.method, facts, request);
   check_partition_flag(plan, facts, request);
+  if (!plan.method.by_window() && trusts_fingerprints(facts, request) && is_unchanged(facts.changes, facts.history)) {
+    plan.destination = Destination::nowhere;
+    if (!facts.changes.is_provisional) plan.notes.emplace_back("its inputs are as they were when it was loaded");
+  }
   plan.starts_table = plan.destination != Destination::table && facts.time_for(plan.destination).coverage.empty() &&
                       (plan.destination != Destination::resumed_rebuild || !facts.history.landed.contains(request.id));
   if (plan.method.by_window()) {
     plan_windows(plan, facts, request);
   } else if (plan.destination != Destination::nowhere && !done_in_one_job(plan, facts, request)) {
-    plan.jobs = {{.id = "all", .closed_until = all_time.end}};
+    plan.jobs = {{.id = "all", .closed_until = all_time.end, .is_changed = trusts_fingerprints(facts, request)}};
   }
   plan.ranges = ranges_of(plan.jobs);
   if (plan.method.removal == Removal::nothing && plan.destination == Destination::table && !plan.jobs.empty() &&
@@ -234,10 +274,12 @@ Relation ModelFacts::relation_for(Destination destination) const {
 
 TimeFacts ModelFacts::time_for(Destination destination) const {
   static const Coverage nothing;
-  if (destination == Destination::resumed_rebuild) return {project, model, history.rebuild->coverage, upstream};
+  const Coverage* const live = table.kind == TableKind::table ? &history.live : nullptr;
+  if (destination == Destination::resumed_rebuild)
+    return {project, model, history.rebuild->coverage, upstream, nullptr, live};
   if (destination == Destination::rebuild || destination == Destination::new_table)
-    return {project, model, nothing, upstream};
-  return {project, model, history.live, upstream, &history.owed};
+    return {project, model, nothing, upstream, nullptr, live};
+  return {project, model, history.live, upstream, &history.owed, live, &changes};
 }
 
 bool must_finish_swap(const ModelFacts& facts, const Request& request) {
@@ -269,6 +311,17 @@ void assume_rebuild_behind(ModelFacts& facts, Request& request) {
   }
 }
 
+void set_aside_empty(ModelPlan& plan, const IntervalSet& empty) {
+  const auto rest = std::ranges::stable_partition(
+      plan.batches, [&](const Batch& batch) { return !empty.covers(batch.window.instants); });
+  if (rest.empty()) return;
+  plan.notes.push_back(formatted("{} with no input and no old rows {} recorded without a query",
+                                 counted_batches(rest.size()), rest.size() == 1 ? "is" : "are"));
+  plan.empty_jobs = group_into_jobs({rest.begin(), rest.end()}, max_batches);
+  plan.batches.erase(rest.begin(), rest.end());
+  plan.jobs = group_into_jobs(plan.batches, static_cast<std::size_t>(plan.model->batching->batches_per_query));
+}
+
 bool may_start_table(const ModelPlan& plan, const ModelFacts& facts) {
   return plan.destination == Destination::table && !plan.starts_table && plan.method.cut != Cut::none &&
          facts.history.live.empty() && facts.history.landed.empty() && facts.rivals.empty();
@@ -288,6 +341,7 @@ ModelPlan plan_work(const ModelFacts& facts, const Request& request) {
     default: plan_jobs(plan, facts, request);
   }
   plan_claim(plan, facts, request);
+  plan_checks(plan, facts, request);
   plan.restates = plan.destination != Destination::nowhere && restates_table(plan, facts, request);
   plan.hooks_owed = hooks_owed(facts);
   plan.timing = facts.history.timing;
@@ -313,7 +367,7 @@ void plan_mode(ModelPlan& plan, const ModelFacts& facts, const Request& request,
                                    plan.jobs.size(), is_routine ? plan.timing : std::nullopt, facts.crowded});
   choice.warnings.insert(choice.warnings.begin(), plan.warnings.begin(), plan.warnings.end());
   static_cast<ModeChoice&>(plan) = std::move(choice);
-  if (!plan.jobs.empty()) plan.jobs.front().first = true;
+  if (!plan.jobs.empty() && plan.kept.empty()) plan.jobs.front().first = true;
   if (method.by_partition() && !plan.by_partition && !plan.jobs.empty()) {
     plan.reasons.emplace_back(plan.partitions_unlisted ? "its partitions are listed when it runs, and may change this"
                                                        : "without partition_pushdown, one query reads every partition");
@@ -344,6 +398,9 @@ ModelState state_after(const ModelPlan& plan, const ModelFacts& facts, const Req
   const InputVersions read = versions_read(facts.upstream, nullptr, all_time);
   if (!plan.method.by_partition() || (request.partitions.empty() && request.shard.is_whole())) history.read = read;
   history.live = facts.time_for(plan.destination).coverage;
+  for (const Interval& kept : plan.kept.intervals()) {
+    for (const auto& [interval, load] : facts.history.live.within(kept)) history.live.set(interval, load);
+  }
   if (plan.builds_aside()) {
     history.replaced = grant;
     history.rebuilt_by = request.id;

@@ -27,8 +27,10 @@ struct Job {
   bool gone = false;  ///< The partition has left the source, so there is only something to delete.
   bool first = false;
   bool restates = false;
-  std::int64_t rows = 0;  ///< About how many it reads; 0 if that is unknown.
-  int pieces = 1;         ///< The queries that it starts out as.
+  bool is_changed = false;  ///< It is not cut by time, and runs because its input is not what it read.
+  std::string fingerprint;  ///< Of its partition's input, if that is tracked.
+  std::int64_t rows = 0;    ///< About how many it reads; 0 if that is unknown.
+  int pieces = 1;           ///< The queries that it starts out as.
 };
 
 /// Where a model's rows go.
@@ -48,14 +50,21 @@ struct ModelPlan : ModeChoice {
   std::vector<Batch> batches;
   std::vector<Window> ranges;  ///< The time that it covers, with neighbouring windows joined.
   std::vector<Job> jobs;
-  bool by_partition = false;  ///< The partitions were listed, and each job has one.
+  std::vector<Job> empty_jobs;  ///< They have no input and no old rows, so they are only recorded.
+  IntervalSet kept;             ///< Frozen windows that a rebuild must take from the table.
+  bool by_partition = false;    ///< The partitions were listed, and each job has one.
   bool partitions_unlisted = false;
   std::vector<Job> windows;  ///< If `by_partition`, the jobs before they were crossed with the partitions.
   SpoolLessons spool;
-  bool starts_table = false;  ///< The first job will be the first that the destination gets.
-  bool restates = false;      ///< As in Batch, for the whole table.
-  bool overwrites = false;    ///< One statement replaces the table, and nothing is built aside.
-  bool crowded = false;       ///< As in ModelFacts.
+  bool starts_table = false;    ///< The first job will be the first that the destination gets.
+  bool restates = false;        ///< As in Batch, for the whole table.
+  bool overwrites = false;      ///< One statement replaces the table, and nothing is built aside.
+  bool crowded = false;         ///< As in ModelFacts.
+  bool awaits_inputs = false;   ///< What it must load is known only once its parents have ended.
+  bool is_provisional = false;  ///< As in InputChanges.
+  std::vector<LedgerEntry>
+      checks;                      ///< What the ledger should learn from the fingerprints, once the plan has succeeded.
+  std::vector<std::string> notes;  ///< On what is loaded, where the reasons are on how.
   std::optional<Timing> timing;
   std::vector<HookTiming> pre_hooks;
   std::set<Grant> hooks_owed;  ///< Earlier loads, after which the post-hooks have not run.
@@ -84,8 +93,10 @@ struct ModelFacts {
   std::vector<UpstreamState> upstream;
   Relation relation;  ///< Where `table` is.
   std::vector<Rival> rivals;
-  bool one_session_only = false;  ///< The adapter lacks `microbatch_concurrency`.
-  bool crowded = false;           ///< The run has as many models that could run beside it as it has threads.
+  bool one_session_only = false;     ///< The adapter lacks `microbatch_concurrency`.
+  bool crowded = false;              ///< The run has as many models that could run beside it as it has threads.
+  bool has_pending_parents = false;  ///< The plan is made before a run, which may change the parents' rows.
+  InputChanges changes;              ///< ChangeScanner fills them in.
 
   /// The table that a plan with this destination writes to. It is missing if the plan is to create it.
   [[nodiscard]] const Table& table_for(Destination destination) const;
@@ -111,6 +122,9 @@ ModelPlan plan_work(const ModelFacts& facts, const Request& request);
 /// is a second step. Throws ConfigError.
 void plan_mode(ModelPlan& plan, const ModelFacts& facts, const Request& request, const Capabilities& declared,
                const CapabilityOverrides& overrides, bool empty_in_range);
+
+/// Takes the batches that lie in `empty` out of the plan's jobs.
+void set_aside_empty(ModelPlan& plan, const IntervalSet& empty);
 
 /// Whether the ledger knows of no load of the plan's existing table, so that its first job is the model's first if the
 /// table is empty.

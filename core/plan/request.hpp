@@ -19,6 +19,8 @@ struct Request {
   std::optional<IntervalSet> windows;  ///< Set if only these are wanted of the range.
   std::vector<std::string> partitions;
   bool full_refresh = false;
+  bool outdated = false;  ///< Only the windows that an earlier definition built are wanted.
+  bool repairs = false;   ///< The table was found to be wrong, so no fingerprint is trusted.
   std::optional<Mode> mode;
   int threads = 1;
   bool fail_fast = false;
@@ -34,9 +36,11 @@ struct Request {
   std::string work;
 
   [[nodiscard]] bool has_range() const { return event_time_start || event_time_end; }
+  /// Whether it names its windows, in place of taking those that are due.
+  [[nodiscard]] bool chooses_windows() const { return has_range() || outdated; }
   /// Whether it asks for what is due, and no more or less.
   [[nodiscard]] bool is_plain() const {
-    return !has_range() && partitions.empty() && !full_refresh && shard.is_whole();
+    return !chooses_windows() && !repairs && partitions.empty() && !full_refresh && shard.is_whole();
   }
 };
 

@@ -15,7 +15,7 @@ bool has_hooks(const Model& model) { return !model.pre_hooks.empty() || !model.p
 bool can_follow(const ModelPlan& plan) {
   const Model& model = *plan.model;
   return plan.method.cut == Cut::window && !model.recipe && !has_hooks(model) && model.audits.sql.empty() &&
-         plan.mode != Mode::delete_first;
+         plan.mode != Mode::delete_first && !plan.awaits_inputs && !model.batching->skip_empty;
 }
 
 RunOrder nearest_selected(const Project& project, const std::vector<ModelPlan>& plans) {

@@ -106,7 +106,7 @@ Claim claim_of(const ModelPlan& plan, const ModelFacts& facts, const Request& re
   Claim claim;
   for (const Window& range : plan.ranges) claim.windows.add(range.instants);
   const bool some_partitions = plan.method.by_partition() && !request.partitions.empty();
-  if (plan.method.by_window() && !some_partitions) claim.owed = claim.windows;
+  if (plan.method.by_window() && !some_partitions && !request.outdated) claim.owed = claim.windows;
   if (is_exclusive(plan, facts)) {
     claim.windows.add(all_time);
   } else if (some_partitions && request.partitions.size() <= most_partitions_claimed) {

@@ -71,6 +71,21 @@ std::string flag_time(Instant instant, const Zone& zone) {
 
 }  // namespace
 
+Instant frozen_until(const Project& project, const Model& model, Instant now) {
+  if (!model.batching || !model.batching->frozen_before) return all_time.start;
+  return project.calendar(model).window_at(model.batching->frozen_before->at(now, project.zone)).instants.start;
+}
+
+IntervalSet frozen_time(const TimeFacts& facts, Instant now) {
+  IntervalSet frozen;
+  const Instant until = frozen_until(facts.project, facts.model, now);
+  if (facts.live == nullptr || until == all_time.start) return frozen;
+  const Calendar calendar = facts.project.calendar(facts.model);
+  for (const auto& stretch : facts.live->within({all_time.start, until}))
+    frozen.add(calendar.round_out(stretch.interval).instants);
+  return frozen;
+}
+
 Span rounding_reach(const Calendar& calendar, std::optional<Unit> grain) {
   if (!grain) return {};
   // Weeks line up with no other unit, and the warehouse's may start on another day than the model's.
@@ -144,9 +159,15 @@ Restatements restated_since(const TimeFacts& facts, Grant accepted, bool uncerta
   return found;
 }
 
-Restatements doubts_about(const TimeFacts& facts, const History& history) {
-  if (facts.model.batching) return restated_since(facts, history.accepted, true);
+Restatements doubts_about(const TimeFacts& facts, const History& history, Instant now) {
   Restatements found;
+  if (facts.model.batching) {
+    found = restated_since(facts, history.accepted, true);
+    found.time.remove_all(frozen_time(facts, now));
+    // There the fingerprints show which windows a restatement has reached.
+    if (facts.changes != nullptr && facts.changes->sees_every_change) found.time.remove(facts.changes->watched);
+    return found;
+  }
   if (!load_method(facts.project, facts.model).accumulates()) return found;
   // Its SQL may pick only new rows, so a run does not show that it took in a change to old ones.
   for (const UpstreamState& input : facts.upstream) {

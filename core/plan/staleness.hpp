@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/plan/input_changes.hpp"
 #include "core/plan/upstream.hpp"
 
 namespace sluice {
@@ -17,7 +18,14 @@ struct TimeFacts {
   const Coverage& coverage;
   const std::vector<UpstreamState>& upstream;
   const Coverage* owed = nullptr;
+  const Coverage* live = nullptr;  ///< Of the model's table, even if `coverage` is of its rebuild.
+  const InputChanges* changes = nullptr;
 };
+
+/// The end of the last window that `frozen_before` covers.
+Instant frozen_until(const Project& project, const Model& model, Instant now);
+/// The windows before then that the model's table holds.
+IntervalSet frozen_time(const TimeFacts& facts, Instant now);
 
 /// How much later than a window the rows that are rounded down into it may be.
 Span rounding_reach(const Calendar& calendar, std::optional<Unit> grain);
@@ -46,7 +54,7 @@ struct Restatements {
 Restatements restated_since(const TimeFacts& facts, Grant accepted, bool uncertain_only);
 
 /// Rows that may be out of date, where Sluice cannot tell which: those of a batched or an accumulating model.
-Restatements doubts_about(const TimeFacts& facts, const History& history);
+Restatements doubts_about(const TimeFacts& facts, const History& history, Instant now);
 /// Says so, and names the commands that settle it. Empty if there are no doubts.
 std::string doubt_message(const Project& project, const Model& model, const Restatements& doubts);
 

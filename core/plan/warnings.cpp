@@ -51,11 +51,16 @@ void warn_about_history(ModelPlan& plan, const ModelFacts& facts, const Request&
   }
   if (!plan.method.by_window() && !plan.method.accumulates()) return;
   const History after = state_after(plan, facts, request).history;
-  if (plan.method.by_window() && !outdated_time(facts.model, after.live).empty()) {
-    plan.warnings.push_back(
-        formatted("the definition has changed since some batches were loaded; redo them with --full-refresh, or with "
-                  "--event-time-start and --event-time-end, or keep them with `sluice adopt --accept --select {}`",
-                  facts.model.name));
+  const TimeFacts time{facts.project, facts.model, after.live, facts.upstream, nullptr, &after.live, &facts.changes};
+  if (plan.method.by_window() && !request.outdated) {
+    IntervalSet outdated = outdated_time(facts.model, after.live);
+    outdated.remove_all(frozen_time(time, request.now));
+    if (!outdated.empty()) {
+      plan.warnings.push_back(
+          formatted("the definition has changed since some batches were loaded; redo them with --outdated or "
+                    "--full-refresh, or keep them with `sluice adopt --accept --select {}`",
+                    facts.model.name));
+    }
   }
   if (plan.method.accumulates() && plan.destination == Destination::table &&
       has_outdated_rows(facts.model, facts.history)) {
@@ -64,7 +69,7 @@ void warn_about_history(ModelPlan& plan, const ModelFacts& facts, const Request&
                   "with `sluice adopt --accept --select {}`",
                   facts.model.name));
   }
-  const Restatements doubts = doubts_about({facts.project, facts.model, after.live, facts.upstream}, after);
+  const Restatements doubts = doubts_about(time, after, request.now);
   if (!doubts.time.empty()) plan.warnings.push_back(doubt_message(facts.project, facts.model, doubts));
 }
 

@@ -218,6 +218,24 @@ std::string context_of(const Model& model, const std::vector<Model>& earlier, co
   return digest(join({facts.begin(), facts.end()}, "\n"));
 }
 
+std::optional<Changes> inherited_changes(const Model& model, const std::vector<Model>& earlier,
+                                         const std::vector<Source>& sources) {
+  std::optional<Changes> inherited;
+  const auto take = [&](const std::optional<Changes>& parent) {
+    if (!parent) return;
+    const std::optional<Horizon> so_far = inherited ? inherited->since : parent->since;
+    inherited = {.since = so_far && parent->since ? std::optional{so_far->or_earlier(*parent->since)} : std::nullopt};
+  };
+  for (const Input& input : model.inputs) {
+    if (input.kind == Input::Kind::source) {
+      take(sources[input.index].changes);
+    } else {
+      take(earlier[input.index].changes ? earlier[input.index].changes : earlier[input.index].inherited_changes);
+    }
+  }
+  return inherited;
+}
+
 }  // namespace
 
 std::vector<Model> link_models(std::vector<ModelDraft> drafts, const std::vector<Source>& sources) {
@@ -233,6 +251,7 @@ std::vector<Model> link_models(std::vector<ModelDraft> drafts, const std::vector
       if (input.kind == Input::Kind::model) input.index = positions[input.index];
     }
     models.back().context = context_of(models.back(), models, sources);
+    models.back().inherited_changes = inherited_changes(models.back(), models, sources);
   }
   return models;
 }

@@ -12,7 +12,7 @@
 #include "core/base/config_error.hpp"
 #include "core/project/recipe.hpp"
 #include "core/template/sql_template.hpp"
-#include "core/time/calendar.hpp"
+#include "core/time/horizon.hpp"
 
 namespace sluice {
 
@@ -41,6 +41,13 @@ struct EventTime {
   Location where;
 };
 
+/// How to find out which of a table's rows have changed.
+struct Changes {
+  std::string column;  ///< One that every write sets. Empty for a checksum of them all.
+  std::optional<Horizon> since;
+  Location where;
+};
+
 /// What a source and a model have in common: a table that models can read.
 struct Node {
   std::string name;   ///< "daily" for a model; "raw.events" for a source.
@@ -48,6 +55,7 @@ struct Node {
   std::optional<EventTime> event_time;
   std::vector<std::string> partition_key;
   Location where;
+  std::optional<Changes> changes;
 };
 
 struct Source : Node {
@@ -73,6 +81,8 @@ struct Batching {
   std::chrono::weekday week_start = std::chrono::Monday;
   int lookback = 1;
   int batches_per_query = 1;
+  bool skip_empty = false;
+  std::optional<Horizon> frozen_before;
 };
 
 /// What a batch's rows must pass before they are published.
@@ -85,8 +95,9 @@ struct Audits {
   std::vector<std::string> not_null;
   std::vector<std::vector<std::string>> unique;
   std::vector<Query> sql;
+  std::optional<double> max_shrink;  ///< The share of its rows that a batch may lose.
 
-  [[nodiscard]] bool empty() const { return not_null.empty() && unique.empty() && sql.empty(); }
+  [[nodiscard]] bool empty() const { return not_null.empty() && unique.empty() && sql.empty() && !max_shrink; }
 };
 
 /// A CSV file in seeds/, which is loaded as a table.
@@ -103,6 +114,8 @@ struct Model : Node {
   std::string definition;
   /// A digest of the rest of what decides them: the views that it reads through, its sources and its batch size.
   std::string context;
+  /// Set if any ancestor has `changes`: a checksum that reaches as far back as they do.
+  std::optional<Changes> inherited_changes;
 
   Materialization materialized = Materialization::view;
   Strategy strategy = Strategy::none;

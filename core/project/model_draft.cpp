@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <tuple>
 #include <utility>
 
@@ -48,7 +49,8 @@ Batching read_batch_tuning(const SettingsReader& keys, const DraftContext& conte
 
 /// Ignoring one of these would leave the author believing that the model is batched, or holds fewer rows.
 void refuse_batch_keys(const SettingsReader& keys, Materialization materialized) {
-  for (const std::string_view key : {"incremental_strategy", "batch_size", "begin", "end", "reads", "split_by"}) {
+  for (const std::string_view key :
+       {"incremental_strategy", "batch_size", "begin", "end", "reads", "split_by", "skip_empty", "frozen_before"}) {
     if (const Setting* setting = keys.find(key)) {
       setting->refuse(formatted(R"(does nothing in a {}; remove it, or set materialized = "incremental")",
                                 to_string(materialized)));
@@ -57,7 +59,8 @@ void refuse_batch_keys(const SettingsReader& keys, Materialization materialized)
 }
 
 void check_one_query(const SettingsReader& keys, const Model& model) {
-  for (const std::string_view key : {"batch_size", "begin", "end", "reads", "split_by", "mode"}) {
+  for (const std::string_view key :
+       {"batch_size", "begin", "end", "reads", "split_by", "mode", "skip_empty", "frozen_before"}) {
     if (const Setting* setting = keys.find(key)) {
       setting->refuse(formatted("does nothing in {}, which is one query; remove it", to_string(model.strategy)));
     }
@@ -72,6 +75,9 @@ void read_batches(const SettingsReader& keys, const Zone& zone, const EventTime&
   batching.size = keys.required("batch_size", "day").parsed(parse_span);
   batching.begin = keys.required("begin", "2024-01-01").parsed(instant);
   batching.end = keys.parsed("end", instant);
+  batching.skip_empty = keys.flag("skip_empty").value_or(false);
+  batching.frozen_before =
+      keys.parsed("frozen_before", [&](std::string_view text) { return Horizon::parse(text, zone); });
   if (batching.end && *batching.end <= batching.begin) {
     keys.find("end")->refuse("must be after `begin`; it is the first moment that is left out");
   }
@@ -124,7 +130,8 @@ void read_materialization(const SettingsReader& keys, const DraftContext& contex
     const Setting& key = keys.required("partition_key", "region");
     if (model.partition_key.empty()) key.refuse("must name at least one column");
     const auto is_set = [&](std::string_view name) { return keys.find(name) != nullptr; };
-    if (std::ranges::none_of(std::array{"batch_size", "begin", "end", "reads"}, is_set)) return;
+    if (std::ranges::none_of(std::array{"batch_size", "begin", "end", "reads", "skip_empty", "frozen_before"}, is_set))
+      return;
   }
   std::ignore = keys.required("event_time", "created_at");
   read_batches(keys, context.zone, *model.event_time, batching);
@@ -177,8 +184,9 @@ std::vector<SqlTemplate> compile_hooks(const Setting* hooks, const TemplateScope
 }
 
 Audits read_audits(const Setting& table, const TemplateScope& scope, References& references) {
-  const SettingsReader keys{table, "`audits`", {"not_null", "unique", "sql"}};
+  const SettingsReader keys{table, "`audits`", {"not_null", "unique", "sql", "max_shrink"}};
   Audits audits{.not_null = keys.columns("not_null")};
+  if (const Setting* share = keys.find("max_shrink")) audits.max_shrink = read_max_shrink(*share);
   if (const Setting* unique = keys.find("unique")) {
     for (const Setting* key : unique->one_or_many()) {
       auto& columns = audits.unique.emplace_back();
@@ -197,8 +205,9 @@ Audits read_audits(const Setting& table, const TemplateScope& scope, References&
 
 NodeKeys read_node_keys(const Setting& table, std::string owner, std::vector<std::string_view> own,
                         const DraftContext& context) {
-  own.insert(own.end(), {"enabled", "schema", "alias", "tags", "event_time", "event_time_format", "partition_key",
-                         "cluster_by", "pre_hook", "post_hook", "audits", "grants", "indexes"});
+  own.insert(own.end(),
+             {"enabled", "schema", "alias", "tags", "event_time", "event_time_format", "partition_key", "cluster_by",
+              "pre_hook", "post_hook", "audits", "grants", "indexes", "changes", "changes_since"});
   const auto is_own = [&](const Setting& entry) { return std::ranges::contains(own, entry.key); };
   std::vector<std::string> adapter_keys;
   if (context.adapter_keys && !std::ranges::all_of(table.entries(), is_own)) adapter_keys = context.adapter_keys();
@@ -226,6 +235,7 @@ ModelDraft draft_node(const std::string& name, const Location& where, const Node
   model.relation = read_relation(keys, model);
   model.tags = keys.texts("tags");
   model.event_time = read_event_time(keys);
+  model.changes = read_changes(keys, context.zone);
   model.partition_key = keys.columns("partition_key");
   model.split_by = unquoted(keys.text("split_by"));
   model.concurrent_batches = keys.flag("concurrent_batches");
@@ -247,7 +257,7 @@ ModelDraft draft_model(const std::string& name, const Setting& settings, const P
       read_node_keys(settings, formatted("model `{}`", name),
                      {"materialized", "incremental_strategy", "batch_size", "begin", "end", "week_start", "lookback",
                       "batches_per_query", "mode", "concurrent_batches", "full_refresh", "reads", "hybrid",
-                      "unique_key", "split_by", "on_schema_change", "on_stray_rows"},
+                      "unique_key", "split_by", "on_schema_change", "on_stray_rows", "skip_empty", "frozen_before"},
                      context);
   References references;
   ModelDraft draft = draft_node(name, sql.where, keys, context, references);
@@ -261,6 +271,10 @@ ModelDraft draft_model(const std::string& name, const Setting& settings, const P
       references);
   model.sql = std::move(compiled.sql);
   model.reads_itself = compiled.reads_itself;
+  if (model.reads_itself && model.batching && model.batching->skip_empty) {
+    keys.find("skip_empty")
+        ->refuse("cannot be used in a model that reads itself, whose own rows are input too; remove it");
+  }
   draft.essence = std::move(compiled.essence);
   draft.references = references.all();
   return draft;
@@ -273,6 +287,30 @@ std::optional<EventTime> read_event_time(const SettingsReader& keys) {
   }
   if (column == nullptr) return std::nullopt;
   return EventTime{column->column(), keys.text("event_time_format"), column->where};
+}
+
+std::optional<Changes> read_changes(const SettingsReader& keys, const Zone& zone) {
+  const Setting* method = keys.find("changes");
+  const auto since = keys.parsed("changes_since", [&](std::string_view text) { return Horizon::parse(text, zone); });
+  if (method == nullptr) {
+    if (since) keys.find("changes_since")->refuse(R"(needs `changes`, as in changes = "checksum")");
+    return std::nullopt;
+  }
+  if (method->kind == Setting::Kind::table) {
+    return Changes{SettingsReader{*method, "`changes`", {"column"}}.required("column", "loaded_at").column(), since,
+                   method->where};
+  }
+  if (!equals_ignoring_case(method->value, "checksum"))
+    method->refuse(R"(must be "checksum", or a column as in { column = "loaded_at" })");
+  return Changes{"", since, method->where};
+}
+
+double read_max_shrink(const Setting& setting) {
+  const std::string& text = setting.text();
+  double share = -1;
+  const char* const end = std::to_address(text.end());
+  if (std::from_chars(text.data(), end, share).ptr == end && share >= 0 && share <= 1) return share;
+  setting.refuse("must be from 0 to 1; with 0.5 a batch may lose half of its rows");
 }
 
 bool can_show(const EventTime& event_time, Unit unit) {

@@ -59,6 +59,10 @@ ModelDraft draft_node(const std::string& name, const Location& where, const Node
 /// The keys `event_time` and `event_time_format`, which sources have too.
 std::optional<EventTime> read_event_time(const SettingsReader& keys);
 
+/// The keys `changes` and `changes_since`, which sources have too.
+std::optional<Changes> read_changes(const SettingsReader& keys, const Zone& zone);
+/// The value of `max_shrink`.
+double read_max_shrink(const Setting& setting);
 /// Whether the column's format can show every boundary of batches or reads in this unit.
 bool can_show(const EventTime& event_time, Unit unit);
 

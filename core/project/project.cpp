@@ -89,12 +89,13 @@ Source read_source(const std::string& group, const Setting& table, const Project
   }
   Source source;
   source.name = formatted("{}.{}", group, table.key);
-  const SettingsReader keys{
-      table,
-      formatted("[sources.{}]", source.name),
-      {"event_time", "event_time_format", "partition_key", "connection", "schema", "identifier", "database"}};
+  const SettingsReader keys{table,
+                            formatted("[sources.{}]", source.name),
+                            {"event_time", "event_time_format", "partition_key", "connection", "schema", "identifier",
+                             "database", "changes", "changes_since"}};
   source.relation = {keys.text("database"), keys.text("schema", group), keys.text("identifier", table.key)};
   source.event_time = read_event_time(keys);
+  source.changes = read_changes(keys, project.zone);
   source.partition_key = keys.columns("partition_key");
   source.where = table.where;
   if (const Setting* connection = keys.find("connection")) {

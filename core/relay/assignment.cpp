@@ -21,16 +21,46 @@ constexpr int first_retry_ms = 50;
 
 Instant instant_of(const Json& seconds) { return Instant{std::chrono::seconds{seconds.get<std::int64_t>()}}; }
 
+/// The keys of meta.sluice that the plugin passes on.
+Setting as_setting(const std::string& key, const Json& value) {
+  if (!value.is_object())
+    return {Setting::Kind::text, key, value.is_string() ? value.get<std::string>() : value.dump()};
+  Setting table{Setting::Kind::table, key};
+  for (const auto& [name, item] : value.items()) table.items.push_back(as_setting(name, item));
+  return table;
+}
+
+void read_table(const Json& given, Node& node) {
+  node.name = given.at("name");
+  const Json& relation = given.at("relation");
+  node.relation = {relation.at(0), relation.at(1), relation.at(2)};
+  if (const std::string column = given.at("event_time"); !column.empty()) {
+    node.event_time = {unquoted(column), given.value("event_time_format", "")};
+  }
+}
+
+/// A parent with `changes`. Whatever it is to dbt, it is complete by now, as a source is.
+Source read_tracked(const Json& given) {
+  Source source;
+  read_table(given, source);
+  const Setting keys = as_setting("", given.at("settings"));
+  source.changes = read_changes({keys, "meta.sluice of " + source.name, {"changes", "changes_since"}}, {});
+  return source;
+}
+
+void read_guards(const Json& given, Model& model) {
+  const Setting settings = as_setting("", given);
+  const SettingsReader keys{settings, "meta.sluice", {"max_shrink", "frozen_before"}};
+  if (const Setting* share = keys.find("max_shrink")) model.audits.max_shrink = read_max_shrink(*share);
+  model.batching->frozen_before =
+      keys.parsed("frozen_before", [](std::string_view text) { return Horizon::parse(text, {}); });
+}
+
 /// A microbatch model, or else something that passes its parents' rows on, as a view does.
 ModelDraft read_node(const Json& node) {
   ModelDraft draft;
   Model& model = draft.model;
-  model.name = node.at("name");
-  const Json& relation = node.at("relation");
-  model.relation = {relation.at(0), relation.at(1), relation.at(2)};
-  if (const std::string column = node.at("event_time"); !column.empty()) {
-    model.event_time = {unquoted(column), node.value("event_time_format", "")};
-  }
+  read_table(node, model);
   if (node.contains("batch_size")) {
     model.materialized = Materialization::incremental;
     model.strategy = Strategy::microbatch;
@@ -62,11 +92,16 @@ Assignment read_assignment(const Json& given) {
     assignment.batches.push_back({instant_of(batch.at(0)), instant_of(batch.at(1))});
   std::vector<ModelDraft> drafts;
   for (const Json& node : given.at("nodes")) drafts.push_back(read_node(node));
-  assignment.project.models = link_models(std::move(drafts), {});
+  for (const Json& parent : given.at("tracked")) {
+    const Source& source = assignment.project.sources.emplace_back(read_tracked(parent));
+    drafts.back().references.push_back({.kind = Input::Kind::source, .name = source.name, .whole = false});
+  }
+  assignment.project.models = link_models(std::move(drafts), assignment.project.sources);
 
   Model& model = assignment.model();
   model.definition = digest(given.at("checksum").get<std::string>());
   model.context = digest(to_string(model.batching->size));
+  read_guards(given.at("guards"), model);
   if (given.at("is_serial").get<bool>()) model.concurrent_batches = false;
   // Later batches would follow the range, and dbt loads only what it is asked for.
   model.reads_itself = given.at("reads_itself").get<bool>() && !assignment.only_these;

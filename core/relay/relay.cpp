@@ -53,9 +53,11 @@ std::optional<Failure> load(Channel& channel, const std::stop_source& stop) {
 
   const Request request =
       request_for(assignment, FactReader{project, warehouse, *catalog}.state(model)->history, present());
-  const std::vector<ModelPlan> plans =
-      Preflight{project, warehouse, *catalog, request}.plan({project.models.size() - 1});
-  const ModelResult result = run_models(project, request, plans, warehouse, *catalog, delegate, stop).models.front();
+  const std::vector<std::size_t> selected{project.models.size() - 1};
+  ChangeScanner changes{project, warehouse, *catalog, selected};
+  const std::vector<ModelPlan> plans = Preflight{project, warehouse, *catalog, changes, request}.plan(selected);
+  const ModelResult result =
+      run_models(project, request, plans, warehouse, *catalog, changes, delegate, stop).models.front();
   if (result.status != Status::success && plans.front().builds_aside() && !stop.stop_requested()) {
     // dbt has no way to continue a rebuild.
     take_over(project, model, warehouse, catalog.emplace(warehouse), request);

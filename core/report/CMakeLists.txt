@@ -1,5 +1,5 @@
 sluice_library(
   sluice_report
-  SOURCES plan_report.cpp progress.cpp run_report.cpp run_results_file.cpp screen.cpp status_report.cpp table_reports.cpp
+  SOURCES detail_report.cpp plan_report.cpp progress.cpp run_report.cpp run_results_file.cpp screen.cpp status_report.cpp table_reports.cpp
   PUBLIC sluice_adopt sluice_verify
   PRIVATE nlohmann_json::nlohmann_json)

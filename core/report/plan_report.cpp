@@ -34,6 +34,8 @@ std::string_view explain(Why why) {
     case Why::stale: return "what it reads was published again";
     case Why::lookback: return "lookback";
     case Why::owed: return "an earlier run did not finish it";
+    case Why::changed: return "changed: the rows that it reads are not those that it read";
+    case Why::outdated: return "outdated: an earlier definition built it";
     case Why::follows: break;
   }
   return "follows a batch that it reads";
@@ -58,8 +60,9 @@ std::string partition_list(const ModelPlan& plan) {
   for (const Job& job : plan.jobs) {
     if (!seen.insert(job.partition.get()).second || seen.size() > partitions_shown) continue;
     const std::string pieces = job.pieces > 1 ? formatted("in {} pieces", job.pieces) : "";
+    const std::string changed = job.is_changed ? "changed " : "";
     rows.push_back({job.partition->label(), counted(job.partition->rows, "row"),
-                    job.gone ? "no longer in the source, so deleted" : pieces});
+                    job.gone ? "no longer in the source, so deleted" : std::string{trim(changed + pieces)}});
   }
   if (seen.size() > partitions_shown) {
     rows.push_back({formatted("and {} more, which --format json lists", seen.size() - partitions_shown)});
@@ -81,7 +84,7 @@ void write_batch(JsonWriter& json, const Model& model, const Job& job, const Bat
   if (batch == nullptr || job.gone) {
     json.field("id", job.id);
     if (batch != nullptr) write_interval(json, job.window.instants);
-    json.field("why", job.gone ? "gone" : to_string(Why::requested));
+    json.field("why", job.gone ? "gone" : to_string(job.is_changed ? Why::changed : Why::requested));
   } else {
     json.field("id", job.partition ? formatted("{} {}", batch->id, job.partition->label()) : batch->id);
     write_interval(json, batch->window.instants);
@@ -183,6 +186,7 @@ std::string PlanReport::text() const {
     if (!plan.jobs.empty()) {
       for (const std::string& reason : plan.reasons) text += formatted("  - {}\n", reason);
     }
+    for (const std::string& note : plan.notes) text += formatted("  note: {}\n", note);
     for (const std::string& warning : plan.warnings) text += formatted("  warning: {}\n", warning);
     if (!plan.blocked.empty()) text += formatted("  warning: `run` would be turned away: {}\n", plan.blocked);
     if (!plan.failure.empty()) text += formatted("  warning: `run` will fail: {}\n", plan.failure);
@@ -207,6 +211,7 @@ std::string PlanReport::json() const {
         json.object([&] {
           write_model(json, *plan.model, plan);
           json.field("action", action_name(plan.destination));
+          if (!plan.notes.empty()) json.field("notes", plan.notes);
           if (!plan.failure.empty()) json.field("failure", plan.failure);
           if (!plan.blocked.empty()) json.field("blocked", plan.blocked);
           if (!plan.unchecked.empty()) json.field("unchecked", plan.unchecked);

@@ -14,6 +14,8 @@ constexpr int failures_shown_per_model = 3;
 
 std::string indented(const std::string& text) { return "  " + replace_all(text, "\n", "\n  "); }
 
+}  // namespace
+
 std::string failure_details(const ModelResult& result) {
   std::string text;
   if (result.failure && result.status == Status::error) {
@@ -31,8 +33,6 @@ std::string failure_details(const ModelResult& result) {
   }
   return text;
 }
-
-}  // namespace
 
 std::string outcome_text(const ModelResult& result) {
   std::vector<std::string> parts;

@@ -13,4 +13,7 @@ std::string outcome_text(const ModelResult& result);
 /// A line for each model, the first failures in full, and then, unless the run succeeded, `next_step`.
 std::string run_summary(const RunResult& run, std::string_view next_step);
 
+/// The model's failures, each after an empty line.
+std::string failure_details(const ModelResult& result);
+
 }  // namespace sluice

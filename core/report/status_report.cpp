@@ -17,6 +17,8 @@ constexpr std::size_t ranges_shown = 8;
 constexpr auto standings = std::to_array<std::pair<std::string_view, IntervalSet Standing::*>>({
     {"done", &Standing::done},
     {"open", &Standing::open},
+    {"frozen", &Standing::frozen},
+    {"changed", &Standing::changed},
     {"stale", &Standing::stale},
     {"owed", &Standing::owed},
     {"missing", &Standing::missing},
@@ -55,8 +57,17 @@ std::string model_text(const ModelStatus& status, const Zone& zone) {
   }
   if (status.definition_changed) {
     const std::string when = status.outdated.empty() ? "" : ": " + ranges_text(status.outdated, zone);
-    rows.push_back({"changed", "some rows were loaded with an earlier definition" + when});
+    rows.push_back({"outdated", "some rows were loaded with an earlier definition" + when});
   }
+  if (status.has_changed_inputs) {
+    const std::vector<std::string>& labels = status.changed_partitions;
+    const std::string more =
+        labels.size() > ranges_shown ? formatted(", and {} more", labels.size() - ranges_shown) : "";
+    rows.push_back({"changed", labels.empty()
+                                   ? "its inputs"
+                                   : join(labels | std::views::take(ranges_shown), ", ", std::identity{}) + more});
+  }
+  for (const std::string& warning : status.warnings) rows.push_back({"warning", warning});
   if (!status.doubt.empty()) rows.push_back({"in doubt", status.doubt});
   if (status.owes_post_hooks)
     rows.push_back({"hooks", "the post-hooks have not run since the last load; the next run runs them"});
@@ -82,6 +93,8 @@ void write_status(JsonWriter& json, const ModelStatus& status) {
   if (status.standing) write_standing(json, *status.standing);
   if (status.rebuild) json.key("rebuild").object([&] { write_standing(json, *status.rebuild); });
   if (status.standing) write_ranges(json, "outdated", status.outdated);
+  if (status.has_changed_inputs) json.field("changed_partitions", status.changed_partitions);
+  if (!status.warnings.empty()) json.field("warnings", status.warnings);
   if (!status.doubt.empty()) json.field("doubt", status.doubt);
   if (status.owes_post_hooks) json.field("owes_post_hooks", true);
   if (!status.holder) return;

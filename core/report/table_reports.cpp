@@ -6,7 +6,9 @@
 
 #include "core/base/secrets.hpp"
 #include "core/base/wording.hpp"
+#include "core/report/detail_report.hpp"
 #include "core/report/plan_report.hpp"
+#include "core/report/run_report.hpp"
 #include "core/report/status_report.hpp"
 
 namespace sluice {
@@ -16,7 +18,7 @@ using Verdict = Verification::Verdict;
 using Lines = std::vector<std::vector<std::string>>;
 
 constexpr std::size_t batches_shown = 50;
-constexpr auto verdict_names = std::to_array<std::string_view>({"same", "differs", "error", "skipped"});
+constexpr auto verdict_names = std::to_array<std::string_view>({"same", "differs", "error", "skipped", "fixed"});
 
 struct AdoptedSet {
   std::string_view name;
@@ -73,6 +75,7 @@ void write_adoption(JsonWriter& json, const Adoption& adoption) {
 }
 
 std::string_view remark_on(std::string_view standing) {
+  if (standing == "frozen") return "it is frozen, so no load replaces it";
   if (standing == "open") return "it was loaded before it had ended";
   if (standing == "stale") return "what it reads was published again";
   return standing == "missing" ? "the ledger does not have it" : "";
@@ -140,6 +143,10 @@ std::string verified_text(const Verification& result) {
   std::string text = formatted("{}: {}\n{}", result.model->name, headline(result), batch_lines(result));
   for (const std::string& column : result.missing_columns) text += formatted("  the table lacks column {}\n", column);
   for (const std::string& column : result.extra_columns) text += formatted("  the model lacks column {}\n", column);
+  if (result.details) text += details_text(*result.details);
+  if (result.repair)
+    text += formatted("  {}: {}\n{}", result.is_repaired ? "fixed" : "not fixed", outcome_text(*result.repair),
+                      failure_details(*result.repair));
   text += stray_lines(result);
   for (const std::string& note : result.notes) text += formatted("  note: {}\n", note);
   return text;
@@ -172,6 +179,8 @@ void write_verification(JsonWriter& json, const Verification& result) {
   json.field("extra_columns", result.extra_columns);
   const auto write = [&](JsonWriter& out, const BatchCheck& batch) { write_check(out, *result.model, batch); };
   json.objects("batches", result.batches, write, JsonWriter::Layout::one_line);
+  if (result.details) json.key("details").object([&] { write_details(json, *result.details); });
+  if (result.repair) json.field("reloaded", result.repair->batch_count(Status::success));
   if (!result.target_strays) return;
   json.key("in_no_batch").object([&] {
     json.key("target").object([&] { write_strays(json, *result.target_strays); }, JsonWriter::Layout::one_line);

@@ -7,6 +7,8 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/state/checksum_scan.hpp"
+
 namespace sluice {
 namespace {
 
@@ -59,21 +61,15 @@ class Lister {
     try {
       rows = from_.warehouse.call(call_options_, [&](Session& session) {
         const Slice slice = piece.is_whole() ? Slice{} : Slice{piece.in(columns.front())};
-        // ROW_NUMBER caps the result in SQL that every warehouse takes, so a key with billions of values stays there.
-        return session.fetch(
-            formatted("SELECT * FROM (SELECT sluice_groups.*, ROW_NUMBER() OVER (ORDER BY {}) AS sluice_rank FROM ({}) "
-                      "sluice_groups) sluice_ranked WHERE sluice_rank <= {} ORDER BY sluice_rank",
-                      session.relation_sql({.name = quoted_name(columns.front().name)}),
-                      session.select_sql(select(columns, slice, Shape::group_counts)), max_partitions + 1));
+        return fetch_partitions(session, session.select_sql(select(columns, slice, Shape::group_counts)),
+                                columns.front());
       });
     } catch (const Error& error) {
       if (error.kind != ErrorKind::out_of_spool || piece.modulus >= max_pieces) throw;
       for (const HashBucket half : piece.halves()) std::ranges::move(groups(columns, half), std::back_inserter(rows));
     }
-    if (rows.size() <= max_partitions) return rows;
-    throw Error{ErrorKind::fatal, formatted("partition_key {} has over {} values; choose a coarser key, and use "
-                                            "split_by to divide large partitions",
-                                            join(column_names(from_.key), ", "), max_partitions)};
+    check_partition_count(rows.size(), from_.key);
+    return rows;
   }
 
   static void add_differs(Slice& slice, const Column& column, const auto& values) {

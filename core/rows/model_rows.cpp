@@ -6,6 +6,7 @@
 
 #include "core/plan/stray_rows.hpp"
 #include "core/rows/render.hpp"
+#include "core/rows/window_counts.hpp"
 #include "core/time/spelling.hpp"
 
 namespace sluice {
@@ -173,6 +174,24 @@ std::int64_t ModelRows::row_bytes() const {
   std::int64_t widest = 1;
   for (const InputTable& input : inputs_) widest = std::max(widest, sluice::row_bytes(input.columns));
   return widest;
+}
+
+IntervalSet ModelRows::windows_without_input(const std::vector<Window>& windows, const CallOptions& call_options) {
+  if (std::ranges::none_of(filters_, [](const Filter& filter) { return filter.time.has_value(); })) return {};
+  IntervalSet empty;
+  for (const Window& window : windows) empty.add(window.instants);
+  for (const auto& [input, table, filter] : std::views::zip(model_.inputs, inputs_, filters_)) {
+    if (!filter.time) continue;
+    std::vector<Window> read;
+    read.reserve(windows.size());
+    for (const Window& window : windows) read.push_back(calendar_->widen(window, input.before, input.after));
+    const auto counts = warehouse_.call(
+        call_options, [&](Session& session) { return count_by_window(session, {table.relation}, *filter.time, read); });
+    for (const auto& [window, rows] : std::views::zip(windows, counts)) {
+      if (rows > 0) empty.remove(window.instants);
+    }
+  }
+  return empty;
 }
 
 void ModelRows::write_to(const std::vector<Column>& columns) {

@@ -25,6 +25,7 @@ class ModelRows final : public JobSource {
   Warehouse& reader() override { return warehouse_; }
   KeyedRows partitioned_rows(const Window& range, const CallOptions& call_options) override;
   [[nodiscard]] std::int64_t row_bytes() const override;
+  IntervalSet windows_without_input(const std::vector<Window>& windows, const CallOptions& call_options) override;
   void shape(Session& target, TableSpec& spec) const override { spec.query = shape_sql(target); }
   void write_to(const std::vector<Column>& columns) override;
   std::string query(Session& reader, const Job& job, HashBucket bucket) const override;

@@ -41,6 +41,12 @@ class JobSource : public RowSource {
   /// The rows whose partitions make the jobs in a stretch of time.
   virtual KeyedRows partitioned_rows(const Window& range, const CallOptions& call_options) = 0;
   [[nodiscard]] virtual std::int64_t row_bytes() const = 0;
+  /// The windows in which no input has a row.
+  virtual IntervalSet windows_without_input(const std::vector<Window>& /*windows*/,
+                                            const CallOptions& /*call_options*/) {
+    return {};
+  }
+
   /// Gives `spec` the query or the columns that make an empty table for its rows.
   virtual void shape(Session& target, TableSpec& spec) const = 0;
   /// Fixes the columns of the destination. Throws ConfigError if they cannot serve the batches.

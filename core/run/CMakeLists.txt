@@ -1,5 +1,6 @@
 sluice_library(
   sluice_run
-  SOURCES destination.cpp graph_run.cpp job_dispatcher.cpp job_queue.cpp job_records.cpp job_statements.cpp model_hooks.cpp
+  SOURCES destination.cpp emptied_batches.cpp frozen_rows.cpp
+          graph_run.cpp job_dispatcher.cpp job_queue.cpp job_records.cpp job_statements.cpp model_hooks.cpp
           model_run.cpp planning.cpp preflight.cpp results.cpp runner.cpp scheduler.cpp timings.cpp window_feed.cpp
   PUBLIC sluice_recipe sluice_seed)

@@ -5,6 +5,7 @@
 #include "core/plan/schema_change.hpp"
 #include "core/rows/audits.hpp"
 #include "core/rows/delegated_rows.hpp"
+#include "core/rows/shrink.hpp"
 
 namespace sluice {
 namespace {
@@ -48,7 +49,8 @@ void record_creation(const ModelPlan& plan, const ModelFacts& facts, ClaimedTabl
     // A run that is already under way may publish rows that are newer than the rebuild's.
     if (!facts.rivals.empty()) add_note(entry, "began", std::ranges::min(facts.rivals, {}, &Rival::grant).grant);
     table.record({entry});
-  } else if (!facts.history.live.empty() || !facts.history.landed.empty()) {
+  } else if (!facts.history.live.empty() || !facts.history.landed.empty() ||
+             !facts.history.partition_fingerprints.empty()) {
     // Someone dropped the table. Its ledger is cleared first, or a kill would leave an empty table recorded as loaded.
     table.record({ledger_entry(EntryKind::due)});
   }
@@ -135,6 +137,7 @@ std::int64_t build_whole(const ModelPlan& plan, const ModelFacts& facts, Claimed
       const Relation& build = attempts.emplace_back(table.names().build(table.grant(), attempts.size()));
       entry.rows = source.build(session, table.spec_for(build));
       run_audits(session, plan, inputs, {build});
+      check_table_shrink(session, facts, build);
     });
     table.replace(attempts.back(), entry);
     table.drop_later(attempts);

@@ -39,8 +39,10 @@ JobDispatcher::JobDispatcher(RunContext& run, const ModelPlan& plan, const Neigh
 
 void JobDispatcher::start() {
   auto order = std::views::iota(std::size_t{0}, plan_.jobs.size()) | std::ranges::to<std::vector>();
-  // Each urgent job goes to the front, so the most urgent is added last.
-  if (!run_.request.max_batches && !publishes_in_order_) {
+  if (run_.request.outdated && !plan_.in_order) {
+    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t job) { return plan_.jobs[job].window.instants; });
+  } else if (!run_.request.max_batches && !publishes_in_order_) {
+    // Each urgent job goes to the front, so the most urgent is added last.
     std::ranges::stable_sort(order, {}, [&](std::size_t job) { return urgency_of(job); });
   }
   const std::scoped_lock lock{mutex_};
@@ -79,7 +81,7 @@ bool JobDispatcher::admit_now(std::size_t job) {
   // A buffer does not outlast the run, so a later one could not go on from here.
   if (plan_.method.landing != Landing::buffer && !run_.take_batches(plan_.jobs[job].batch_count)) return false;
   statements_.must_see(job, sight);
-  queue_.add(job, urgency_of(job) > neighbours_.urgency.typical);
+  queue_.add(job, !run_.request.outdated && urgency_of(job) > neighbours_.urgency.typical);
   return true;
 }
 

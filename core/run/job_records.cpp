@@ -13,6 +13,7 @@ JobRecords::JobRecords(const ModelPlan& plan, const ModelFacts& facts, const Req
       all_partitions_{request.partitions.empty() && plan.claim.shard.is_whole()},
       build_{plan.builds_aside() ? destination.name : ""},
       upstream_{facts.upstream},
+      fingerprints_{facts.changes.windows},
       before_{facts.time_for(plan.destination).coverage} {
   if (plan.method.by_window()) calendar_ = facts.project.calendar(facts.model);
 }
@@ -26,20 +27,33 @@ LedgerEntry JobRecords::entry_for(EntryKind kind, const Interval& interval, cons
   return entry;
 }
 
+Coverage JobRecords::loads_of(const Job& job) const {
+  const Interval& time = job.window.instants;
+  Coverage loads;
+  loads.set(time, {.definition = plan_.model->whole_definition(),
+                   .inputs = versions_read(upstream_, &*calendar_, time).text(),
+                   .zone = calendar_->zone().name()});
+  loads.edit({job.closed_until, time.end}, [](Load& load) { load.closed = false; });
+  for (auto at = fingerprints_.lower_bound({time.start, time.start});
+       at != fingerprints_.end() && at->first.start < time.end; ++at) {
+    loads.edit(at->first, [&](Load& load) { load.fingerprint = at->second; });
+  }
+  return loads;
+}
+
 void JobRecords::add(std::vector<LedgerEntry>& entries, const Job& job, std::int64_t rows) const {
-  const auto add_one = [&](EntryKind kind, const Interval& interval) -> LedgerEntry& {
-    LedgerEntry& entry = entries.emplace_back(entry_for(kind, interval, job));
-    entry.rows = std::exchange(rows, 0);
-    return entry;
-  };
-  const Interval& window = job.window.instants;
   if (job.partition || !plan_.method.by_window()) {
-    add_one(EntryKind::done, window).partition =
-        job.partition ? job.partition->ledger_key() : std::string{every_partition};
+    LedgerEntry& entry = entries.emplace_back(entry_for(EntryKind::done, job.window.instants, job));
+    entry.partition = job.partition ? job.partition->ledger_key() : std::string{every_partition};
+    entry.rows = rows;
     return;
   }
-  if (window.start < job.closed_until) add_one(EntryKind::done, {window.start, job.closed_until});
-  if (job.closed_until < window.end) add_one(EntryKind::open, {job.closed_until, window.end});
+  for (LedgerEntry& entry : load_entries(loads_of(job).within(), build_)) {
+    entry.rows = std::exchange(rows, 0);
+    if (job.batch_count == 1 && !plan_.by_partition) add_note(entry, "alone");
+    note_consequences(entry, *plan_.model, plan_.restates || job.restates);
+    entries.push_back(std::move(entry));
+  }
 }
 
 bool JobRecords::begins_by_marking_due() const {
@@ -48,7 +62,14 @@ bool JobRecords::begins_by_marking_due() const {
 
 std::vector<LedgerEntry> JobRecords::all_due() const {
   std::vector<LedgerEntry> entries;
-  if (!plan_.method.by_window()) return entries;
+  if (!plan_.method.by_window()) {
+    if (!plan_.model->inherited_changes) return entries;
+    PartitionFingerprints unknown{{std::string{every_partition}, ""}};
+    for (const Job& job : plan_.jobs) {
+      if (job.partition) unknown[partition_digest(job.partition->ledger_key())] = "";
+    }
+    return check_entries(unknown);
+  }
   for (const Window& range : plan_.ranges) entries.push_back(ledger_entry(EntryKind::due, range.instants, build_));
   // The run that finishes them will take them for new windows.
   if (std::ranges::any_of(plan_.jobs, &Job::restates)) add_note(entries.front(), "restates");
@@ -72,13 +93,11 @@ std::vector<LedgerEntry> JobRecords::after_all(const std::vector<JobResult>& res
     if (all_partitions_ || plan_.mode == Mode::delete_first) continue;
     // Loading only some partitions leaves the window as complete as it was, but this request must know that it has done
     // it.
-    for (const auto& [interval, load] : before_.within(window.window.instants)) {
-      LedgerEntry& entry =
-          entries.emplace_back(ledger_entry(load.closed ? EntryKind::done : EntryKind::open, interval));
-      entry.definition = load.definition;
-      add_payload(entry, load.inputs);
+    for (LedgerEntry& entry : load_entries(before_.within(window.window.instants))) {
+      entry.epoch = 0;
+      entry.request.clear();
       add_note(entry, "partial");
-      if (!load.zone.empty()) add_note(entry, "zone", load.zone);
+      entries.push_back(std::move(entry));
     }
   }
   return entries;

@@ -25,10 +25,14 @@ class JobRecords {
  private:
   [[nodiscard]] LedgerEntry entry_for(EntryKind kind, const Interval& interval, const Job& job) const;
 
+  /// What a load of the job's window is recorded as, a stretch for each fingerprint.
+  [[nodiscard]] Coverage loads_of(const Job& job) const;
+
   const ModelPlan& plan_;
   bool all_partitions_;
   std::string build_;
   std::vector<UpstreamState> upstream_;
+  const std::map<Interval, Fingerprint>& fingerprints_;
   std::optional<Calendar> calendar_;
   Coverage before_;
 };

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/rows/audits.hpp"
+#include "core/rows/shrink.hpp"
 
 namespace sluice {
 namespace {
@@ -18,6 +19,7 @@ JobStatements::JobStatements(const ModelPlan& plan, const ModelFacts& facts, con
                              ClaimedTable& table, JobSource& source, JobDestination destination,
                              std::vector<std::string> hooks)
     : plan_{plan},
+      facts_{facts},
       table_{table},
       warehouse_{table.warehouse()},
       source_{source},
@@ -139,12 +141,14 @@ Stages JobStatements::new_stages(std::size_t job, JobResult& result) const {
 
 void JobStatements::stage(Stages& stages, JobResult& result) {
   JobRead read{*plan_.model, plan_.jobs[stages.job()], call_options_of(stages.job()), result};
-  if (read.job.gone) return;
-  source_.stage(read, stages);
+  if (!read.job.gone) source_.stage(read, stages);
+  // Seeing the stage may cost a login.
   if (plan_.method.landing != Landing::stage || (plan_.model->audits.empty() && !plan_.method.merges)) return;
   read.call_options.catch_up();
   warehouse_.call(read.call_options, [&](Session& session) {
     run_audits(session, plan_, inputs_, stages.kept(), sql_ != nullptr ? destination_.filled : std::vector<Column>{});
+    if (plan_.method.cut != Cut::none && plan_.method.removal != Removal::table)
+      check_job_shrink(session, facts_, read.job, stages);
   });
 }
 
@@ -236,6 +240,13 @@ Publish JobStatements::replacement_of(const Job& job) const {
 
 void JobStatements::begin() {
   source_.reader().spool().respect(plan_.spool);
+  clear_the_way();
+  std::vector<LedgerEntry> entries;
+  for (const Job& job : plan_.empty_jobs) records_.add(entries, job, 0);
+  if (!entries.empty()) table_.record(entries);
+}
+
+void JobStatements::clear_the_way() {
   if (plan_.mode != Mode::delete_first || removal_ != Removal::batch) {
     if (records_.begins_by_marking_due()) table_.record(records_.all_due());
     return;

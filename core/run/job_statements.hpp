@@ -54,6 +54,8 @@ class JobStatements {
   [[nodiscard]] std::vector<Slice> removal(const std::vector<const Job*>& jobs) const;
   /// All of a job's publish but its rows.
   [[nodiscard]] Publish replacement_of(const Job& job) const;
+  /// Marks the windows due, or deletes their rows, where the plan begins with that.
+  void clear_the_way();
   /// These return false, having published nothing, if the job must go through a stage.
   bool insert_query(const JobRead& read, JobResult& result);
   bool insert_stream(const JobRead& read, JobResult& result);
@@ -62,6 +64,7 @@ class JobStatements {
   void commit(const CallOptions& call_options, const std::function<void(Session&, HeldLease::Ticket&)>& send);
 
   const ModelPlan& plan_;
+  const ModelFacts& facts_;
   ClaimedTable& table_;
   Warehouse& warehouse_;
   JobSource& source_;

@@ -5,10 +5,13 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/base/wording.hpp"
 #include "core/plan/run_order.hpp"
 #include "core/plan/sharing.hpp"
 #include "core/plan/stray_rows.hpp"
 #include "core/rows/render.hpp"
+#include "core/rows/shrink.hpp"
+#include "core/run/frozen_rows.hpp"
 #include "core/run/planning.hpp"
 #include "core/run/timings.hpp"
 
@@ -67,7 +70,8 @@ void ModelRun::start(bool parents_changed) {
 // A model with nothing to do needs no claim.
 bool ModelRun::has_nothing_to_do(bool parents_changed) const {
   return expected_.destination == Destination::nowhere && !parents_changed && !run_.request.resuming &&
-         expected_.hooks_owed.empty() && !expected_.finishes_swap && !expected_.is_left &&
+         !expected_.is_provisional && expected_.checks.empty() && expected_.hooks_owed.empty() &&
+         !expected_.finishes_swap && !expected_.is_left &&
          run_.catalog.scratch_tables(state_names(run_.warehouse, model_)).empty();
 }
 
@@ -94,10 +98,17 @@ void ModelRun::run_view() {
   hooks_.run_after(false, call_options());
 }
 
+void ModelRun::read_changes(ModelFacts& facts, const Request& request) {
+  CallOptions call_options = table_->call_options();
+  run_.changes.read(facts, request, ChangeScanner::When::at_turn, call_options);
+  table_->see(call_options.sees);
+}
+
 // The model is planned again under its claim, since another run may have written after the preflight.
 bool ModelRun::begin_load() {
   const Request& request = run_.request;
-  const auto decide = [&](const ModelFacts& facts) {
+  const auto decide = [&](ModelFacts& facts) {
+    read_changes(facts, request);
     const ModelPlan plan = plan_work(facts, request);
     // Every shard builds the tables that its batches read, one shard after another.
     return ClaimedTable::Want{plan.claim, !request.shard.is_whole() && !can_be_shared(model_, plan.method)};
@@ -116,11 +127,12 @@ bool ModelRun::begin_load() {
     // 0.1.0 did not record whether it came as far as its post-hooks.
     const bool may_be_owed = request.resuming && pass.facts.history.changed == 0;
     if (!plan.hooks_owed.empty() || may_be_owed) run_post_hooks(plan.method.has_jobs());
+    record_checks(pass);
   } else if (plan.method.has_jobs()) {
     start_jobs();
     return false;
   } else {
-    result_.rows = build_whole(plan, pass.facts, *table_, *pass.source);
+    build(pass);
     run_post_hooks(false);
   }
   return true;
@@ -157,6 +169,8 @@ void ModelRun::start_jobs() {
   for (const Job& job : pass.plan.jobs) pass.jobs.push_back({.job = job});
   JobSource& source = *pass.source->by_job();
   JobDestination destination = prepare_destination(pass.plan, pass.facts, *table_, source);
+  pass.emptied.emplace(pass.plan, pass.facts, pass.request, *table_, destination);
+  keep_frozen_rows(pass.plan, pass.facts, *table_, destination);
   pass.statements.emplace(pass.plan, pass.facts, pass.request, *table_, source, std::move(destination),
                           hooks_.pre_hooks(pass.plan, HookTiming::in_transaction, call_options()));
   pass.statements->begin();
@@ -177,6 +191,7 @@ bool ModelRun::end_pass() {
   compare_with_listing(pass);
   pass.statements->end(pass.jobs);
   report_lost_rows(pass);
+  if (std::string warning = pass.emptied->warning(pass.jobs); !warning.empty()) warn(std::move(warning));
   if (pass.dispatcher->fell_back()) {
     result_.choice.mode = Mode::staged;
     warn(
@@ -184,12 +199,15 @@ bool ModelRun::end_pass() {
   }
   if (!all_succeeded(pass.jobs)) return end_short(pass);
   if (plan.method.landing == Landing::buffer) {
-    result_.rows = build_whole(plan, pass.facts, *table_, *pass.source);
+    build(pass);
   } else if (plan.builds_aside()) {
     if (!table_->holds(Claim::everything()) && catch_up()) return false;
+    table_->catch_up();
+    table_->call([&](Session& session) { check_table_shrink(session, pass.facts, pass.destination); });
     table_->swap_in(pass.destination, plan.restates);
     run_.facts.assume(model_, state_after(plan, pass.facts, pass.request, table_->grant()));
   }
+  record_checks(pass);
   run_post_hooks(plan.destination == Destination::table);
   hand_back(plan.builds_aside());
   return true;
@@ -197,6 +215,7 @@ bool ModelRun::end_pass() {
 
 bool ModelRun::end_short(const Pass& pass) {
   const JobDispatcher& dispatcher = *pass.dispatcher;
+  if (!pass.plan.builds_aside()) record_checks(pass);
   if (!pass.plan.builds_aside() && !run_.stop.stop_requested()) hand_back(false);
   const auto has = [&](Status status) { return std::ranges::contains(pass.jobs, status, &JobResult::status); };
   if (has(Status::error)) {
@@ -219,12 +238,33 @@ bool ModelRun::catch_up() {
   Request request = run_.request;
   if (!facts.history.rebuild || !facts.rebuild_table.exists()) return false;
   assume_rebuild_behind(facts, request);
-  if (plan_work(facts, request).jobs.empty()) return false;
+  read_changes(facts, request);
+  if (const ModelPlan rest = plan_work(facts, request); rest.jobs.empty() && rest.kept.empty()) return false;
   plan_pass(std::move(facts), std::move(request));
   log::info(call_options_.subject, "catching up with what other runs have loaded");
   run_.observer.model_extended(passes_.back().plan);
   start_jobs();
   return true;
+}
+
+void ModelRun::build(const Pass& pass) {
+  result_.rows = build_whole(pass.plan, pass.facts, *table_, *pass.source);
+  const auto& before = pass.facts.history.written_whole;
+  if (result_.rows == 0 && before && before->rows > 0 && pass.facts.table.exists()) {
+    warn(formatted("the table had {}, and now has none; if that should be refused, set audits = {{ max_shrink = 0.5 }}",
+                   counted(before->rows, "row")));
+  }
+}
+
+void ModelRun::record_checks(const Pass& pass) {
+  PartitionFingerprints loaded;
+  for (const JobResult& result : pass.jobs) {
+    if (result.status != Status::success || result.job.fingerprint.empty()) continue;
+    loaded[partition_digest(result.job.partition->ledger_key())] = result.job.fingerprint;
+  }
+  for (LedgerEntry& entry : check_entries(loaded)) table_->record_later(std::move(entry));
+  if (!all_succeeded(pass.jobs)) return;
+  for (const LedgerEntry& entry : pass.plan.checks) table_->record_later(entry);
 }
 
 void ModelRun::run_post_hooks(bool incremental) {
@@ -259,6 +299,7 @@ void ModelRun::finish() {
     pass.source.reset();
     pass.facts.history = {};
     pass.facts.upstream.clear();
+    pass.facts.changes = {};
   }
   const bool has_loaded = result_.batch_count(Status::success) > 0 ||
                           (result_.status == Status::success && result_.note.empty() && !passes_.empty());

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "core/run/emptied_batches.hpp"
 #include "core/run/job_dispatcher.hpp"
 #include "core/run/model_hooks.hpp"
 
@@ -34,6 +35,7 @@ class ModelRun {
     Relation destination;
     std::unique_ptr<RowSource> source;
     std::vector<JobResult> jobs;
+    std::optional<EmptiedBatches> emptied;
     std::optional<JobStatements> statements;
     std::optional<JobDispatcher> dispatcher;
   };
@@ -43,6 +45,7 @@ class ModelRun {
   [[nodiscard]] bool has_nothing_to_do(bool parents_changed) const;
   void announce(const ModelPlan& plan);
   void run_view();
+  void read_changes(ModelFacts& facts, const Request& request);
   bool begin_load();
   /// Plans a pass under the claim. The first one runs the pre-hooks.
   void plan_pass(ModelFacts facts, Request request);
@@ -50,6 +53,9 @@ class ModelRun {
   bool end_pass();
   bool end_short(const Pass& pass);
   bool catch_up();
+  void build(const Pass& pass);
+  /// Tells the ledger what the rows that are now in the table were loaded from. Losing that would cost only work.
+  void record_checks(const Pass& pass);
   void run_post_hooks(bool incremental);
   void hand_back(bool swapped);
   void finish();

@@ -8,6 +8,7 @@
 #include "core/recipe/recipe_rows.hpp"
 #include "core/rows/delegated_rows.hpp"
 #include "core/rows/model_rows.hpp"
+#include "core/rows/window_counts.hpp"
 #include "core/seed/seed_rows.hpp"
 #include "core/time/spelling.hpp"
 
@@ -63,6 +64,59 @@ std::vector<Window> unrecorded_history(const ModelPlan& plan, const ModelFacts& 
   return routine ? std::vector<Window>{} : missing;
 }
 
+/// Frozen windows are known by the ledger, so rows that it lacks would not be spared.
+void check_frozen_are_recorded(ModelPlan& plan, const ModelFacts& facts, const Request& request, Warehouse& warehouse,
+                               const CallOptions& call_options) {
+  const Interval frozen{all_time.start, frozen_until(facts.project, facts.model, request.now)};
+  if (frozen.empty() || facts.table.kind != TableKind::table || facts.table.columns.empty()) return;
+  IntervalSet unrecorded;
+  if (plan.builds_aside()) {
+    unrecorded.add(frozen.within({facts.model.batching->begin, all_time.end}));
+  } else if (!plan.method.by_partition() || facts.history.changed == 0) {
+    // Otherwise they may be the rows of a window that has only some of its partitions.
+    for (const Window& range : plan.ranges) unrecorded.add(range.instants.within(frozen));
+  }
+  unrecorded.remove_all(frozen_time(facts.time_for(plan.destination), request.now));
+  const BatchColumns columns{facts.model, facts.table.columns};
+  for (const Interval& range : unrecorded.intervals()) {
+    if (!has_row(warehouse, call_options, facts.relation, facts.table,
+                 columns.slice(facts.project.calendar(facts.model).round_out(range), nullptr)))
+      continue;
+    plan.failure = formatted(
+        "the table has rows before frozen_before that the ledger lacks; run `sluice adopt --select {}` to keep them",
+        facts.model.name);
+    return;
+  }
+}
+
+void skip_empty_windows(ModelPlan& plan, const ModelFacts& facts, const Request& request, Warehouse& warehouse,
+                        const CallOptions& call_options, JobSource* source) {
+  if (!plan.method.by_window() || !facts.model.batching->skip_empty || plan.batches.empty() ||
+      !request.partitions.empty())
+    return;
+  if (source == nullptr || facts.has_pending_parents)
+    return plan.notes.push_back("its empty windows are found when it runs");
+  std::vector<Window> windows;
+  windows.reserve(plan.batches.size());
+  for (const Batch& batch : plan.batches) windows.push_back(batch.window);
+  IntervalSet empty = source->windows_without_input(windows, call_options);
+
+  const auto keep_those_with_rows = [&](const Relation& relation, const Table& table) {
+    std::erase_if(windows, [&](const Window& window) { return !empty.covers(window.instants); });
+    if (table.kind != TableKind::table || find_column(table.columns, facts.model.event_time->column) == nullptr) return;
+    const TimeColumn time{facts.model, table.columns, facts.model.batching->size.unit};
+    const auto counts = warehouse.call(
+        call_options, [&](Session& session) { return count_by_window(session, {relation}, time, windows); });
+    for (const auto& [window, rows] : std::views::zip(windows, counts)) {
+      if (rows > 0) empty.remove(window.instants);
+    }
+  };
+  keep_those_with_rows(facts.relation, facts.table);
+  if (plan.destination == Destination::resumed_rebuild)
+    keep_those_with_rows(facts.relation_for(plan.destination), facts.rebuild_table);
+  set_aside_empty(plan, empty);
+}
+
 }  // namespace
 
 std::unique_ptr<RowSource> make_row_source(const Project& project, const ModelPlan& plan, Warehouse& target,
@@ -92,6 +146,7 @@ ModelPlan make_plan(const ModelFacts& facts, const Request& request, Warehouse& 
   const Model& model = facts.model;
   ModelPlan plan = plan_work(facts, request);
   add_adapter_warnings(plan, warehouse.capabilities());
+  check_frozen_are_recorded(plan, facts, request, warehouse, call_options);
   // A first load that failed has left an empty table behind.
   if (may_start_table(plan, facts) && request.shard.is_whole()) {
     plan.starts_table = !has_row(warehouse, call_options, facts.relation, facts.table, {});
@@ -103,6 +158,7 @@ ModelPlan make_plan(const ModelFacts& facts, const Request& request, Warehouse& 
   RowSource* const opened = open_source(plan);
 
   JobSource* const source = opened != nullptr && plan.method.has_jobs() ? opened->by_job() : nullptr;
+  skip_empty_windows(plan, facts, request, warehouse, call_options, source);
   const bool empty =
       plan.method.removal != Removal::batch ||
       (!redoes_windows(plan, facts, request) && is_empty(plan.ranges, plan, facts, warehouse, call_options));

@@ -63,10 +63,12 @@ std::vector<Column> predict_schema_change(ModelPlan& plan, std::vector<Column> g
 
 }  // namespace
 
-Preflight::Preflight(const Project& project, Warehouse& warehouse, Catalog& catalog, Request request, Purpose purpose)
+Preflight::Preflight(const Project& project, Warehouse& warehouse, Catalog& catalog, ChangeScanner& changes,
+                     Request request, Purpose purpose)
     : project_{project},
       warehouse_{warehouse},
       catalog_{catalog},
+      changes_{changes},
       reader_{project, warehouse, catalog},
       request_{std::move(request)},
       purpose_{purpose},
@@ -135,6 +137,11 @@ ModelPlan Preflight::plan_model(std::size_t index, bool columns_wanted, bool cro
   facts.crowded = crowded;
   const bool finishes_swap = must_finish_swap(facts, request_);
   if (finishes_swap) assume_swap_finished(facts);
+  facts.has_pending_parents = std::ranges::contains(model.inputs, Input::Kind::model, &Input::kind);
+  CallOptions call_options;
+  changes_.read(facts, request_,
+                purpose_ == Purpose::show ? ChangeScanner::When::to_show : ChangeScanner::When::before_run,
+                call_options);
   const auto plan_with = [&](bool lists_partitions) {
     return make_plan(facts, request_, warehouse_, {}, [&](ModelPlan& plan) {
       if (columns_wanted && plan.destination != Destination::nowhere) check_columns(plan, facts, index);
@@ -150,6 +157,7 @@ ModelPlan Preflight::plan_model(std::size_t index, bool columns_wanted, bool cro
     plan = plan_with(false);
   }
   plan.finishes_swap = finishes_swap;
+  plan.is_provisional = facts.changes.is_provisional;
   if (plan.method.landing != Landing::view) reader_.assume(model, state_after(plan, facts, request_));
   return plan;
 }

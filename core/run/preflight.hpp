@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/rows/row_source.hpp"
+#include "core/state/change_scanner.hpp"
 
 namespace sluice {
 
@@ -16,7 +17,7 @@ class Preflight {
     show,   ///< For the user, so those are done here too.
   };
 
-  Preflight(const Project& project, Warehouse& warehouse, Catalog& catalog, Request request,
+  Preflight(const Project& project, Warehouse& warehouse, Catalog& catalog, ChangeScanner& changes, Request request,
             Purpose purpose = Purpose::check);
 
   /// One plan for each selected model. Each costs round trips, so independent models are planned at the same time.
@@ -36,6 +37,7 @@ class Preflight {
   const Project& project_;
   Warehouse& warehouse_;
   Catalog& catalog_;
+  ChangeScanner& changes_;
   FactReader reader_;
   Request request_;
   Purpose purpose_;

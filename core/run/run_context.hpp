@@ -6,6 +6,7 @@
 
 #include "core/run/results.hpp"
 #include "core/run/scheduler.hpp"
+#include "core/state/change_scanner.hpp"
 #include "core/state/claimed_table.hpp"
 
 namespace sluice {
@@ -13,13 +14,15 @@ namespace sluice {
 /// What all the models of one run share.
 struct RunContext : WriteContext {
   RunContext(const Project& of_project, const Request& for_request, Warehouse& target, Catalog& listed, Owner as_owner,
-             const std::stop_source& stopper, Scheduler& pool, RunObserver& told)
+             const std::stop_source& stopper, Scheduler& pool, RunObserver& told, ChangeScanner& scanner)
       : WriteContext{of_project, for_request, target, listed, std::move(as_owner), stopper},
         scheduler{pool},
-        observer{told} {}
+        observer{told},
+        changes{scanner} {}
 
   Scheduler& scheduler;
   RunObserver& observer;
+  ChangeScanner& changes;
   Scheduler::Clock::time_point started = Scheduler::Clock::now();
   std::atomic<std::size_t> batches_taken = 0;
 

@@ -15,7 +15,8 @@ constexpr std::chrono::milliseconds tick_interval{100};
 }  // namespace
 
 RunResult run_models(const Project& project, const Request& request, const std::vector<ModelPlan>& plans,
-                     Warehouse& warehouse, Catalog& catalog, RunObserver& observer, const std::stop_source& stop) {
+                     Warehouse& warehouse, Catalog& catalog, ChangeScanner& changes, RunObserver& observer,
+                     const std::stop_source& stop) {
   RunResult result{.invocation_id = new_id(),
                    .target = warehouse.config().name,
                    .adapter = warehouse.config().adapter,
@@ -32,13 +33,15 @@ RunResult run_models(const Project& project, const Request& request, const std::
 
   Scheduler scheduler{request.threads};
   RunContext run{project, request,   warehouse, catalog, Owner::this_process(result.invocation_id),
-                 stop,    scheduler, observer};
+                 stop,    scheduler, observer,  changes};
   GraphRun graph{run, plans, result.models};
   graph.start();
   scheduler.wait(tick_interval, [&] { observer.tick(); });
 
   try {
-    result.finished() ? finish_request(run) : graph.claim_deferred();
+    if (!result.finished()) graph.claim_deferred();
+    // What a limit leaves of --outdated shows in the ledger, so it is no unfinished request.
+    if (request.outdated ? result.succeeded() : result.finished()) finish_request(run);
   } catch (const Error& error) {
     log::warn({},
               formatted("the end of the run is not recorded, so `sluice retry` may find work left: {}", error.what()));

@@ -5,14 +5,15 @@
 #include <vector>
 
 #include "core/run/results.hpp"
-#include "core/state/catalog.hpp"
+#include "core/state/change_scanner.hpp"
 
 namespace sluice {
 
-/// Carries out plans from a Preflight of the same catalog: each model after those it reads, and only if they succeeded.
-/// A stop request cancels the running statements, and leaves a state that a later run resumes. `warehouse` must have
-/// been given the token of `stop`.
+/// Carries out plans from a Preflight of the same catalog and scanner: each model after those it reads, and only if
+/// they succeeded. A stop request cancels the running statements, and leaves a state that a later run resumes.
+/// `warehouse` must have been given the token of `stop`.
 RunResult run_models(const Project& project, const Request& request, const std::vector<ModelPlan>& plans,
-                     Warehouse& warehouse, Catalog& catalog, RunObserver& observer, const std::stop_source& stop);
+                     Warehouse& warehouse, Catalog& catalog, ChangeScanner& changes, RunObserver& observer,
+                     const std::stop_source& stop);
 
 }  // namespace sluice

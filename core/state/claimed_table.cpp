@@ -120,7 +120,7 @@ std::vector<InputTable> ClaimedTable::read_inputs() {
   return run_.facts.inputs(model_, call_options_, FactReader::Parents::maybe_changed);
 }
 
-ModelFacts ClaimedTable::claim(std::optional<Claim> guess, const std::function<Want(const ModelFacts&)>& decide) {
+ModelFacts ClaimedTable::claim(std::optional<Claim> guess, const std::function<Want(ModelFacts&)>& decide) {
   const auto deadline = std::chrono::steady_clock::now() + run_.request.wait;
   std::chrono::milliseconds pause{};
   while (true) {

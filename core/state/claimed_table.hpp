@@ -25,7 +25,7 @@ class ClaimedTable {
   };
   /// Claims what `decide` wants, and returns the facts that were read under that claim. `guess` is claimed first, which
   /// spares a reading if it is right. Throws Error, of kind `fenced` if another run holds it.
-  ModelFacts claim(std::optional<Claim> guess, const std::function<Want(const ModelFacts&)>& decide);
+  ModelFacts claim(std::optional<Claim> guess, const std::function<Want(ModelFacts&)>& decide);
   ModelFacts claim(const Want& want) {
     return claim(want.claim, [&](const ModelFacts&) { return want; });
   }
@@ -38,6 +38,7 @@ class ClaimedTable {
   /// Calls with these see what was committed before the claim, and what their trail had at the last `catch_up`.
   [[nodiscard]] const CallOptions& call_options() const { return call_options_; }
   void catch_up() { call_options_.catch_up(); }
+  void see(const Sight& sight) { call_options_.see(sight); }
   /// For commits that others have made since. Where that matters, it costs a login.
   void see_everything() { call_options_.see(run_.warehouse.commits_so_far()); }
   template <class Work>

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/state/change_scanner.hpp"
+
 namespace sluice {
 
 ModelStatus status_of(const ModelFacts& facts, Instant now) {
@@ -19,14 +21,20 @@ ModelStatus status_of(const ModelFacts& facts, Instant now) {
   // The ledger's entries mean nothing once the table is gone.
   const bool exists = status.kind == TableKind::table;
   const TimeFacts time = facts.time_for(exists ? Destination::table : Destination::new_table);
-  if (exists) status.doubts = doubts_about(time, history);
+  if (exists) status.doubts = doubts_about(time, history, now);
   status.doubt = doubt_message(project, model, status.doubts);
   if (exists && load_method(project, model).accumulates())
     status.definition_changed = has_outdated_rows(model, history);
+  status.warnings = facts.changes.warnings;
+  if (exists && !facts.changes.of_all.empty() && !is_unchanged(facts.changes, history)) {
+    status.changed_partitions = changed_partitions(facts.changes, history);
+    status.has_changed_inputs = true;
+  }
   if (!model.batching) return status;
   status.standing = standing(time, now);
   if (history.rebuild) status.rebuild = standing(facts.time_for(Destination::resumed_rebuild), now);
   status.outdated = outdated_time(model, time.coverage);
+  status.outdated.remove_all(status.standing->frozen);
   status.definition_changed = !status.outdated.empty();
   return status;
 }
@@ -36,7 +44,13 @@ std::vector<ModelStatus> read_status(const Project& project, Warehouse& warehous
   FactReader reader{project, warehouse, catalog};
   std::vector<ModelStatus> statuses;
   statuses.reserve(selected.size());
-  for (const std::size_t index : selected) statuses.push_back(status_of(reader.read(project.models[index]), now));
+  ChangeScanner scanner{project, warehouse, catalog, selected};
+  for (const std::size_t index : selected) {
+    ModelFacts facts = reader.read(project.models[index]);
+    CallOptions call_options;
+    if (facts.table.exists()) scanner.read(facts, {.now = now}, ChangeScanner::When::to_show, call_options);
+    statuses.push_back(status_of(facts, now));
+  }
   return statuses;
 }
 

@@ -16,6 +16,9 @@ struct ModelStatus {
   bool definition_changed = false;
   std::optional<Standing> rebuild;  ///< Of an unfinished rebuild.
   IntervalSet outdated;             ///< Built by an earlier definition.
+  bool has_changed_inputs = false;  ///< For a model without windows, as is the next.
+  std::vector<std::string> changed_partitions;
+  std::vector<std::string> warnings;
   Restatements doubts;
   std::string doubt;  ///< Says what to do about those.
   bool owes_post_hooks = false;

@@ -1,1 +1,1 @@
-sluice_library(sluice_time SOURCES calendar.cpp interval_set.cpp spelling.cpp zone.cpp PUBLIC sluice_base)
+sluice_library(sluice_time SOURCES calendar.cpp horizon.cpp interval_set.cpp spelling.cpp zone.cpp PUBLIC sluice_base)

@@ -22,6 +22,10 @@ struct ComparedRows {
   std::vector<Column> columns;
 };
 
+/// A query of each distinct row, in the columns sluice_0 and so on, with how often it is expected (sluice_w) and how
+/// often it is held (sluice_h).
+std::string counted_rows_sql(Session& session, const ComparedRows& expected, const ComparedRows& actual);
+
 /// Compares as multisets, in the warehouse and in one statement. The columns pair up by position, and NULLs are equal.
 Difference compare_rows(Session& session, const ComparedRows& expected, const ComparedRows& actual);
 

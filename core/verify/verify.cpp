@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <mutex>
 #include <ranges>
 
 #include <sluice/sdk/text.hpp>
@@ -40,6 +41,7 @@ class Scratch {
 };
 
 std::string_view standing_of(const Standing& standing, const Interval& window) {
+  if (standing.frozen.overlaps(window)) return "frozen";
   if (standing.stale.overlaps(window)) return "stale";
   if (standing.owed.overlaps(window)) return "owed";
   if (standing.open.overlaps(window)) return "open";
@@ -90,6 +92,7 @@ class Verifier {
     inputs_ = reader.inputs(model_, call_options_);
     source_ = make_row_source(project_, plan_, warehouse_, inputs_, names_.target());
     pair_columns();
+    if (result_.details) choose_detail_key();
     if (plan_.method.has_jobs()) plan_partitions_and_spool();
     is_whole() ? check_whole() : check_batches();
     if (plan_.method.by_window()) count_strays();
@@ -130,6 +133,8 @@ class Verifier {
     };
     note(status_.definition_changed, "some rows were loaded with an earlier definition");
     if (!status_.doubt.empty()) result_.notes.push_back(status_.doubt);
+    note(status_.standing && !status_.standing->frozen.empty() && !request_.has_range(),
+         "frozen batches are compared only if a range names them");
     note(status_.holder_alive, "a run holds the model, so its table may be changing");
     note(!model_.pre_hooks.empty() || !model_.post_hooks.empty(), "its hooks were not run");
     note(model_.reads_itself, "it reads its own table, which now also holds the batch and those after it");
@@ -160,6 +165,14 @@ class Verifier {
       }
     }
     if (compared_.empty()) throw Error{ErrorKind::fatal, "the model and its table have no column in common"};
+  }
+
+  void choose_detail_key() {
+    Details& details = *result_.details;
+    details.columns = column_names(compared_);
+    for (const Column& column : columns_named(model_.unique_key, compared_, "unique_key", model_)) {
+      details.key.push_back(static_cast<std::size_t>(std::ranges::find(compared_, column) - compared_.begin()));
+    }
   }
 
   void plan_partitions_and_spool() {
@@ -199,7 +212,15 @@ class Verifier {
         expected.columns = columns_named(column_names(compared_), yielded, "the table's column", model_);
       }
       const Select actual{.relation = names_.target(), .columns = column_names(compared_), .where = slice};
-      return compare_rows(session, expected, {session.select_sql(actual), compared_});
+      const ComparedRows held{session.select_sql(actual), compared_};
+      const Difference difference = compare_rows(session, expected, held);
+      if (!difference.any() || !result_.details) return difference;
+      // Into a copy, since the call may be repeated.
+      const std::scoped_lock lock{details_mutex_};
+      Details details = *result_.details;
+      details.add(session, expected, held);
+      result_.details = std::move(details);
+      return difference;
     });
   }
 
@@ -302,6 +323,7 @@ class Verifier {
   CallOptions call_options_;
   std::vector<Column> compared_;  ///< The table's columns that the model fills.
   std::vector<InputTable> inputs_;
+  std::mutex details_mutex_;
   ModelPlan plan_;
   std::unique_ptr<RowSource> source_;
 };
@@ -313,9 +335,13 @@ Verification::Verdict Verification::verdict() const {
   if (failure || std::ranges::any_of(batches, [](const BatchCheck& batch) { return batch.failure.has_value(); })) {
     return Verdict::error;
   }
-  const bool rows_differ = std::ranges::any_of(batches, &Difference::any, &BatchCheck::difference);
-  return rows_differ || lost_rows() > 0 || !missing_columns.empty() || !extra_columns.empty() ? Verdict::differs
-                                                                                              : Verdict::same;
+  if (repair && repair->status != Status::success) return Verdict::error;
+  const auto differs = [&](const BatchCheck& batch) {
+    return batch.difference.any() && (!is_repaired || batch.standing == "frozen");
+  };
+  if (std::ranges::any_of(batches, differs) || lost_rows() > 0) return Verdict::differs;
+  if (!missing_columns.empty() || !extra_columns.empty()) return Verdict::differs;
+  return is_repaired ? Verdict::fixed : Verdict::same;
 }
 
 std::int64_t Verification::lost_rows() const {
@@ -326,7 +352,8 @@ std::int64_t Verification::lost_rows() const {
 }
 
 std::vector<Verification> verify_models(const Project& project, Warehouse& warehouse,
-                                        const std::vector<std::size_t>& selected, const Request& request) {
+                                        const std::vector<std::size_t>& selected, const Request& request,
+                                        bool with_details) {
   Catalog catalog{warehouse};
   std::vector<Verification> results;
   FactReader reader{project, warehouse, catalog};
@@ -334,6 +361,7 @@ std::vector<Verification> verify_models(const Project& project, Warehouse& wareh
     const Model& model = project.models[index];
     Verification& result = results.emplace_back(&model, why_skipped(model, load_method(project, model), request));
     if (!result.skipped.empty()) continue;
+    if (with_details) result.details.emplace();
     try {
       Verifier{reader.read(model), warehouse, catalog, request, result}.verify(reader);
     } catch (const std::exception& error) {

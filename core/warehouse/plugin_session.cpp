@@ -67,6 +67,10 @@ class PluginSession final : public Session {
     return ask<char>(api_.literal_sql, in(type), value.c_str());
   }
   std::string select_sql(const Select& select) override { return ask<char>(api_.select_sql, in(select)); }
+  std::string checksums_sql(const Checksums& checksums) override {
+    return ask<char>(api_.checksums_sql, in(checksums));
+  }
+  std::string change_stamp(const Relation& relation) override { return ask<char>(api_.change_stamp, in(relation)); }
 
   std::vector<Table> list_tables(const Relation& schema) override {
     return ask_many<SluiceTable>(api_.list_tables, in(schema));

@@ -139,6 +139,7 @@ SessionPool::Loan Warehouse::borrow(const CallOptions& call_options) {
     need.sees = call_options.sees;
     need.trail = call_options.trail.get();
   }
+  need.sees.add({seen_by_all_});
   try {
     return sessions_.borrow(need);
   } catch (const Error& error) {

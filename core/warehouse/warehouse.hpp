@@ -96,6 +96,8 @@ class Warehouse {
 
   /// Every commit that anyone has made so far. Where that matters, it costs a login.
   Sight commits_so_far() { return {capabilities().stale_reads ? sessions_.mark() : 0}; }
+  /// Has every later call see those commits, whatever its options say.
+  void see_all_commits() { seen_by_all_ = commits_so_far().all_until; }
   std::shared_ptr<SessionPool::Trail> new_trail(const Sight& start) {
     return capabilities().stale_reads ? std::make_shared<SessionPool::Trail>(sessions_, start) : nullptr;
   }
@@ -111,6 +113,7 @@ class Warehouse {
   SessionPool sessions_;
   Capabilities declared_;
   SpoolGate spool_;
+  std::atomic<Mark> seen_by_all_ = 0;
   std::mutex peers_mutex_;
   std::map<std::string, std::unique_ptr<Warehouse>> peers_;
   std::jthread canceller_;

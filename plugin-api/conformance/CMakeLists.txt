@@ -1,6 +1,6 @@
 sluice_library(
   sluice_conformance
-  SOURCES concurrency_checks.cpp
+  SOURCES checksum_checks.cpp concurrency_checks.cpp
           conformance.cpp
           feature_checks.cpp
           part_checks.cpp

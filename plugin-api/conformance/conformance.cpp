@@ -10,7 +10,7 @@ namespace {
 std::vector<Check> all_checks() {
   std::vector<Check> all;
   for (const auto& some : {table_checks(), type_checks(), publish_checks(), part_checks(), stream_checks(),
-                           feature_checks(), concurrency_checks()}) {
+                           feature_checks(), checksum_checks(), concurrency_checks()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   return all;

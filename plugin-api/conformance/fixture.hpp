@@ -98,6 +98,7 @@ std::vector<Check> publish_checks();
 std::vector<Check> part_checks();
 std::vector<Check> stream_checks();
 std::vector<Check> feature_checks();
+std::vector<Check> checksum_checks();
 std::vector<Check> concurrency_checks();
 
 [[noreturn]] void fail(const std::string& detail);

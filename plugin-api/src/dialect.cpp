@@ -160,6 +160,39 @@ std::string Dialect::select(const Select& select) const {
 
 std::string Dialect::select_row(std::string_view expressions) const { return formatted("SELECT {}", expressions); }
 
+std::vector<std::string> Dialect::checksum_aggregates(const std::vector<Column>& /*columns*/) const {
+  throw Error{ErrorKind::unsupported, "this adapter declares checksums, but its dialect has no checksum_aggregates"};
+}
+
+std::string Dialect::time_group(const Column& time, std::int64_t step) const {
+  std::string column = quote(time.name);
+  switch (time.kind) {
+    case TypeKind::date: return column;
+    case TypeKind::text: return formatted("SUBSTR({}, 1, {})", column, step);
+    case TypeKind::floating: return formatted("FLOOR({} / {})", column, step);
+    // Some warehouses round a quotient.
+    case TypeKind::integer:
+    case TypeKind::decimal: return formatted("{0} - MOD({0}, {1})", column, step);
+    default: return formatted("FLOOR(EXTRACT(EPOCH FROM {}) / {})", column, step);
+  }
+}
+
+std::string Dialect::checksums(const Checksums& checksums) const {
+  std::vector<std::string> groups;
+  groups.reserve(checksums.key.size() + 1);
+  for (const std::string& column : checksums.key) groups.push_back(quote(column));
+  std::vector<std::string> shown = groups;
+  if (!checksums.time.name.empty()) {
+    groups.push_back(time_group(checksums.time, checksums.time_step));
+    shown.push_back(formatted("MIN({0}) AS sluice_first, MAX({0}) AS sluice_last", quote(checksums.time.name)));
+  }
+  for (const std::string& aggregate : checksum_aggregates(checksums.columns)) {
+    shown.push_back(formatted("{} AS sluice_{}", aggregate, shown.size()));
+  }
+  return formatted("SELECT {} FROM {}{}{}{}", join(shown, ", "), relation(checksums.relation),
+                   where_clause({.where = checksums.where}), groups.empty() ? "" : " GROUP BY ", join(groups, ", "));
+}
+
 std::string Dialect::insert_rows(const Relation& table, const std::vector<std::string>& exact_columns,
                                  const std::vector<std::vector<std::string>>& rows) const {
   const auto tuple = [](const std::vector<std::string>& row) { return formatted("({})", join(row, ", ")); };

@@ -91,6 +91,9 @@ void add_session_calls(SluiceAdapter& api) {
   api.select_sql = [](SluiceSession* s, const SluiceSelect* select, const char** out) {
     return answer(out, [&] { return s->session->select_sql(from_c(select)); });
   };
+  api.checksums_sql = [](SluiceSession* s, const SluiceChecksums* checksums, const char** out) {
+    return answer(out, [&] { return s->session->checksums_sql(from_c(checksums)); });
+  };
 }
 
 void add_row_calls(SluiceAdapter& api) {
@@ -128,6 +131,9 @@ void add_table_calls(SluiceAdapter& api) {
                            const SluiceTable** out, size_t* out_count) {
     return answer(out, out_count,
                   [&] { return s->session->describe_tables(from_c(relations, count), Detail{detail}); });
+  };
+  api.change_stamp = [](SluiceSession* s, const SluiceRelation* relation, const char** out) {
+    return answer(out, [&] { return s->session->change_stamp(from_c(relation)); });
   };
   api.describe_query = [](SluiceSession* s, const char* query, const SluiceColumn** out, size_t* count) {
     return answer(out, count, [&] { return s->session->describe_query(from_c(query)); });

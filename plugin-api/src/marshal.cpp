@@ -29,6 +29,8 @@ void pair_fields(Is<SluiceCapabilities> auto& c, auto& value, const auto& copy) 
   copy(c.select_alarm, value.select_alarm);
   copy(c.overwrites, value.overwrites);
   copy(c.describes_many, value.describes_many);
+  copy(c.checksums, value.checksums);
+  copy(c.change_stamps, value.change_stamps);
 }
 
 void pair_fields(Is<SluiceRelation> auto& c, auto& value, const auto& copy) {
@@ -100,6 +102,15 @@ void pair_fields(Is<SluiceSelect> auto& c, auto& value, const auto& copy) {
   copy(c.where, value.where);
   copy(c.shape, value.shape);
   copy(c.alarm, value.alarm);
+}
+
+void pair_fields(Is<SluiceChecksums> auto& c, auto& value, const auto& copy) {
+  copy(c.relation, value.relation);
+  copy(c.where, value.where);
+  copy(c.key, c.key_count, value.key);
+  copy(c.time, value.time);
+  copy(c.time_step, value.time_step);
+  copy(c.columns, c.column_count, value.columns);
 }
 
 void pair_fields(Is<SluiceLease> auto& c, auto& value, const auto& copy) {
@@ -245,6 +256,7 @@ SluiceIndex to_c(Arena& arena, const Index& index) { return written<SluiceIndex>
 SluiceTableSpec to_c(Arena& arena, const TableSpec& spec) { return written<SluiceTableSpec>(arena, spec); }
 SluiceCondition to_c(Arena& arena, const Condition& condition) { return written<SluiceCondition>(arena, condition); }
 SluiceSelect to_c(Arena& arena, const Select& select) { return written<SluiceSelect>(arena, select); }
+SluiceChecksums to_c(Arena& arena, const Checksums& checksums) { return written<SluiceChecksums>(arena, checksums); }
 SluiceLease to_c(Arena& arena, const Lease& lease) { return written<SluiceLease>(arena, lease); }
 SluiceLedgerEntry to_c(Arena& arena, const LedgerEntry& entry) { return written<SluiceLedgerEntry>(arena, entry); }
 SluiceCommit to_c(Arena& arena, const Commit& commit) { return written<SluiceCommit>(arena, commit); }
@@ -264,6 +276,7 @@ Index from_c(const SluiceIndex* given) { return read<Index>(given); }
 TableSpec from_c(const SluiceTableSpec* given) { return read<TableSpec>(given); }
 Condition from_c(const SluiceCondition* given) { return read<Condition>(given); }
 Select from_c(const SluiceSelect* given) { return read<Select>(given); }
+Checksums from_c(const SluiceChecksums* given) { return read<Checksums>(given); }
 Lease from_c(const SluiceLease* given) { return read<Lease>(given); }
 LedgerEntry from_c(const SluiceLedgerEntry* given) { return read<LedgerEntry>(given); }
 Commit from_c(const SluiceCommit* given) { return read<Commit>(given); }

@@ -55,6 +55,8 @@ class SqlSession final : public Session {
     return dialect_->literal(type, value);
   }
   std::string select_sql(const Select& select) override { return dialect_->select(select); }
+  std::string checksums_sql(const Checksums& checksums) override { return dialect_->checksums(checksums); }
+  std::string change_stamp(const Relation& relation) override { return dialect_->change_stamp(connection(), relation); }
 
   std::vector<Table> list_tables(const Relation& schema) override {
     return dialect_->list_tables(connection(), schema);

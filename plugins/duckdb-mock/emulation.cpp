@@ -77,6 +77,7 @@ Capabilities Emulation::capabilities() const {
     offered.max_lock_waiters = snowflake_max_waiters;
     offered.stale_reads = true;
     offered.overwrites = true;
+    offered.change_stamps = true;
   } else if (vendor == Vendor::teradata) {
     offered.delete_lock = Lock::table;
     offered.insert_lock = Lock::table;

@@ -50,6 +50,11 @@ class MockDialect final : public duck::DuckDialect {
                               Step::stage);
   }
 
+  std::string change_stamp(Connection& connection, const Relation& table) const override {
+    return describe_table(connection, table).kind == TableKind::table ? warehouse_->stamp_of(table_key(relation(table)))
+                                                                      : "";
+  }
+
   Swap swap(Connection& connection, const Relation& target, const Table& old, const TableSpec& build) const override {
     if (emulation_.vendor == Vendor::none) return DuckDialect::swap(connection, target, old, build);
     const duck::Attachments had =

@@ -46,6 +46,12 @@ bool Warehouse::changed_since(std::int64_t clock, const std::string& table) {
   return commit != last_commit_.end() && commit->second > clock;
 }
 
+std::string Warehouse::stamp_of(const std::string& table) {
+  const std::scoped_lock lock{mutex_};
+  const auto last = last_commit_.find(table);
+  return formatted("{} {}", opened_.time_since_epoch().count(), last != last_commit_.end() ? last->second : 0);
+}
+
 void Warehouse::note_commit(const std::set<std::string>& tables) {
   const std::scoped_lock lock{mutex_};
   for (const std::string& table : tables) last_commit_[table] = ++clock_;

@@ -35,6 +35,8 @@ class Warehouse {
   /// Rises with every commit.
   std::int64_t clock();
   bool changed_since(std::int64_t clock, const std::string& table);
+  /// Commits are known only while the database is open, so each opening has other stamps.
+  std::string stamp_of(const std::string& table);
   void note_commit(const std::set<std::string>& tables);
   bool is_marked_hybrid(const std::string& table);
   void forget_hybrid_marks();
@@ -62,6 +64,7 @@ class Warehouse {
   void wait_until(std::string_view state, std::int64_t count, const std::stop_token& stop);
 
   std::atomic<int> last_session_ = 0;
+  std::chrono::system_clock::time_point opened_ = std::chrono::system_clock::now();
   LockTable locks_;
   std::set<std::vector<std::string>> armed_lists_;  // Only `join` uses this, under its own lock.
 

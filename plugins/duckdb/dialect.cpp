@@ -168,4 +168,20 @@ std::string DuckDialect::hash_slot(const Column& column, int modulus) const {
                    modulus);
 }
 
+std::vector<std::string> DuckDialect::checksum_aggregates(const std::vector<Column>& columns) const {
+  // hash() folds the halves of a 128-bit number together, so it takes -1 for 0. It also equates 24 hours and a day.
+  const auto value = [&](const Column& column) {
+    const bool is_wide = column.length > (column.kind == TypeKind::decimal ? 18 : 64);
+    return is_wide || column.kind == TypeKind::other ? formatted("CAST({} AS VARCHAR)", quote(column.name))
+                                                     : quote(column.name);
+  };
+  return {"count(*)", formatted("sum(hash(hash({})))", join(columns, ", ", value))};
+}
+
+// Unlike EXTRACT, this needs no calendar for a zoned column.
+std::string DuckDialect::time_group(const Column& time, std::int64_t step) const {
+  if (time.kind != TypeKind::timestamp && time.kind != TypeKind::timestamp_tz) return Dialect::time_group(time, step);
+  return formatted("floor(epoch_us({}) / {}000000)", quote(time.name), step);
+}
+
 }  // namespace sluice::duck

@@ -25,6 +25,8 @@ class DuckDialect : public Dialect {
   [[nodiscard]] std::string type_for(const Column& foreign) const override;
   [[nodiscard]] std::string condition(const Condition& condition) const override;
   [[nodiscard]] std::string hash_slot(const Column& column, int modulus) const override;
+  [[nodiscard]] std::vector<std::string> checksum_aggregates(const std::vector<Column>& columns) const override;
+  [[nodiscard]] std::string time_group(const Column& time, std::int64_t step) const override;
 
   void alter_column(Connection& connection, const Relation& table, Alteration alteration,
                     const Column& column) const override;
@@ -61,6 +63,7 @@ inline constexpr Capabilities capabilities{.microbatch_concurrency = true,
                                            .session_time_zone = true,
                                            .update_by_key = true,
                                            .indexes = true,
-                                           .select_alarm = true};
+                                           .select_alarm = true,
+                                           .checksums = true};
 
 }  // namespace sluice::duck

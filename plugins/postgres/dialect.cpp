@@ -153,6 +153,17 @@ std::string PostgresDialect::hash_slot(const Column& column, int modulus) const 
   return formatted("(hash_array(ARRAY[{}]) & 2147483647) % {}", quote(column.name), modulus);
 }
 
+// A row's text quotes an empty value and leaves a NULL out. Not every type has a hash function of its own.
+std::vector<std::string> PostgresDialect::checksum_aggregates(const std::vector<Column>& columns) const {
+  return {"count(*)", formatted("sum(hashtextextended(ROW({})::text, 0))", column_list(column_names(columns)))};
+}
+
+// EXTRACT gives a numeric, which is slower.
+std::string PostgresDialect::time_group(const Column& time, std::int64_t step) const {
+  if (time.kind != TypeKind::timestamp && time.kind != TypeKind::timestamp_tz) return Dialect::time_group(time, step);
+  return formatted("floor(date_part('epoch', {}) / {})", quote(time.name), step);
+}
+
 std::string PostgresDialect::update_matching(const Relation& table, const Relation& stage,
                                              const std::vector<std::string>& exact_columns,
                                              std::string_view condition) const {

@@ -147,6 +147,35 @@ std::string SnowflakeDialect::hash_slot(const Column& column, int modulus) const
                    modulus);
 }
 
+// HASH has 64 bits, and takes every type but the two for shapes.
+// https://docs.snowflake.com/en/sql-reference/functions/hash
+std::vector<std::string> SnowflakeDialect::checksum_aggregates(const std::vector<Column>& columns) const {
+  const auto value = [&](const Column& column) {
+    return column.type.starts_with("GEO") ? formatted("ST_ASWKB({})", quote(column.name)) : quote(column.name);
+  };
+  return {"COUNT(*)", formatted("SUM(HASH({}))", join(columns, ", ", value))};
+}
+
+std::string SnowflakeDialect::time_group(const Column& time, std::int64_t step) const {
+  if (time.kind != TypeKind::timestamp && time.kind != TypeKind::timestamp_tz) return Dialect::time_group(time, step);
+  return formatted("FLOOR(DATE_PART(EPOCH_SECOND, {}) / {})", quote(time.name), step);
+}
+
+// It is for tables alone: a view's follows the tables under it, but not the clock or the role.
+// https://docs.snowflake.com/en/sql-reference/functions/system_last_change_commit_time
+std::string SnowflakeDialect::change_stamp(Connection& connection, const Relation& table) const {
+  if (listed(connection, table).table.kind != TableKind::table) return "";
+  try {
+    const Rows stamp =
+        connection.fetch(formatted("SELECT SYSTEM$LAST_CHANGE_COMMIT_TIME({})", text_literal(relation(table))));
+    return stamp.at(0).at(0).value_or("");
+  } catch (const Error& error) {
+    // Some kinds of table have none.
+    if (error.kind != ErrorKind::fatal) throw;
+    return "";
+  }
+}
+
 // Snowflake evaluates only some shapes of correlated subquery, and a join has no such limit.
 // https://docs.snowflake.com/en/sql-reference/sql/delete
 std::string SnowflakeDialect::delete_matching(const Relation& table, const Relation& stage,

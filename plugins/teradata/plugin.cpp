@@ -22,7 +22,8 @@ sluice::Adapter describe() {
                        .update_by_key = true,
                        .grants = true,
                        .indexes = true,
-                       .select_alarm = true},
+                       .select_alarm = true,
+                       .checksums = true},
       .options = sluice::odbc::with_common_options(
           {"host", "port", "user", "password", "logmech", "database", "perm_bytes", "text_length", "query_band."}),
       .connect = sluice::teradata::connect,

@@ -459,6 +459,9 @@ const Advice& own_runs() {
       }
     };
     ran("static", "none", 3, nlohmann::json::object());
+    const nlohmann::json same_again{{"id", "a"}, {"n", 7}, {"s", 4}};
+    ran("reloading", "partition", 11, {{"source", "raw.events"}, {"loaded", nlohmann::json::array({same_again})}});
+    ran("seldom", "partition", 10, {{"source", "raw.events"}, {"loaded", nlohmann::json::array({same_again})}});
     ran("quick", "none", 3, {{"seconds", 29}});
     lines += "\n{\"format_version\": 1, \"node_id\": \"cut sho";
     ran("waiting", "microbatch", 1, {{"wait_seconds", 101}});

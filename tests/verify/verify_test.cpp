@@ -133,4 +133,52 @@ TEST_CASE("seed, adopt and verify work on PostgreSQL") {
 }
 
 }  // namespace
+TEST_CASE("--details counts the rows to add, remove and change, and shows a few") {
+  Events events;
+  events.copy_with("unique_key='id'", "*, nullif(id % 2, 0) AS odd");
+  events.succeed("run" + events.now);
+  events.sql("UPDATE raw.events SET version = 2 WHERE id IN (3, 14, 15, 16, 17)");
+  events.sql("UPDATE analytics.m SET odd = NULL WHERE id = 3");
+  events.sql("DELETE FROM raw.events WHERE id IN (20, 21)");
+  events.sql("INSERT INTO raw.events VALUES (99, '2024-01-05', 1)");
+
+  const nlohmann::json details =
+      events.sluice("verify --details --format json" + events.now).json().at("models").at(0).at("details");
+  CHECK(formatted("{} {} {}", details.at("added").dump(), details.at("removed").dump(), details.at("changed").dump()) ==
+        "1 2 5");
+  CHECK(details.at("changed_by_column") == nlohmann::json{{"version", 5}, {"odd", 1}});
+  CHECK(details.at("examples").size() == 6);
+  const Outcome shown = events.sluice("verify --details --event-time-end 2024-01-02" + events.now);
+  CHECK(shown.exit == 1);
+  CHECK(shown.says("id='3', version: '1' -> '2', odd: NULL -> '1'"));
+
+  events.copy_with("", "*, nullif(id % 2, 0) AS odd");
+  CHECK(events.sluice("verify --details" + events.now).says("6 rows would be added"));
+}
+
+TEST_CASE("--fix loads just the batches that differ, parents first, and says if that did not help") {
+  Events events{embedded(GENERATE("duckdb", "snowflake"))};
+  events.configure("changes = 'checksum'\n[recipes.copied]\nsource = 'raw.events'\npartition_key = 'version'\n");
+  events.model("child", daily_config() + "select * from {{ ref('m') }}");
+  events.succeed("run" + events.now);
+  events.sql("UPDATE raw.events SET version = 2 WHERE id IN (3, 44)");
+  events.sql("DELETE FROM analytics.child WHERE id = 70");
+
+  std::map<std::string, int> reloaded;
+  const nlohmann::json report = events.succeed("verify --fix --format json" + events.now).json();
+  for (const nlohmann::json& model : report.at("models")) {
+    CHECK(model.at("status") == "fixed");
+    reloaded[model.at("name")] = model.at("reloaded");
+  }
+  CHECK(reloaded == std::map<std::string, int>{{"m", 2}, {"child", 3}, {"copied", 2}});
+  events.succeed("verify" + events.now);
+  events.succeed("run" + events.now);
+  CHECK(ids(events.result_of("child")).empty());
+
+  events.copy_with("", "id, ts, (1e9 * random())::integer AS version");
+  const Outcome hopeless = events.sluice("verify --fix --select m" + events.now);
+  CHECK(hopeless.exit == 1);
+  CHECK(hopeless.says("still differs after the reload"));
+}
+
 }  // namespace sluice::testing

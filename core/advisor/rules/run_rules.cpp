@@ -32,6 +32,11 @@ constexpr auto run_signals = std::to_array<RunRule>({
      "queries_per_run >= $run_many_queries and seconds_per_query < $run_tiny_query_s and batches_per_query = 1 and "
      "not reads_itself",
      "Each run sends many queries that do very little", "batches_per_query={proposed_batches}", "batches_per_query=1"},
+    {"reloads_change_nothing",
+     "reloads >= $run_min_reloads and same_share >= $run_same_share and same_s >= $run_min_build_s",
+     "Its batches are loaded again and keep giving the same number of rows; a count cannot show whether the rows "
+     "changed",
+     "[sources.{source}]\nchanges = \"checksum\"", "Remove `changes` from [sources.{source}]", "same_s"},
     {"partitions_out_of_spool", "runs_out_of_spool >= $run_min_spool_runs",
      "It ran out of spool {spool_errors} times, in {partitions}", "split_by='<column with many values>'",
      "split_by={split_by_now}"},
@@ -61,8 +66,12 @@ void judge_runs(const Record& measured, const RuleContext& context) {
     if (judged_by_usage && find_signal_kind(rule.name)->family == "incremental") continue;
     if (!eval.meets(rule.name, rule.when, context.settings)) continue;
     Signal& signal = context.raise(rule.name, eval, "runs:" + eval.entity, rule.lead);
-    signal.model_config = formatted("{{{{ config({}) }}}}", row.fill(rule.config));
-    signal.undo = formatted("{{{{ config({}) }}}}", row.fill(rule.undo));
+    const bool is_toml = rule.config.starts_with('[');
+    const auto written = [&](std::string_view text) {
+      return is_toml ? row.fill(text) : formatted("{{{{ config({}) }}}}", row.fill(text));
+    };
+    signal.model_config = written(rule.config);
+    signal.undo = written(rule.undo);
     if (rule.seconds_saved.empty()) continue;
     signal.hours_saved = yearly_hours(row, row.number(rule.seconds_saved));
   }

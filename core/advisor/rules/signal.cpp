@@ -106,6 +106,8 @@ constexpr auto kinds = std::to_array<SignalKind>({
    "Stage this model's batches, so that they hold the table's lock only to publish"},
   {"batches_too_small", "materialization", "batch_size", materialization, config, never, tuning_changed,
    "Let {proposed_batches} batches share a query, if no row depends on where a batch begins or ends"},
+  {"reloads_change_nothing", "materialization", "reloads", materialization, "actionable_review", never, tuning_changed,
+   "Set `changes` on {source} and on the model's other sources, so that only the batches that changed are loaded"},
   {"partitions_out_of_spool", "materialization", "spool", materialization, "actionable_review", never, tuning_changed,
    "{advice}"},
 });

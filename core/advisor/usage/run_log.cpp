@@ -1,6 +1,7 @@
 #include "core/advisor/usage/run_log.hpp"
 
 #include <fstream>
+#include <ranges>
 
 #include <sluice/sdk/text.hpp>
 
@@ -23,6 +24,30 @@ constexpr int run_log_version = 1;
 constexpr std::uintmax_t max_run_log_bytes = std::uintmax_t{16} << 20U;
 constexpr auto current_file = "runs.jsonl";
 constexpr auto older_file = "runs.1.jsonl";
+
+/// The source that the model's first input comes from. Empty if it has none.
+std::string first_source(const Project& project, const Model* model) {
+  while (!model->inputs.empty() && model->inputs.front().kind == Input::Kind::model)
+    model = &project.models[model->inputs.front().index];
+  return model->inputs.empty() ? "" : project.node(model->inputs.front()).name;
+}
+
+/// For a plain run of a model that could skip what is unchanged: enough to see whether a later one loads the same
+/// again.
+void write_batch_rows(JsonWriter& json, const Project& project, const RunResult& run, const ModelResult& result) {
+  constexpr std::size_t most_batches_logged = 40;
+  const Model& model = *result.model;
+  if (!run.request.is_plain() || model.inherited_changes || !model.is_incremental() ||
+      load_method(project, model).accumulates())
+    return;
+  json.field("source", first_source(project, &model));
+  json.objects("loaded", result.jobs | std::views::reverse | std::views::take(most_batches_logged),
+               [](JsonWriter& out, const JobResult& job) {
+                 out.field("id", digest(job.job.id));
+                 out.field("n", job.rows);
+                 out.field("s", rounded((job.evaluate + job.publish).count(), 3));
+               });
+}
 
 std::string summary_line(const Project& project, const RunResult& run, const ModelResult& result) {
   constexpr std::size_t most_partitions_named = 5;
@@ -59,6 +84,7 @@ std::string summary_line(const Project& project, const RunResult& run, const Mod
     json.field("publish_seconds", rounded(total.publish.count(), 6));
     json.field("spool_errors", total.spool_errors);
     json.field("out_of_spool", out_of_spool);
+    write_batch_rows(json, project, run, result);
   });
   return json.text();
 }

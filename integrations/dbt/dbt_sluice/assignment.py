@@ -11,13 +11,18 @@ from typing import Any
 from dbt_sluice.engine import Message
 from dbt_sluice.internals import Batch, Model, Window
 
-# The keys of meta.sluice and their defaults. The last five are for `sluice --manifest`.
+# The keys of meta.sluice and their defaults. The last six are for `sluice --manifest`.
 SETTINGS: dict[str, Any] = {
     "enabled": True,
     "fill_gaps": True,
     "test_batches": False,
     "state_schema": "",
     "event_time_format": "",
+    "changes": None,
+    "changes_since": None,
+    "max_shrink": None,
+    "frozen_before": None,
+    "skip_empty": False,
     "allow": [],
     "mode": "",
     "batches_per_query": 1,
@@ -89,6 +94,34 @@ def window_of(pair: list[int]) -> Window:
     return datetime.fromtimestamp(pair[0], timezone.utc), datetime.fromtimestamp(pair[1], timezone.utc)
 
 
+def set_keys(settings: dict[str, Any], *keys: str) -> Message:
+    """Those of the keys that are set. YAML may have made a date of one."""
+    return {
+        key: value if isinstance(value, dict) else str(value) for key in keys if (value := settings[key]) is not None
+    }
+
+
+def guards(settings: dict[str, Any]) -> Message:
+    """The keys that keep old rows, which dbt by itself would replace."""
+    return set_keys(settings, "max_shrink", "frozen_before")
+
+
+def tracked_parents(model: Model) -> list[Message]:
+    ancestors = [(node, read_settings(settings), is_parent) for node, settings, is_parent in model.ancestors()]
+    parents = [
+        {**node, "event_time_format": settings["event_time_format"], "settings": keys}
+        for node, settings, is_parent in ancestors
+        if is_parent and (keys := set_keys(settings, "changes", "changes_since"))
+    ]
+    further = next((node["name"] for node, settings, _ in ancestors if settings["changes"]), "")
+    if further and not parents:
+        model.say(
+            f"changes in {further} are not looked for; set meta.sluice.changes on the table or view that this model reads",
+            is_warning=True,
+        )
+    return parents
+
+
 def describe(model: Model, settings: dict[str, Any], first: Batch) -> Message:
     nodes = model.lineage()
     nodes[-1]["event_time_format"] = settings["event_time_format"]
@@ -101,6 +134,8 @@ def describe(model: Model, settings: dict[str, Any], first: Batch) -> Message:
         **model.connection(),
         "state_schema": settings["state_schema"],
         "nodes": nodes,
+        "tracked": tracked_parents(model),
+        "guards": guards(settings),
         "checksum": model.checksum,
         "batches": [[seconds(start), seconds(end)] for start, end in model.windows],
         "only_these": model.has_range or model.is_retry or not model.is_incremental or not settings["fill_gaps"],

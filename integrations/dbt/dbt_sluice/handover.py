@@ -28,12 +28,19 @@ def run_model(model: Model) -> Any:
         raise model.failure(str(error)) from None
     if not settings["enabled"]:
         raise Declined()
-    model.look()
-    if not model.windows:
-        raise Declined()
-    if reason := assignment.why_not(model, settings):
-        raise Declined(reason)
-    return Handover(model, settings).run()
+    try:
+        model.look()
+        if not model.windows:
+            raise Declined()
+        if reason := assignment.why_not(model, settings):
+            raise Declined(reason)
+        return Handover(model, settings).run()
+    except Declined as declined:
+        if not str(declined) or not (guards := " and ".join(assignment.guards(settings))):
+            raise
+        raise model.failure(
+            f"Sluice cannot load it, because {declined}. dbt would ignore meta.sluice.{guards}; remove that to let it"
+        ) from None
 
 
 class Handover:

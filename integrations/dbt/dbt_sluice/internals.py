@@ -90,7 +90,13 @@ def names_in(code: str) -> set[str]:
 
 
 def is_microbatch(node: Any) -> bool:
-    return bool(node.config.materialized == "incremental" and node.config.get("incremental_strategy") == "microbatch")
+    return bool(
+        node.config.get("materialized") == "incremental" and node.config.get("incremental_strategy") == "microbatch"
+    )
+
+
+def is_ephemeral(node: Any) -> bool:
+    return bool(node.config.get("materialized") == "ephemeral")
 
 
 class Model:
@@ -206,6 +212,26 @@ class Model:
 
         visit(self.node)
         return [node for node in found.values() if node]
+
+    def ancestors(self) -> list[tuple[dict[str, Any], object, bool]]:
+        """The sources and models behind the model, up to the nearest microbatch ones.
+
+        Each comes with its meta.sluice, and with whether dbt filters it for this model's batches.
+        """
+        found: dict[str, Any] = {}
+        keys = list(self.node.depends_on.nodes)
+        while keys:
+            key = keys.pop()
+            node = self.manifest.sources.get(key) or self.manifest.nodes.get(key)
+            if key in found or node is None or is_microbatch(node):
+                continue
+            found[key] = node
+            keys += getattr(getattr(node, "depends_on", None), "nodes", [])
+        return [
+            (self._describe(node, []), settings, key in self.node.depends_on.nodes and not is_ephemeral(node))
+            for key, node in found.items()
+            if (settings := (node.config.get("meta") or node.meta or {}).get("sluice"))
+        ]
 
     def _describe(self, node: Any, parents: list[str]) -> dict[str, Any]:
         relation = self._relation_of(node)

@@ -96,6 +96,8 @@ typedef struct SluiceCapabilities {
   int32_t select_alarm;      /* It honours SluiceSelect's `alarm`. */
   int32_t overwrites;        /* It honours SluiceTableSpec's `overwrites`. */
   int32_t describes_many;    /* Its `describe_tables` takes fewer round trips than there are tables. */
+  int32_t checksums;         /* It offers `checksums_sql`. */
+  int32_t change_stamps;     /* It offers `change_stamp`. */
 } SluiceCapabilities;
 
 /* ---- Tables ---- */
@@ -255,6 +257,23 @@ typedef struct SluiceSelect {
    * message that holds this text. */
   const char* alarm;
 } SluiceSelect;
+
+/* A query with a row for each group of a table's rows. It has the key's values; the least and the greatest `time`, if
+ * there is one; the count of rows; and then one or more exact sums of a hash of each row's `columns`. The hashes have
+ * 64 bits between them, and tell apart NULL, zero and empty text, letter case, trailing blanks, and the columns. */
+typedef struct SluiceChecksums {
+  size_t size;
+  const SluiceRelation* relation;
+  const SluiceSlice* where;
+  const char* const* key; /* Exact names. */
+  size_t key_count;
+  const SluiceColumn* time; /* Its name is empty if rows are not grouped by time. */
+  /* A group is a step of this many: seconds since 1970 of a timestamp, which divide a day; units of a number; or
+   * leading characters of a text. A date's groups are its values. */
+  int64_t time_step;
+  const SluiceColumn* columns;
+  size_t column_count;
+} SluiceChecksums;
 
 /* A small result as text, row by row; a NULL cell is SQL NULL. Booleans are true and false, numbers use a point,
  * binary is hexadecimal, and times look like 2024-01-31 09:30:00.25, followed by +00 or +00:00 if they are zoned. */
@@ -520,6 +539,12 @@ typedef struct SluiceAdapter {
    * as long as the session. The options have no keys of the user's, and `database` names the links' own. Optional. */
   SluiceStatus (*connect_over)(const SluiceLinks* links, const SluiceOption* options, size_t count,
                                SluiceSession** session);
+
+  /* SQL text, as `select_sql` is. Called only with `checksums`. */
+  SluiceStatus (*checksums_sql)(SluiceSession* session, const SluiceChecksums* checksums, const char** sql);
+  /* A text that is another after every commit that changes the table's rows, and costs no scan. Empty if the warehouse
+   * cannot tell, as of most views. Called only with `change_stamps`. */
+  SluiceStatus (*change_stamp)(SluiceSession* session, const SluiceRelation* relation, const char** stamp);
 } SluiceAdapter;
 
 /* The host passes the newest ABI version it speaks, and refuses an adapter whose version it does not speak. */

@@ -103,3 +103,26 @@ def test_settings(duckdb):
     assert "did you mean `enabled`" in outcome.results["typo"]["message"]
     assert duckdb.tables("sluice") == ["aside", "off"]
     assert "sluice_ledger" in duckdb.tables("state")
+
+
+def test_a_changed_day_is_loaded_and_frozen_days_outlast_a_rebuild(twins):
+    config = {"event_time": "ts", "meta": {"sluice": {"changes": "checksum"}}}
+    twins.write("models/sources.yml", {"sources": [{"name": "raw", "tables": [{"name": "events", "config": config}]}]})
+    twins.model("m", meta={"sluice": {"frozen_before": "2024-01-02", "max_shrink": 0.5}})
+    twins.run()
+    twins.sql("update raw.events set edition = 2 where id between 8 and 11")
+    outcome = twins.run()
+    assert "1 changed" in outcome.said
+    assert twins.editions("m") == "112111"
+
+    twins.sql("delete from raw.events where id < 4")
+    twins.edit(3)
+    twins.run("run --full-refresh")
+    assert twins.editions("m") == "133333"
+    twins.sql("delete from raw.events where id between 8 and 11")
+    assert "max_shrink" in twins.dbt("run").log
+    assert twins.editions("m") == "133333"
+
+    twins.model("m", sql_header="select 1;", meta={"sluice": {"frozen_before": "2024-01-02"}})
+    assert "would ignore meta.sluice.frozen_before" in twins.dbt("run --full-refresh").log
+    assert twins.editions("m") == "133333"

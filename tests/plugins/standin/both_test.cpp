@@ -19,8 +19,8 @@ TEST_CASE("the adapter conforms on its stand-in") {
     if (is_teradata && (name.contains("hybrid") || name.contains("nanosecond"))) continue;
     // The scratch table is not hybrid, so on Snowflake it can have no index.
     const bool is_refused = !is_teradata && name.contains("unique index");
-    const bool is_snowflake_only =
-        name.contains("time zone") || name.contains("overwrites a table") || name.contains("described together");
+    const bool is_snowflake_only = name.contains("time zone") || name.contains("overwrites a table") ||
+                                   name.contains("described together") || name.contains("stamp changes");
     const bool is_skipped = check.at("group") == "stream" || (is_teradata && is_snowflake_only);
     const std::string otherwise = is_refused ? "refused" : "passed";
     CHECK(check.at("status") == (is_skipped ? "skipped" : otherwise));
@@ -45,6 +45,18 @@ TEST_CASE("every mode and a rebuild give the source's rows") {
   }
   CHECK(loads.scratch_tables().empty());
   CHECK_THAT(loads.succeed("run").all(), ContainsSubstring("nothing to do"));
+}
+
+TEST_CASE("details, frozen rows and max_shrink work in each warehouse's SQL") {
+  Loads loads{GENERATE("snowflake", "teradata")};
+  loads.define(
+      "unique_key='id', frozen_before='2024-03-10', audits={'max_shrink': 0.5}, batches_per_query=2, skip_empty=true");
+  loads.succeed("run");
+  loads.change_source();
+  CHECK_THAT(loads.sluice("verify --details").out,
+             ContainsSubstring("4 rows would be changed: edition in 4", Catch::CaseSensitive::No));
+  loads.succeed("run --full-refresh");
+  CHECK(loads.rows() == "0,1 1,1 2,2 3,2 4,2 5,2");
 }
 
 TEST_CASE("stray rows raise the alarm, and are then counted") {

@@ -9,6 +9,12 @@ WITH recent AS (
   FROM model_runs AS runs JOIN models USING (node_id) JOIN graph_models USING (node_id)
   LEFT JOIN window_starts ON window_starts.name = 'runs:' || node_id
   WHERE main AND in_scope AND start_time >= days_ago($run_days) AND is_after(start_time, since)
+), batch_loads AS (
+  SELECT node_id, batch.s, batch.n = lag(batch.n) OVER (PARTITION BY node_id, batch.id ORDER BY start_time) AS is_same
+  FROM recent, unnest(loaded) AS each_batch(batch) WHERE same_tuning AND succeeded AND source <> ''
+), reloaded AS (
+  SELECT node_id, count(is_same) AS reloads, avg(is_same::INTEGER) AS same_share, sum(s) FILTER (is_same) AS same_s
+  FROM batch_loads GROUP BY node_id
 )
 SELECT node_id, relation, since, reads_itself, count(*) AS runs,
        -- The log has every run since its first line.
@@ -24,6 +30,7 @@ SELECT node_id, relation, since, reads_itself, count(*) AS runs,
        ratio(sum(evaluate_seconds) FILTER (by_time), sum(queries) FILTER (by_time)) AS seconds_per_query,
        count(*) FILTER (same_tuning AND spool_errors > 0) AS runs_out_of_spool,
        sum(spool_errors) FILTER (same_tuning) AS spool_errors, arg_max(workers, start_time) AS workers,
-       arg_max(split_by, start_time) AS split_by,
+       arg_max(split_by, start_time) AS split_by, arg_max(source, start_time) AS source,
+       any_value(reloads) AS reloads, any_value(same_share) AS same_share, any_value(same_s) AS same_s,
        array_to_string(list_sort(list_distinct(flatten(list(out_of_spool) FILTER (same_tuning))))[:5], ', ') AS partitions
-FROM recent GROUP BY node_id, relation, since, reads_itself;
+FROM recent LEFT JOIN reloaded USING (node_id) GROUP BY node_id, relation, since, reads_itself;

@@ -60,6 +60,15 @@ class Dialect {
   /// A query that yields one row of expressions.
   [[nodiscard]] virtual std::string select_row(std::string_view expressions) const;
 
+  // ---- Finding what has changed ----
+
+  /// The count of a group's rows, then the sums that SluiceChecksums describes. The default refuses.
+  [[nodiscard]] virtual std::vector<std::string> checksum_aggregates(const std::vector<Column>& columns) const;
+  /// An expression that has one value for each step of the column.
+  [[nodiscard]] virtual std::string time_group(const Column& time, std::int64_t step) const;
+  [[nodiscard]] virtual std::string checksums(const Checksums& checksums) const;
+  virtual std::string change_stamp(Connection& /*connection*/, const Relation& /*table*/) const { return ""; }
+
   // ---- Changes ----
 
   /// Rows of literals, at most a few hundred.

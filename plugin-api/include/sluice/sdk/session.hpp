@@ -69,6 +69,8 @@ class Session {
     for (const Relation& relation : relations) tables.push_back(describe_table(relation));
     return tables;
   }
+  virtual std::string checksums_sql(const Checksums& /*checksums*/) { return ""; }
+  virtual std::string change_stamp(const Relation& /*relation*/) { return ""; }
 };
 
 }  // namespace sluice

@@ -45,6 +45,8 @@ struct Capabilities {
   bool select_alarm = false;       ///< Casting a word to INTEGER fails, and the error quotes the word.
   bool overwrites = false;         ///< The dialect's `stage` honours TableSpec::overwrites.
   bool describes_many = false;     ///< The dialect's `describe_tables` shares round trips.
+  bool checksums = false;          ///< The dialect has `checksum_aggregates`.
+  bool change_stamps = false;      ///< The dialect has `change_stamp`.
 };
 
 struct Relation {
@@ -175,6 +177,15 @@ struct Select {
   Slice where;
   Shape shape = Shape::rows;
   std::string alarm;
+};
+
+struct Checksums {
+  Relation relation;
+  Slice where;
+  std::vector<std::string> key;
+  Column time;
+  std::int64_t time_step = 0;
+  std::vector<Column> columns;
 };
 
 using Cell = std::optional<std::string>;

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 import uuid
+from collections import Counter
 from string import Template
 from types import MappingProxyType
 
@@ -39,6 +40,7 @@ SCRIPTED = (
     ("SHOW TRANSACTIONS", r"SHOW TRANSACTIONS", "show_transactions"),
     ("SYSTEM$ABORT_SESSION", r"SELECT SYSTEM\$ABORT_SESSION\((\d+)\)", "abort_session"),
     ("SYSTEM$ABORT_TRANSACTION", r"SELECT SYSTEM\$ABORT_TRANSACTION\((-?\d+)\)", "abort_transaction"),
+    ("SYSTEM$LAST_CHANGE_COMMIT_TIME", r"SELECT SYSTEM\$LAST_CHANGE_COMMIT_TIME\('(.*)'\)", "last_change"),
     ("DESCRIBE TABLE", rf"DESCRIBE TABLE ({RELATION})", "describe_table"),
     ("DESCRIBE RESULT", r"DESCRIBE RESULT LAST_QUERY_ID\(\)", "describe_result"),
     ("CREATE HYBRID TABLE", r"CREATE HYBRID (TABLE .*)", "create_hybrid"),
@@ -106,6 +108,7 @@ class Snowflake(Warehouse):
     def __init__(self):
         super().__init__()
         mend_fakesnow()
+        self.changes = Counter()  # The commits that have written each table.
         self.fake = FakeSnow(create_schema_on_connect=False)
         self.fake.duck_conn.execute("SET GLOBAL autoinstall_known_extensions = false; SET GLOBAL threads = 1")
         self.fake.connect(DATABASE).close()
@@ -153,6 +156,7 @@ class SnowflakeSession(CatalogStatements, Session):
         self.role = next((role for role in ROLES if role == keys.get("role", "PUBLIC").upper()), None)
         self.compute = next((name for name in WAREHOUSES if name == keys.get("warehouse", "SMALL_WH").upper()), None)
         self.transaction_name = None
+        self.written = set()
         self.last_columns = []
         self.last_results = [None, None]  # As Arrow tables, for the statements that fakesnow ran.
         self.result = None
@@ -226,6 +230,8 @@ class SnowflakeSession(CatalogStatements, Session):
         if self.rewrite(statement):
             sql = statement.sql("snowflake")
         cursor = self.on_fakesnow(sql, changes=is_dml)
+        if (is_ddl or is_dml) and (table := statement.find(exp.Table, bfs=False)):
+            (self.written if self.in_transaction else self.warehouse.changes).update([self.key_of(table)])
         if is_dml:
             return Result(changed=cursor.rowcount)
         if is_ddl:
@@ -369,6 +375,16 @@ class SnowflakeSession(CatalogStatements, Session):
             with session.busy:
                 session.rollback()
         return text_result(["status"], [["aborted"]])
+
+    def last_change(self, relation):
+        return text_result(
+            ["token"], [[str(self.warehouse.changes[self.key_of(exp.to_table(relation, dialect="snowflake"))])]]
+        )
+
+    def commit(self):
+        super().commit()
+        self.warehouse.changes.update(self.written)
+        self.written.clear()
 
     def describe_table(self, relation):
         self.last_columns = self.statement(f"SELECT * FROM {relation} LIMIT 0").columns

@@ -26,7 +26,10 @@ RESERVED = re.compile(
 FOREIGN_TOKENS = {TokenType.LIMIT, TokenType.DCOLON, TokenType.TRUE, TokenType.FALSE, TokenType.BOOLEAN}
 MACROS = """
     CREATE MACRO hashamp() AS 3;
-    CREATE MACRO hashrow(v) AS CASE WHEN v IS NULL THEN 0 ELSE hash(upper(rtrim(v::VARCHAR))) END;
+    CREATE MACRO hashrow(v) AS CASE WHEN v IS NULL OR rtrim(v::VARCHAR) IN ('', '0') THEN 0
+        ELSE hash(upper(rtrim(v::VARCHAR))) >> 32 END;
+    CREATE MACRO from_bytes(h, base) AS h::VARCHAR;
+    CREATE MACRO char2hexint(v) AS hex(v);
     CREATE MACRO hashbucket(h) AS (h % 1048576)::INTEGER;
     CREATE MACRO not_casespecific(v) AS v;
 """

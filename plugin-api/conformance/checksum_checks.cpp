@@ -1,0 +1,130 @@
+// What `changes` needs of an adapter.
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include <sluice/sdk/text.hpp>
+
+#include "plugin-api/conformance/fixture.hpp"
+
+namespace sluice::conformance {
+namespace {
+
+void require_checksums(const Fixture& fixture) {
+  if (!fixture.subject().capabilities.checksums) throw CheckEnded{Verdict::skipped, "checksums is not declared"};
+}
+
+void checksums_show_every_edit(Fixture& fixture) {
+  require_checksums(fixture);
+  const Cell null;
+  const Row other{"2", "5", "b", "c"};
+  const std::vector<std::pair<std::string, Rows>> versions{
+      {"the first rows", {{"1", "0", "a", ""}, other}},
+      {"a deleted row", {other}},
+      {"a repeated row", {{"1", "0", "a", ""}, other, other}},
+      {"the other row repeated", {{"1", "0", "a", ""}, {"1", "0", "a", ""}, other}},
+      {"NULL for 0", {{"1", null, "a", ""}, other}},
+      {"-1 for 0", {{"1", "-1", "a", ""}, other}},
+      {"NULL for empty text", {{"1", "0", "a", null}, other}},
+      {"another letter case", {{"1", "0", "A", ""}, other}},
+      {"a trailing blank", {{"1", "0", "a ", ""}, other}},
+      {"values swapped between columns", {{"1", "0", "", "a"}, other}},
+      {"values swapped between rows", {{"1", "5", "a", ""}, {"2", "0", "b", "c"}}},
+  };
+  const ScratchTable table = fixture.create(
+      {integer_column("edition"), integer_column("row_id"), integer_column("n"), text_column("a"), text_column("b")});
+  const auto insert = [&](std::size_t edition, Rows rows) {
+    for (Row& row : rows) row.insert(row.begin(), std::to_string(edition));
+    fixture.insert(table, rows);
+  };
+  for (std::size_t edition = 0; edition < versions.size(); ++edition) insert(edition, versions[edition].second);
+  insert(versions.size(), {other, versions.front().second.front()});
+
+  Session& session = fixture.session();
+  std::map<std::size_t, Row> sums;
+  for (const Row& row :
+       session.fetch(session.checksums_sql({.relation = table.relation,
+                                            .key = {table.column("edition").name},
+                                            .columns = {table.columns.begin() + 1, table.columns.end()}}))) {
+    expect(row.size() > 2, "a group has no sum");
+    for (const Cell& cell : row) {
+      expect(cell && cell->find_first_not_of("-0123456789") == std::string::npos,
+             "a sum is not written as a whole number");
+    }
+    sums[static_cast<std::size_t>(to_integer(row.front()))] = {row.begin() + 1, row.end()};
+  }
+  expect(sums.size() == versions.size() + 1, "there is not one row for each value of the key");
+  expect(sums[0] == sums[versions.size()], "the same rows in another order have another checksum");
+  for (std::size_t edition = 0; edition < versions.size(); ++edition) {
+    expect(to_integer(sums[edition].front()) == std::ssize(versions[edition].second), "a group's count is wrong");
+    for (std::size_t earlier = 0; earlier < edition; ++earlier) {
+      expect(sums[edition] != sums[earlier],
+             formatted("a checksum does not tell {} from {}", versions[edition].first, versions[earlier].first));
+    }
+  }
+}
+
+void checksums_are_grouped_by_time(Fixture& fixture) {
+  require_checksums(fixture);
+  struct Steps {
+    Column time;
+    std::int64_t step = 0;
+    std::array<std::string, 4> values;  ///< The middle two are a step's first and last.
+  };
+  const Column zoned{.name = "at_time", .kind = TypeKind::timestamp_tz, .scale = 6};
+  const Column plain{.name = "at_time", .kind = TypeKind::timestamp, .scale = 6};
+  const Column number{.name = "at_time", .kind = TypeKind::integer, .length = 64};
+  Session& session = fixture.session();
+  for (const auto& [time, step, values] : std::vector<Steps>{
+           {plain,
+            86'400,
+            {"2024-03-01 23:59:59.999999", "2024-03-02 00:00:00", "2024-03-02 23:59:59.999999", "2024-03-03 00:00:00"}},
+           {zoned,
+            1'800,
+            {"2024-03-01 18:29:59+00", "2024-03-01 18:30:00+00", "2024-03-01 18:59:59+00", "2024-03-01 19:00:00+00"}},
+           {{.name = "at_time", .kind = TypeKind::date}, 0, {"2024-03-01", "2024-03-02", "2024-03-02", "2024-03-03"}},
+           {number, 86'400'000, {"1709337599999", "1709337600000", "1709423999999", "1709424000000"}},
+           {text_column("at_time"), 8, {"2024030123", "2024030200", "2024030223", "2024030300"}}}) {
+    const ScratchTable table = fixture.create({time});
+    for (const std::string& value : values) fixture.insert(table, {{value}});
+    std::map<Cell, std::string> counts;
+    for (const Row& row : session.fetch(session.checksums_sql(
+             {.relation = table.relation, .time = table.columns.at(0), .time_step = step, .columns = table.columns}))) {
+      expect(row.at(0) <= row.at(1), "a group's least time is after its greatest");
+      counts[row.at(0)] = row.at(2).value_or("NULL");
+    }
+    expect_same("the rows in each step of a " + table.columns.at(0).type,
+                join(counts, " ", [](const auto& group) { return group.second; }), "1 2 1");
+  }
+}
+
+void stamps_follow_commits(Fixture& fixture) {
+  if (!fixture.subject().capabilities.change_stamps)
+    throw CheckEnded{Verdict::skipped, "change_stamps is not declared"};
+  const ScratchTable table = fixture.create({integer_column("n")});
+  Session& session = fixture.session();
+  std::vector<std::string> stamps{session.change_stamp(table.relation)};
+  for (const std::string& statement :
+       {formatted("INSERT INTO {} VALUES (1)", table.sql), formatted("UPDATE {} SET n = 2 WHERE n = 1", table.sql),
+        formatted("DELETE FROM {} WHERE n = 2", table.sql)}) {
+    session.execute(statement);
+    const std::string stamp = session.change_stamp(table.relation);
+    expect(!stamp.empty() && std::ranges::find(stamps, stamp) == stamps.end(),
+           "the stamp is not new after " + statement);
+    stamps.push_back(stamp);
+  }
+  expect_same("the stamp of a table that nothing has written", session.change_stamp(table.relation), stamps.back());
+}
+
+}  // namespace
+
+std::vector<Check> checksum_checks() {
+  return {
+      {"changes", "a checksum shows every kind of edit", checksums_show_every_edit},
+      {"changes", "checksums are grouped by steps of each kind of time", checksums_are_grouped_by_time},
+      {"changes", "a table's stamp changes with its rows", stamps_follow_commits},
+  };
+}
+
+}  // namespace sluice::conformance
