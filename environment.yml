@@ -28,11 +28,13 @@ dependencies:
   - libduckdb=1.5
   - libadbc-driver-manager=1.10
   - libarrow=25
+  - libparquet=25
+  - libpq=16
   - unixodbc=2.3
-  - psqlodbc=17_00_0002
   - libsqlite=3
   - tzdata
   # Tests
   - catch2=3.16
   - rapidcheck=2023.4.13
   - postgresql=16
+  - psqlodbc=17_00_0002

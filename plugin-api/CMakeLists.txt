@@ -4,6 +4,7 @@ sluice_library(
           src/dialect.cpp
           src/export.cpp
           src/fence.cpp
+          src/label.cpp
           src/ledger_table.cpp
           src/link.cpp
           src/reconnecting_connection.cpp
@@ -26,3 +27,4 @@ target_compile_features(sluice_sdk PUBLIC cxx_std_23)
 include(cmake/add_adapter.cmake)
 add_subdirectory(conformance)
 add_subdirectory(rows)
+add_subdirectory(odbc)

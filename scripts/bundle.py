@@ -17,8 +17,6 @@ PLUGINS = Path("lib/sluice")
 # Not lib/ itself, where these would stand in for the system's own under a prefix such as /usr/local.
 RUNTIME = PLUGINS / "runtime"
 LICENCES = Path("share/doc/sluice/licenses")
-# Loaded by name while Sluice runs, so no binary lists them.
-DRIVERS = ["psqlodbca.so", "psqlodbcw.so"]
 # Packages that end up inside our own files.
 COMPILED_IN = {"libboost-headers", "nlohmann_json", "tomlplusplus", "tzdata"}
 
@@ -73,8 +71,7 @@ def copy_licences(libraries: set[Path], environment: Path, folder: Path) -> None
 def assemble(build: Path, environment: Path, folder: Path) -> None:
     output_of("cmake", "--install", build, "--prefix", folder)
     ours = [folder / "bin/sluice", *sorted((folder / PLUGINS).glob("*.so"))]
-    drivers = {name: (environment / "lib" / name).resolve() for name in DRIVERS}
-    libraries = drivers | libraries_needed([*ours, *drivers.values()], environment)
+    libraries = libraries_needed(ours, environment)
     (folder / RUNTIME).mkdir()
     for name, path in libraries.items():
         (folder / RUNTIME / name).write_bytes(point_at_host(path.read_bytes(), environment))

@@ -126,7 +126,7 @@ def holds(campaign: Campaign, options: argparse.Namespace) -> bool:
 
 
 def catches_removal(campaign: Campaign, safeguard: str) -> bool:
-    """Only wrong rows count. Recipes are left out, as their cursors cannot even start without a transaction."""
+    """Only wrong rows count. Recipes are left out, as their snapshots cannot even start without a transaction."""
     suitable = (
         scenario
         for scenario in scenarios_from(0)

@@ -9,16 +9,19 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from scripts.mariadb_server import mariadb_server
 from scripts.postgres_server import Server, postgres_server
-from soak import mock_site, postgres_site
+from soak import mock_site, postgres_site, proxied_site
 from soak.checks import Reader, Snapshot, Violation, check_companions, leftovers
+from soak.mariadb_site import MariaDbSite
 from soak.project import Project
 from soak.site import Attempt, Fault, FaultKind, Site
 from soak.workloads import HOURLY_BATCHES, NOW, WORKLOADS, Workload
 
 SITES: Mapping[str, Mapping[str, FaultKind]] = {
-    "postgres-row-locks": postgres_site.KINDS,
-    "postgres-table-locks": postgres_site.KINDS,
+    "postgres-row-locks": proxied_site.KINDS,
+    "postgres-table-locks": proxied_site.KINDS,
+    "mariadb": proxied_site.KINDS,
     "mock-snowflake": mock_site.KINDS,
     "mock-teradata": mock_site.KINDS,
     "mock-none": mock_site.KINDS,
@@ -151,6 +154,8 @@ class Campaign:
             engine, _, variety = name.partition("-")
             if engine == "mock":
                 self.sites[name] = mock_site.MockSite(self.folder, variety, self.row_locks)
+            elif engine == "mariadb":
+                self.sites[name] = MariaDbSite(self.resources.enter_context(mariadb_server()))
             elif variety == "row-locks":
                 self.sites[name] = self.row_locks
             else:

@@ -1,4 +1,4 @@
-"""Queries through the libpq and libduckdb of the build environment, with no process to start and nothing to install."""
+"""Queries through libpq, libmariadb and libduckdb, with no process to start."""
 
 import ctypes
 import functools
@@ -8,7 +8,7 @@ from ctypes import byref, c_char_p, c_uint64, c_void_p
 from pathlib import Path
 from typing import Protocol
 
-from scripts.postgres_server import installation
+from scripts.postgres_server import HOST, USER, installation
 
 Rows = list[tuple[str, ...]]
 
@@ -83,6 +83,77 @@ class Postgres:
         if state in (b"42P01", b"3F000"):
             return NoSuchTable(message)
         return Unavailable(message) if state == b"55P03" else QueryError(message)
+
+
+@functools.cache
+def libmariadb() -> ctypes.CDLL:
+    """The ODBC driver's package brings it."""
+    library = ctypes.CDLL(str(next(Path("/usr/lib").glob("*-linux-gnu/libmariadb.so.3"))))
+    for function in (library.mysql_init, library.mysql_real_connect, library.mysql_store_result):
+        function.restype = c_void_p
+    library.mysql_error.restype = c_char_p
+    library.mysql_fetch_row.restype = ctypes.POINTER(c_char_p)
+    return library
+
+
+class MariaDb:
+    """One session, which connects again after it was lost. It takes the checks' SQL as PostgreSQL does."""
+
+    SPELLINGS = (
+        ("AS VARCHAR)", "AS CHAR)"),
+        ("AS BIGINT)", "AS SIGNED)"),
+        ("hour TIMESTAMP", "hour DATETIME"),
+        (
+            "split_part(split_part(input_epochs, ' ', 1), '=', 2)",
+            "SUBSTRING_INDEX(SUBSTRING_INDEX(input_epochs, ' ', 1), '=', -1)",
+        ),
+    )
+
+    def __init__(self, port: int, password: str, lock_wait_seconds: int) -> None:
+        self.login = (HOST.encode(), USER.encode(), password.encode(), None, port, None, 0)
+        self.lock_wait_seconds = lock_wait_seconds
+        self.handle = c_void_p()
+
+    def close(self) -> None:
+        libmariadb().mysql_close(self.handle)
+        self.handle = c_void_p()
+
+    def query(self, sql: str) -> Rows:
+        maria = libmariadb()
+        if not self.handle:
+            self.handle = c_void_p(maria.mysql_init(None))
+            if not maria.mysql_real_connect(self.handle, *self.login):
+                raise self.failure()
+            self.query(f"SET lock_wait_timeout = {self.lock_wait_seconds}")
+        for standard, own in self.SPELLINGS:
+            sql = sql.replace(standard, own)
+        rows = []
+        for statement in sql.split(";"):
+            if maria.mysql_query(self.handle, statement.encode()) != 0:
+                raise self.failure()
+            if result := c_void_p(maria.mysql_store_result(self.handle)):
+                while row := maria.mysql_fetch_row(result):
+                    rows.append(
+                        tuple((row[column] or b"").decode() for column in range(maria.mysql_num_fields(result)))
+                    )
+                maria.mysql_free_result(result)
+            elif maria.mysql_errno(self.handle) != 0:
+                raise self.failure()
+        return rows
+
+    def failure(self) -> QueryError:
+        code, message = libmariadb().mysql_errno(self.handle), libmariadb().mysql_error(self.handle).decode()
+        if 2000 <= code < 3000:
+            self.close()
+            return Unavailable(message)
+        # 1412 is for a table that is newer than the statement's snapshot.
+        return (
+            NoSuchTable(message)
+            if code == 1146
+            else Unavailable(message)
+            if code in (1205, 1412)
+            else QueryError(message)
+        )
 
 
 class DuckDB:

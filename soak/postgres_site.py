@@ -1,34 +1,17 @@
-"""Faults on a real PostgreSQL, placed by the proxy, with a reader looking after every write."""
+"""The campaign on a real PostgreSQL."""
 
 import re
-import resource
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from scripts.postgres_server import HOST, USER, Server
 from soak import rivals
-from soak.checks import Reader, Snapshot
 from soak.clients import Client, Postgres, Unavailable
-from soak.project import Process, Project, reaches
-from soak.proxy import Breakpoint, Proxy
-from soak.site import STAGE_PREFIX, Attempt, Fault, FaultKind
+from soak.project import Project
+from soak.proxied_site import ProxiedSite
+from soak.proxy import Proxy
+from soak.site import Fault
 from soak.workloads import NEW_SOURCE, OLD_SOURCE, fill_source
-
-BROKEN_LINK = r"SQLSTATE (08|57P)|trying again"
-KINDS = {
-    "kill -9": FaultKind(weight=5, kills=True),
-    "SIGTERM": FaultKind(sign="stopping"),
-    rivals.STOP_AND_UNLOCK: FaultKind(weight=3),
-    rivals.STOP_PAST_LEASE: FaultKind(weight=1),
-    "dropped connection": FaultKind(weight=3, survivable=True, sign=BROKEN_LINK),
-    "lost commit reply": FaultKind(step="commit", survivable=True, sign=BROKEN_LINK),
-    "late commit": FaultKind(step="commit", survivable=True, sign=BROKEN_LINK),
-    "outage": FaultKind(sign=BROKEN_LINK),
-    "server restart": FaultKind(weight=1, sign=BROKEN_LINK),
-    "racing run": FaultKind(weight=3),
-    "failed artifact": FaultKind(weight=1, sign="cannot write"),
-}
 
 # Each takes one safeguard out of Sluice's statements on their way to the server.
 REMOVALS: dict[str, Callable[[str], str]] = {
@@ -37,11 +20,11 @@ REMOVALS: dict[str, Callable[[str], str]] = {
 }
 
 
-class PostgresSite:
-    kinds = KINDS
-    overwrites = False
+class PostgresSite(ProxiedSite):
+    server: Server
 
     def __init__(self, server: Server, table_locks: bool) -> None:
+        super().__init__()
         self.server = server
         self.table_locks = table_locks
         self.database = "table_locks" if table_locks else "row_locks"
@@ -50,7 +33,6 @@ class PostgresSite:
         self.admin = Postgres(f"{login} options='-c client_min_messages=error'")
         # It must not wait for a lock, since the proxy holds the lock's owner until the read is over.
         self.watcher = Postgres(f"{login} options='-c client_min_messages=error -c lock_timeout=1'")
-        self.watching = threading.Lock()
         self.without: str | None = None
         self.prepared = 0
         self.kept: set[str] = set()
@@ -70,8 +52,8 @@ class PostgresSite:
             capabilities.delete_lock = "{"table" if self.table_locks else "row"}"
             """
 
-    def connect(self, project: Project, port: int, fault: Fault | None = None) -> None:
-        project.connect(self.keys(port, fault), erp_keys=self.keys(port))
+    def new_proxy(self, after_write: Callable[[], None]) -> Proxy:
+        return Proxy(self.server.port, REMOVALS[self.without] if self.without else str, after_write)
 
     @contextmanager
     def client(self) -> Iterator[Client]:
@@ -99,66 +81,6 @@ class PostgresSite:
                 copy_schema(client, "analytics", start)
                 self.kept.add(start)
             client.query(fill_source(NEW_SOURCE))
-
-    def attempt(self, project: Project, words: Sequence[str], fault: Fault | None, reader: Reader | None) -> Attempt:
-        problems: list[Exception] = []
-
-        def watch() -> None:
-            if reader is None:
-                return
-            with self.watching:
-                try:
-                    reader.check(Snapshot.read(self.watcher))
-                except Unavailable:
-                    pass
-                except Exception as problem:  # Raised again below, in the scenario's thread.
-                    problems.append(problem)
-
-        proxy = Proxy(self.server.port, REMOVALS[self.without] if self.without else str, watch)
-        self.connect(project, proxy.port, fault)
-        if fault:
-            proxy.breakpoint = Breakpoint(fault.step, fault.skip, fault.after)
-        with proxy.serving(), project.start(*words) as process:
-            fired = False
-            if fault and (point := proxy.breakpoint) and reaches(process, point.reached.wait):
-                self.strike(fault, project, process, proxy, point)
-                point.release()
-                fired = True
-            outcome = project.finish(process, may_be_killed=fault is not None and fault.kind == "kill -9")
-        if problems:
-            raise problems[0]
-        fired = fired and fault is not None and KINDS[fault.kind].shows_in(outcome)
-        return Attempt(outcome, fired, proxy.steps, any(STAGE_PREFIX in sql for sql in proxy.statements))
-
-    def strike(self, fault: Fault, project: Project, process: Process, proxy: Proxy, point: Breakpoint) -> None:
-        match fault.kind:
-            case "kill -9":
-                process.kill()
-                process.wait()
-                # A statement that had left the process may still arrive.
-                point.release("cut" if fault.variant % 2 else "pass")
-            case "SIGTERM":
-                process.terminate()
-            case "dropped connection" | "lost commit reply":
-                point.release("cut")
-            case "late commit":
-                point.release("deliver late")
-            case "outage":
-                proxy.down = True
-                point.release("cut")
-            case "server restart":
-                self.server.crash()
-                with self.watching:
-                    self.watcher.close()
-            case "failed artifact":
-                resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (16, 16))
-            case "racing run":
-                # Released, the two run side by side. Held, the second runs wholly between two of the first's steps.
-                rivals.run_rival(project, fault, point.release if fault.variant % 2 else lambda: None)
-            case rivals.STOP_AND_UNLOCK | rivals.STOP_PAST_LEASE:
-                rivals.stop_for_rival(project, fault, process)
-            case _:
-                raise ValueError(fault.kind)
 
 
 def copy_schema(client: Client, source: str, copy: str) -> None:

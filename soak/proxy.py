@@ -1,5 +1,8 @@
-"""A loopback proxy for the campaign's own PostgreSQL, which can hold, cut or change any one statement."""
+"""A loopback proxy for the campaign's own server, which can hold, cut or change any one statement. It speaks PostgreSQL's
+protocol, and mariadb_proxy.py teaches it MariaDB's.
+"""
 
+import functools
 import re
 import select
 import socket
@@ -17,11 +20,11 @@ LATE_SECONDS = 0.08
 # The label and the transaction's settings, which come before the statement in its request.
 PREAMBLE = re.compile(r"\s*(/\*.*?\*/\s*)?(BEGIN; )?(SET (LOCAL|TRANSACTION) [^;]*; )*", re.DOTALL)
 # How many of these there are depends on timing, so they would make a seed's point wander.
-UNCOUNTED = re.compile(r"SET |SHOW |select oid, typbasetype|UPDATE \S+ SET renewed_ms", re.IGNORECASE)
+UNCOUNTED = re.compile(r"SET |SHOW |DO GET_LOCK|UPDATE \S+ SET renewed_ms", re.IGNORECASE)
 
 # As a step, every statement that is not one of these.
 ANY_WRITE = "write"
-READS = ("select", "with", "set", "show", "fetch")
+READS = ("select", "with", "set", "show")
 
 Verdict = Literal["pass", "cut", "deliver late"]
 
@@ -62,13 +65,14 @@ def receive_message(peer: socket.socket, tag_size: int = 1) -> bytes:
 
 
 def ask(server: socket.socket, sql: str) -> bytes:
-    """The whole reply, up to ReadyForQuery or the end of the connection."""
+    """The whole reply: up to ReadyForQuery, a request for COPY's rows, or the end of the connection."""
     body = sql.encode() + b"\0"
     server.sendall(b"Q" + (len(body) + 4).to_bytes(4) + body)
-    reply = b""
-    while reply[-6:-1] != b"Z\0\0\0\5" and (more := server.recv(1 << 16)):
-        reply += more
-    return reply
+    reply = [b""]
+    with suppress(ConnectionError):
+        while not reply[-1].startswith((b"Z", b"G")):
+            reply.append(receive_message(server))
+    return b"".join(reply)
 
 
 class Proxy:
@@ -123,7 +127,7 @@ class Proxy:
                 if ready is server:
                     client.sendall(message)
                 elif message.startswith(b"Q"):
-                    self.relay(message[5:-1].decode(), client, server)
+                    self.relay(message[5:-1].decode(), client, functools.partial(ask, server))
                 else:
                     server.sendall(message)
 
@@ -136,9 +140,9 @@ class Proxy:
             self.steps.append(step)
             return point if due else None
 
-    def relay(self, sql: str, client: socket.socket, server: socket.socket) -> None:
+    def relay(self, sql: str, client: socket.socket, send: Callable[[str], bytes]) -> None:
         self.statements.append(sql)
-        bare = PREAMBLE.sub("", sql, count=1)
+        bare = PREAMBLE.sub("", sql, count=1).partition("\n/* {")[0]
         step = "commit" if bare.endswith("COMMIT") else re.split(r"\W", bare, maxsplit=1)[0].lower()
         point = None if UNCOUNTED.match(bare) else self.count(step)
         verdict = point.hold() if point and not point.holds_reply else "pass"
@@ -147,7 +151,7 @@ class Proxy:
         if verdict == "deliver late":
             client.shutdown(socket.SHUT_RDWR)
             time.sleep(LATE_SECONDS)
-        reply = ask(server, self.rewrite(sql))
+        reply = send(self.rewrite(sql))
         if step not in READS:
             self.after_write()
         if point and point.holds_reply and point.hold() == "cut":

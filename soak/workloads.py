@@ -173,5 +173,9 @@ WORKLOADS = [
     Workload("partitions-rebuild", incremental("partition", KINDS), REBUILD),
     Workload("partitions-by-day", incremental("partition", KINDS + DAYS), EVERY_DAY, lambda row: (row.day, row.kind)),
     Workload("recipe-changing-key", recipe('{ upper = ["kind"] }'), streams=True),
+    Workload(
+        "recipe-by-day", recipe('{ filter = "id >= 0" }') + DAYS + "partition_key = []\n", EVERY_DAY, day, streams=True
+    ),
+    Workload("recipe-without-key", recipe("") + "partition_key = []\n", streams=True),
     Workload("recipe-of-all-rows", recipe('{ deduplicate = ["id"] }')),
 ]

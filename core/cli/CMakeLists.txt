@@ -4,6 +4,7 @@ sluice_library(
           advise_command.cpp
           cli.cpp
           command.cpp
+          command_checks.cpp
           completion_command.cpp
           conform_command.cpp
           debug_command.cpp

@@ -63,6 +63,7 @@ Exit conform(const Invocation& invocation) {
   const ConnectionConfig& config = workspace.connection;
   conformance::Settings settings = trial_settings(invocation.stop.get_token());
   settings.groups = invocation.arguments.list("only");
+  settings.more_checks = command_checks();
   if (const auto seconds = invocation.arguments.integer("timeout", 1, longest_timeout_seconds)) {
     settings.time_limit = std::chrono::seconds{*seconds};
   }
@@ -111,7 +112,8 @@ conformance::Subject subject_for(const Project& project, const ConnectionConfig&
           .schema = {.schema = config.schema},
           .capabilities = in_force,
           .delete_lock_override = config.capabilities.delete_lock,
-          .insert_lock_override = config.capabilities.insert_lock};
+          .insert_lock_override = config.capabilities.insert_lock,
+          .sql_rules = sql_rules_of(project, config.name)};
 }
 
 conformance::Settings trial_settings(std::stop_token stop) {
@@ -133,7 +135,7 @@ Command conform_command() {
                                .value = "GROUP",
                                .help = "Only these groups of checks",
                                .count = Flag::Count::many_words,
-                               .choices = conformance::group_names()},
+                               .choices = conformance::group_names(command_checks())},
                               {"timeout", "SECONDS", "The longest that one check may take (default: 300)"},
                               flags::format()}),
           conform};

@@ -15,4 +15,6 @@ conformance::Subject subject_for(const Project& project, const ConnectionConfig&
 /// Marks scratch tables with this process, so that a later run on this machine can drop them if it has died.
 conformance::Settings trial_settings(std::stop_token stop);
 
+std::vector<conformance::Check> command_checks();
+
 }  // namespace sluice

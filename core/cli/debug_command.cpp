@@ -164,6 +164,7 @@ class DebugRun {
         // No row is read, so it costs nothing on a large table.
         const std::string query = formatted("SELECT * FROM {} WHERE 1 = 0", session.relation_sql(relation));
         session.fetch(query);
+        conformance::try_text(session, relation);
         const std::vector<Column> columns = session.describe_query(query);
         if (source.event_time && find_column(columns, source.event_time->column) == nullptr) {
           throw Error{ErrorKind::fatal,

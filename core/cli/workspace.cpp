@@ -9,6 +9,7 @@
 #include "core/state/owner.hpp"
 #include "core/time/spelling.hpp"
 #include "core/warehouse/plugin.hpp"
+#include "core/warehouse/warehouse.hpp"
 
 namespace sluice {
 
@@ -167,7 +168,8 @@ Project open_project(const Arguments& arguments) {
   }
   if (arguments.has("profiles-dir")) throw ConfigError{"--profiles-dir is only for a dbt project; pass --manifest too"};
   const auto vars = arguments.find("vars");
-  return load_project(directory, vars ? parse_variables(*vars) : Variables{}, installed_model_options);
+  return load_project(directory, vars ? parse_variables(*vars) : Variables{}, installed_model_options,
+                      [&](const Project& project) { return sql_rules_of(project, arguments.text("target")); });
 }
 
 Workspace Workspace::open(const Arguments& arguments) {

@@ -116,8 +116,11 @@ std::vector<Column> columns_named(const std::vector<std::string>& names, const s
   return found;
 }
 
-std::vector<Column> as_foreign(std::vector<Column> columns) {
-  for (Column& column : columns) column.type.clear();
+std::vector<Column> as_foreign(std::vector<Column> columns, bool keeps_own_types) {
+  for (Column& column : columns) {
+    column.type.clear();
+    if (!keeps_own_types) column.own_type.clear();
+  }
   return columns;
 }
 

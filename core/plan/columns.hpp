@@ -53,7 +53,7 @@ class BatchColumns {
 std::vector<Column> columns_named(const std::vector<std::string>& names, const std::vector<Column>& columns,
                                   std::string_view key, const Node& node);
 
-/// The columns as they are described to another warehouse.
-std::vector<Column> as_foreign(std::vector<Column> columns);
+/// The columns as they are described to another warehouse, which may be of their own kind.
+std::vector<Column> as_foreign(std::vector<Column> columns, bool keeps_own_types = false);
 
 }  // namespace sluice

@@ -105,6 +105,47 @@ bool needs_listing(const ModelPlan& plan, const Request& request, const Capabili
          !shard_of_partitions(plan, request).is_whole();
 }
 
+bool may_join_partitions(const ModelPlan& plan, const ModelFacts& facts, const Request& request) {
+  const Model& model = facts.model;
+  const bool tracks_partitions = model.inherited_changes && !model.batching && plan.method.removal != Removal::table;
+  return model.recipe && model.recipe->may_join_partitions() && request.partitions.empty() &&
+         shard_of_partitions(plan, request).is_whole() && plan.destination != Destination::resumed_rebuild &&
+         !tracks_partitions && (model.audits.empty() || plan.method.landing == Landing::buffer);
+}
+
+bool spool_is_limited(const ModelFacts& facts, const Capabilities& reader) {
+  const SpoolLessons& learned = facts.history.spool;
+  return reader.shared_spool || reader.spool_rows > 0 || reader.spool_bytes > 0 || learned.rows_at_once > 0 ||
+         learned.queries_at_once > 0 || !learned.pieces.empty();
+}
+
+int range_count(std::int64_t rows, const Request& request, const Capabilities& reader, std::int64_t row_bytes) {
+  // A smaller range saves less time than its statements take.
+  constexpr std::int64_t fewest_rows = 10'000;
+  const auto for_speed = static_cast<int>(std::clamp<std::int64_t>(rows / fewest_rows, 1, request.threads));
+  return std::max(for_speed, pieces_to_fit(rows, declared_spool_rows(reader, row_bytes)));
+}
+
+// The first and last are open, and NULL always has a job, since a source that shares no snapshot may gain rows.
+void plan_ranges(ModelPlan& plan, const Ranges& ranges) {
+  const Column& column = ranges.column;
+  const Job whole = plan.jobs.front();
+  plan.jobs.clear();
+  for (std::size_t i = 0; i < ranges.ranges.size(); ++i) {
+    Job& job = plan.jobs.emplace_back(whole);
+    job.id = formatted("{} from {}", column.name, ranges.ranges[i].first);
+    job.rows = ranges.ranges[i].rows;
+    if (i > 0) job.range.push_back({column, Test::at_least, ranges.ranges[i].first});
+    if (i + 1 < ranges.ranges.size()) job.range.push_back({column, Test::before, ranges.ranges[i + 1].first});
+  }
+  Job& nulls = plan.jobs.emplace_back(whole);
+  nulls.id = column.name + " NULL";
+  nulls.rows = ranges.nulls;
+  nulls.range = {{column, Test::is_null}};
+  plan.notes.push_back(
+      formatted("the source is read in {} ranges of {} with about as many rows", ranges.ranges.size(), column.name));
+}
+
 void plan_partitions(ModelPlan& plan, const ModelFacts& facts, const Request& request,
                      const PartitionFacts& partitions) {
   const Model& model = *plan.model;

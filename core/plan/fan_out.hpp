@@ -12,6 +12,16 @@ namespace sluice {
 /// Whether the plan's rows are read one partition a query, so that the partitions must be listed.
 bool needs_listing(const ModelPlan& plan, const Request& request, const Capabilities& reader);
 
+/// Whether a recipe's partitions could be one job: all are wanted, and nothing is checked or recorded for each.
+bool may_join_partitions(const ModelPlan& plan, const ModelFacts& facts, const Request& request);
+/// Whether a query of that warehouse may be too large for its spool.
+bool spool_is_limited(const ModelFacts& facts, const Capabilities& reader);
+
+/// Into how many ranges a recipe with so many rows is cut.
+int range_count(std::int64_t rows, const Request& request, const Capabilities& reader, std::int64_t row_bytes);
+/// Makes a job of each range, and one of the NULLs.
+void plan_ranges(ModelPlan& plan, const Ranges& ranges);
+
 struct PartitionFacts {
   std::vector<Partition> present;
   std::vector<Partition> gone;  ///< In the target, but no longer in the source.

@@ -6,9 +6,12 @@
 namespace sluice {
 namespace {
 
-LoadMethod recipe_method(const Recipe& recipe) {
+LoadMethod recipe_method(const Model& model) {
+  const Recipe& recipe = *model.recipe;
   const bool runs_once = recipe.scope == RecipeScope::all_rows;
-  return {.cut = recipe.source_key.empty() ? Cut::none : Cut::partition,
+  const Cut without_key = model.batching ? Cut::window : Cut::none;
+  const Cut with_key = model.batching ? Cut::both : Cut::partition;
+  return {.cut = recipe.source_key.empty() ? without_key : with_key,
           .removal = recipe.scope == RecipeScope::partition ? Removal::batch : Removal::table,
           .landing = runs_once ? Landing::buffer : Landing::direct,
           .streams_rows = true,
@@ -27,7 +30,7 @@ LoadMethod strategy_method(const Project& project, const Model& model) {
     case Strategy::append: return {Cut::none, Removal::nothing, Landing::direct};
     case Strategy::merge: return {.removal = Removal::keys, .landing = Landing::stage, .merges = true};
     case Strategy::delete_insert: return {Cut::none, Removal::keys, Landing::stage};
-    case Strategy::recipe: return recipe_method(*model.recipe);
+    case Strategy::recipe: return recipe_method(model);
     case Strategy::none: break;
   }
   if (model.materialized == Materialization::view) return {};

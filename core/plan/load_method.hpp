@@ -47,7 +47,11 @@ struct LoadMethod {
   [[nodiscard]] bool has_jobs() const { return landing != Landing::view && landing != Landing::build; }
   /// Whether one query gives the rows to add, so that what the table holds depends on every earlier run.
   [[nodiscard]] bool accumulates() const {
-    return cut == Cut::none && (landing == Landing::direct || landing == Landing::stage);
+    return cut == Cut::none && removal != Removal::table && (landing == Landing::direct || landing == Landing::stage);
+  }
+  /// Whether the ledger shows which rows an unfinished rebuild has.
+  [[nodiscard]] bool resumes_rebuilds() const {
+    return landing != Landing::buffer && (cut != Cut::none || removal != Removal::table);
   }
 };
 

@@ -39,6 +39,18 @@ struct Partition {
   [[nodiscard]] Slice identical_in(const std::vector<Column>& key) const;
 };
 
+/// A column's values, cut into stretches that together have every row.
+struct Ranges {
+  struct Range {
+    std::string first;  ///< Its least value, as the server spells it.
+    std::int64_t rows = 0;
+  };
+
+  Column column;
+  std::vector<Range> ranges;  ///< In order.
+  std::int64_t nulls = 0;
+};
+
 /// A share of a job's rows, by hash of `split_by`; users see it called a piece. Its two halves together have its rows.
 struct HashBucket {
   int modulus = 1;

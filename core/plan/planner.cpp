@@ -56,7 +56,7 @@ Destination job_destination(const LoadMethod& method, const ModelFacts& facts, c
   if (history.rebuild && history.rebuild->request == request.id && facts.rebuild_table.exists()) {
     // Only a rebuild in windows can catch up with what the table has gained meanwhile.
     const bool is_current = method.by_window() || history.changed < history.rebuild->began;
-    if (method.landing != Landing::buffer && is_current) return Destination::resumed_rebuild;
+    if (method.resumes_rebuilds() && is_current) return Destination::resumed_rebuild;
   }
   // An empty table left by a failed first load would make the next one incremental, and it would miss the old rows.
   if (facts.table.kind == TableKind::view || (method.accumulates() && !facts.table.exists()))
@@ -368,7 +368,9 @@ void plan_mode(ModelPlan& plan, const ModelFacts& facts, const Request& request,
   choice.warnings.insert(choice.warnings.begin(), plan.warnings.begin(), plan.warnings.end());
   static_cast<ModeChoice&>(plan) = std::move(choice);
   if (!plan.jobs.empty() && plan.kept.empty()) plan.jobs.front().first = true;
-  if (method.by_partition() && !plan.by_partition && !plan.jobs.empty()) {
+  if (!plan.why_one_query.empty()) {
+    plan.reasons.push_back(plan.why_one_query);
+  } else if (method.by_partition() && !plan.by_partition && !plan.jobs.empty()) {
     plan.reasons.emplace_back(plan.partitions_unlisted ? "its partitions are listed when it runs, and may change this"
                                                        : "without partition_pushdown, one query reads every partition");
   }

@@ -30,6 +30,7 @@ struct Job {
   bool is_changed = false;  ///< It is not cut by time, and runs because its input is not what it read.
   std::string fingerprint;  ///< Of its partition's input, if that is tracked.
   std::int64_t rows = 0;    ///< About how many it reads; 0 if that is unknown.
+  Slice range;              ///< The source's rows that it reads, if a recipe is cut into ranges.
   int pieces = 1;           ///< The queries that it starts out as.
 };
 
@@ -54,7 +55,8 @@ struct ModelPlan : ModeChoice {
   IntervalSet kept;             ///< Frozen windows that a rebuild must take from the table.
   bool by_partition = false;    ///< The partitions were listed, and each job has one.
   bool partitions_unlisted = false;
-  std::vector<Job> windows;  ///< If `by_partition`, the jobs before they were crossed with the partitions.
+  std::string why_one_query;  ///< Set if a recipe reads all of its partitions as one job.
+  std::vector<Job> windows;   ///< If `by_partition`, the jobs before they were crossed with the partitions.
   SpoolLessons spool;
   bool starts_table = false;    ///< The first job will be the first that the destination gets.
   bool restates = false;        ///< As in Batch, for the whole table.

@@ -12,7 +12,7 @@ bool stray_rows_are_lost(const Project& project, const Model& model) {
     const Node& node = project.node(input);
     return model.batching ? !input.whole && node.event_time : shares_partition_key(model, input, node);
   };
-  return !model.reads_itself && std::ranges::none_of(model.inputs, is_wider) &&
+  return !(model.recipe && model.batching) && !model.reads_itself && std::ranges::none_of(model.inputs, is_wider) &&
          std::ranges::any_of(model.inputs, is_cut);
 }
 

@@ -80,6 +80,10 @@ void add_job_warnings(ModelPlan& plan, const ModelFacts& facts, const Request& r
     warn_about_inputs(plan, facts);
     warn_about_keys(plan, facts.model);
   }
+  if (facts.model.recipe && !facts.model.batching && request.has_range() && !plan.jobs.empty()) {
+    plan.warnings.emplace_back(
+        "the recipe has no batch_size, so the time range does not apply, and all of its source is copied");
+  }
   warn_about_history(plan, facts, request);
 }
 

@@ -32,11 +32,11 @@ void add_single(Setting& table, Setting entry) {
 }
 
 CapabilityOverrides read_capabilities(const Setting& table, const std::string& connection) {
-  const SettingsReader keys{
-      table,
-      formatted("[connections.{}.capabilities]", connection),
-      {"microbatch_concurrency", "delete_lock", "insert_lock", "hybrid_tables", "partition_pushdown", "max_sessions",
-       "max_lock_waiters", "shared_spool", "stale_reads", "spool_rows", "spool_bytes", "select_alarm"}};
+  const SettingsReader keys{table,
+                            formatted("[connections.{}.capabilities]", connection),
+                            {"microbatch_concurrency", "delete_lock", "insert_lock", "hybrid_tables",
+                             "partition_pushdown", "max_sessions", "max_lock_waiters", "shared_spool", "stale_reads",
+                             "spool_rows", "spool_bytes", "select_alarm", "shares_snapshots"}};
   const auto delete_lock = [](std::string_view text) {
     return parse_choice(text, {Lock::row, Lock::partition, Lock::table});
   };
@@ -60,7 +60,8 @@ CapabilityOverrides read_capabilities(const Setting& table, const std::string& c
           .stale_reads = keys.flag("stale_reads"),
           .spool_rows = amount("spool_rows"),
           .spool_bytes = amount("spool_bytes"),
-          .select_alarm = keys.flag("select_alarm")};
+          .select_alarm = keys.flag("select_alarm"),
+          .shares_snapshots = keys.flag("shares_snapshots")};
 }
 
 double parse_rate(std::string_view text) {
@@ -134,6 +135,7 @@ Capabilities CapabilityOverrides::apply_to(Capabilities declared) const {
   apply(spool_rows, declared.spool_rows);
   apply(spool_bytes, declared.spool_bytes);
   apply(select_alarm, declared.select_alarm);
+  declared.shares_snapshots = declared.shares_snapshots && shares_snapshots.value_or(true);
   return declared;
 }
 

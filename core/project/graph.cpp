@@ -49,6 +49,7 @@ class Linker {
       draft.model.inputs.push_back({.kind = reference.kind, .index = look_up(reference), .whole = reference.whole});
     }
     if (!draft.reads.empty()) apply_reads(draft);
+    if (draft.model.batching && draft.model.recipe) check_copied_time(draft.model);
     if (draft.model.batching) check_formats(draft);
     if (draft.model.strategy == Strategy::partition) check_partitioned(draft.model);
     draft.model.definition = definition(draft);
@@ -120,6 +121,18 @@ class Linker {
                       formatted("no input has the partition_key {}, so there is nowhere to list partitions "
                                 "from; set the same key on the source or model that holds it",
                                 join(model.partition_key, ", "))};
+  }
+
+  void check_copied_time(const Model& model) const {
+    const Node& source = node(model.inputs.front());
+    const std::string& column = model.recipe->source_time;
+    if (source.event_time && equals_ignoring_case(source.event_time->column, column) &&
+        source.event_time->format == model.event_time->format)
+      return;
+    throw ConfigError{
+        model.where,
+        formatted("{} is copied in windows of {}, so {} must have that event_time, in the same event_time_format",
+                  model.name, column, source.name)};
   }
 
   void check_formats(const ModelDraft& draft) const {

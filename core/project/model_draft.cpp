@@ -82,9 +82,12 @@ void read_batches(const SettingsReader& keys, const Zone& zone, const EventTime&
     keys.find("end")->refuse("must be after `begin`; it is the first moment that is left out");
   }
   if (!can_show(event_time, batching.size.unit)) {
-    keys.find("event_time_format")
-        ->refuse(formatted("is too coarse for batches of {}; use larger batches or a finer column",
-                           to_string(batching.size)));
+    const Setting* format = keys.find("event_time_format");
+    (format != nullptr ? format : keys.find("batch_size"))
+        ->refuse(
+            formatted("{} for batches of {}; use larger batches or a finer column",
+                      format != nullptr ? "is too coarse" : "is too fine: the source's event_time_format will not do",
+                      to_string(batching.size)));
   }
 }
 
@@ -243,10 +246,11 @@ ModelDraft draft_node(const std::string& name, const Location& where, const Node
   model.on_schema_change = keys.parsed("on_schema_change", parse_on_schema_change).value_or(OnSchemaChange::fail);
   model.on_stray_rows = keys.parsed("on_stray_rows", parse_on_stray_rows).value_or(OnStrayRows::warn);
   read_table_design(keys, model);
-  const TemplateScope hook_scope{context.evaluator, name, TemplateRole::hook};
+  const TemplateScope hook_scope{context.evaluator, name, TemplateRole::hook, context.sql_rules};
   model.pre_hooks = compile_hooks(keys.find("pre_hook"), hook_scope, references);
   model.post_hooks = compile_hooks(keys.find("post_hook"), hook_scope, references);
-  model.audits = read_audits(keys.table("audits"), {context.evaluator, name, TemplateRole::audit}, references);
+  model.audits =
+      read_audits(keys.table("audits"), {context.evaluator, name, TemplateRole::audit, context.sql_rules}, references);
   draft.references = references.all();
   return draft;
 }
@@ -266,9 +270,11 @@ ModelDraft draft_model(const std::string& name, const Setting& settings, const P
   Model& model = draft.model;
   read_materialization(keys, context, model);
   for (const Setting& entry : keys.table("reads").entries()) read_wider(entry, entry.key, draft.reads);
-  CompiledTemplate compiled = compile_template(
-      sql, {context.evaluator, name, model.batching ? TemplateRole::microbatch_model : TemplateRole::model},
-      references);
+  CompiledTemplate compiled =
+      compile_template(sql,
+                       {context.evaluator, name, model.batching ? TemplateRole::microbatch_model : TemplateRole::model,
+                        context.sql_rules},
+                       references);
   model.sql = std::move(compiled.sql);
   model.reads_itself = compiled.reads_itself;
   if (model.reads_itself && model.batching && model.batching->skip_empty) {
@@ -278,6 +284,12 @@ ModelDraft draft_model(const std::string& name, const Setting& settings, const P
   draft.essence = std::move(compiled.essence);
   draft.references = references.all();
   return draft;
+}
+
+Batching read_batching(const SettingsReader& keys, const DraftContext& context, const EventTime& event_time) {
+  Batching batching = read_batch_tuning(keys, context);
+  read_batches(keys, context.zone, event_time, batching);
+  return batching;
 }
 
 std::optional<EventTime> read_event_time(const SettingsReader& keys) {

@@ -37,6 +37,7 @@ struct DraftContext {
   const Evaluator* evaluator = nullptr;
   /// The model keys that are passed on to adapters. Asked only about a table that has keys which are not Sluice's.
   std::function<std::vector<std::string>()> adapter_keys;
+  std::optional<SqlRules> sql_rules;
 };
 
 /// The keys of a model, a recipe or a seed.
@@ -57,6 +58,7 @@ ModelDraft draft_node(const std::string& name, const Location& where, const Node
                       References& references);
 
 /// The keys `event_time` and `event_time_format`, which sources have too.
+Batching read_batching(const SettingsReader& keys, const DraftContext& context, const EventTime& event_time);
 std::optional<EventTime> read_event_time(const SettingsReader& keys);
 
 /// The keys `changes` and `changes_since`, which sources have too.

@@ -218,7 +218,8 @@ Project load_project_without_models(const fs::path& directory) {
   return project;
 }
 
-Project load_project(const fs::path& directory, const Variables& overrides, const AdapterKeys& adapter_keys) {
+Project load_project(const fs::path& directory, const Variables& overrides, const AdapterKeys& adapter_keys,
+                     const TargetRules& target_rules) {
   Project project{.directory = full_path(directory)};
   const Setting file = read_project_file(project.directory);
   const SettingsReader sections = sections_of(file);
@@ -228,6 +229,7 @@ Project load_project(const fs::path& directory, const Variables& overrides, cons
   }
   const Evaluator evaluator{sections.table("vars"), overrides};
   context.evaluator = &evaluator;
+  if (target_rules) context.sql_rules = target_rules(project);
   context.adapter_keys = [&, keys = std::optional<std::vector<std::string>>{}] mutable {
     if (!keys) keys = adapter_keys ? adapter_keys(project.plugin_dirs) : std::vector<std::string>{};
     return *keys;

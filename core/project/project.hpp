@@ -31,6 +31,7 @@ struct CapabilityOverrides {
   std::optional<std::int64_t> spool_rows;
   std::optional<std::int64_t> spool_bytes;
   std::optional<bool> select_alarm;
+  std::optional<bool> shares_snapshots;
 
   [[nodiscard]] Capabilities apply_to(Capabilities declared) const;
 };
@@ -85,9 +86,12 @@ struct Project {
 /// is called only for a project that has a key which Sluice itself does not know.
 using AdapterKeys = std::function<std::vector<std::string>(const std::vector<std::filesystem::path>&)>;
 
+/// Gives the comments and quotes of the target, in a project whose connections have been read.
+using TargetRules = std::function<std::optional<SqlRules>(const Project&)>;
+
 /// Reads sluice.toml and models/, and checks all that can be checked without a warehouse. Throws ConfigError.
 Project load_project(const std::filesystem::path& directory, const Variables& overrides = {},
-                     const AdapterKeys& adapter_keys = {});
+                     const AdapterKeys& adapter_keys = {}, const TargetRules& target_rules = {});
 
 /// Fills in the environment and remembers the secrets. An empty name means the project's target. Throws ConfigError.
 ConnectionConfig resolve_connection(const Project& project, std::string_view name);

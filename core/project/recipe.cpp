@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include <sluice/sdk/text.hpp>
 
@@ -75,8 +76,11 @@ const std::vector<std::string>& RecipeStep::written() const {
 
 std::vector<std::string> trace_partition_key(Recipe& recipe) {
   if (recipe.source_key.empty()) {
-    recipe.scope = RecipeScope::all_rows;
-    recipe.scope_reason = "the source has no partition_key, so it is read in one query";
+    const auto takes_one_row = [](const RecipeStep& step) {
+      return step.kind != Kind::sql && why_all_rows(step, {}).empty();
+    };
+    recipe.scope = std::ranges::all_of(recipe.steps, takes_one_row) ? RecipeScope::key_changed : RecipeScope::all_rows;
+    recipe.scope_reason = "the source has no partition_key, so the whole of it is copied";
     return {};
   }
   recipe.scope_reason = "every step works within a partition, so the recipe runs once for each";
@@ -95,6 +99,35 @@ std::vector<std::string> trace_partition_key(Recipe& recipe) {
         formatted("the recipe runs once for each partition, but {} may change the partition key", step.title());
   }
   return key;
+}
+
+bool Recipe::may_join_partitions() const {
+  return scope == RecipeScope::all_rows || !std::ranges::contains(steps, Kind::sql, &RecipeStep::kind);
+}
+
+std::string name_in_source(const Recipe& recipe, std::string name) {
+  for (const RecipeStep& step : recipe.steps | std::views::reverse) {
+    const auto renamed =
+        std::ranges::find_if(step.values, [&](const auto& each) { return equals_ignoring_case(each, name); });
+    if (step.kind == Kind::rename && renamed != step.values.end())
+      name = step.columns[static_cast<std::size_t>(renamed - step.values.begin())];
+  }
+  return name;
+}
+
+std::string trace_event_time(const Recipe& recipe) {
+  std::vector<std::string> time{recipe.source_time};
+  for (const RecipeStep& step : recipe.steps) {
+    const bool needs_other_windows = !why_all_rows(step, time).empty();
+    time = key_after(step, std::move(time));
+    if (!needs_other_windows && !time.empty()) continue;
+    throw ConfigError{step.where, formatted("{} {}, so the recipe cannot be copied in windows; move the step to a "
+                                            "model that reads the copy, or remove batch_size",
+                                            step.title(),
+                                            needs_other_windows ? "needs rows of other times"
+                                                                : "may change or drop " + recipe.source_time)};
+  }
+  return time.front();
 }
 
 bool mentions(std::string_view sql, std::string_view name) {

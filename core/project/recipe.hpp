@@ -57,20 +57,29 @@ std::string_view to_string(RecipeStep::Kind kind);
 /// How far a recipe keeps its source's partitions apart.
 enum class RecipeScope {
   partition,    ///< Each partition is prepared, and replaced, by itself.
-  key_changed,  ///< Each is prepared by itself, but the output no longer shows which: it is replaced as a whole.
+  key_changed,  ///< Each is prepared by itself, but the output does not show which: it is replaced as a whole.
   all_rows,     ///< The steps run once, and the output is replaced as a whole.
 };
 
 struct Recipe {
   std::vector<RecipeStep> steps;
   std::vector<std::string> source_key;  ///< The columns by which the source is read. None means one query.
+  std::string source_time;              ///< If it is batched, the source's column that becomes its event_time.
   std::string memory_limit = "1GB";
   RecipeScope scope = RecipeScope::partition;
   std::string scope_reason;  ///< Names the step that decided.
+
+  /// Whether it gives the same rows if it runs once over several partitions.
+  [[nodiscard]] bool may_join_partitions() const;
 };
 
 /// Sets the recipe's scope. Returns the output's partition key, which is empty unless the scope is `partition`.
 std::vector<std::string> trace_partition_key(Recipe& recipe);
+
+/// What the source calls a column of the output, if the steps only rename it.
+std::string name_in_source(const Recipe& recipe, std::string name);
+/// What the output calls `source_time`. Throws ConfigError if a step changes it, or needs rows of other windows.
+std::string trace_event_time(const Recipe& recipe);
 
 /// Whether SQL text has the name as a word or a quoted name, in any letter case. Strings and comments count too.
 bool mentions(std::string_view sql, std::string_view name);

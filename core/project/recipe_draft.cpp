@@ -1,6 +1,7 @@
 #include "core/project/recipe_draft.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <sluice/sdk/text.hpp>
 
@@ -123,12 +124,32 @@ std::string essence_of(const RecipeStep& step) {
               "\n");
 }
 
+/// `source` is null if the recipe reads a model.
+void read_windows(const SettingsReader& keys, const DraftContext& context, const Source* source, Recipe& recipe,
+                  Model& model) {
+  if (!model.event_time && source != nullptr && source->event_time) {
+    recipe.source_time = source->event_time->column;
+    model.event_time = source->event_time;
+  } else {
+    recipe.source_time = name_in_source(recipe, keys.required("event_time", "created_at").column());
+  }
+  model.event_time->column = trace_event_time(recipe);
+  if (model.event_time->format.empty() && source != nullptr && source->event_time)
+    model.event_time->format = source->event_time->format;
+  model.batching = read_batching(keys, context, *model.event_time);
+  // Without the key in the output, a window can only be replaced whole.
+  if (model.partition_key.empty()) recipe.source_key.clear();
+  recipe.scope = RecipeScope::partition;
+  recipe.scope_reason = "every step works within a window, so only those that are due are copied";
+}
+
 }  // namespace
 
 ModelDraft draft_recipe(const Setting& table, const std::vector<Source>& sources, const DraftContext& context) {
   const NodeKeys keys = read_node_keys(table, formatted("[recipes.{}]", table.key),
                                        {"source", "steps", "split_by", "memory_limit", "full_refresh",
-                                        "concurrent_batches", "hybrid", "unique_key", "on_schema_change"},
+                                        "concurrent_batches", "hybrid", "unique_key", "on_schema_change", "batch_size",
+                                        "begin", "end", "week_start", "lookback", "batches_per_query", "frozen_before"},
                                        context);
   const Setting& source_name = keys.required("source", "erp.parts");
   const auto source = std::ranges::find(sources, source_name.text(), &Source::name);
@@ -152,6 +173,14 @@ ModelDraft draft_recipe(const Setting& table, const std::vector<Source>& sources
   draft.model.materialized = Materialization::incremental;
   draft.model.strategy = Strategy::recipe;
   draft.model.partition_key = trace_partition_key(recipe);
+  const auto is_set = [&](std::string_view name) { return keys.find(name) != nullptr; };
+  if (std::ranges::any_of(
+          std::array{"batch_size", "begin", "end", "week_start", "lookback", "batches_per_query", "frozen_before"},
+          is_set)) {
+    read_windows(keys, context, source != sources.end() ? &*source : nullptr, recipe, draft.model);
+  } else if (recipe.source_key.empty() && !draft.model.audits.empty()) {
+    recipe.scope = RecipeScope::all_rows;  // The audits must see every row at once.
+  }
   draft.model.recipe = std::move(recipe);
   return draft;
 }

@@ -109,11 +109,11 @@ Pipeline::Pipeline(const Model& model, const std::vector<Column>& source, std::v
 
   for (const Column& column : columns.back()) {
     const Column* origin = origin_of(column.name, recipe, source);
-    output_.push_back(origin != nullptr ? *origin : column);
+    output_.push_back(origin != nullptr ? *origin : as_foreign({column}).front());
     output_.back().name = column.name;
     if (std::ranges::all_of(recipe.steps, only_picks) && origin != nullptr) passes_through_.push_back(origin->name);
   }
-  output_ = as_foreign(std::move(output_));
+  output_ = as_foreign(std::move(output_), true);
 }
 
 std::string Pipeline::sql(const std::string& rows) const {

@@ -21,7 +21,7 @@ class Pipeline {
 
   /// The source's columns that the steps need, in the source's order.
   [[nodiscard]] const std::vector<Column>& reads() const { return reads_; }
-  /// With no native type. A column that no step changes keeps the source's length and precision.
+  /// With no native type. A column that no step changes keeps the source's length, precision and `own_type`.
   [[nodiscard]] const std::vector<Column>& output() const { return output_; }
   /// The source's columns that become `output`, if the steps only pick and rename. Then no row need stop in DuckDB.
   [[nodiscard]] const std::vector<std::string>& passes_through() const { return passes_through_; }

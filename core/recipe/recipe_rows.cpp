@@ -1,5 +1,6 @@
 #include "core/recipe/recipe_rows.hpp"
 
+#include <algorithm>
 #include <mutex>
 
 #include <sluice/sdk/text.hpp>
@@ -7,6 +8,7 @@
 #include "core/plan/columns.hpp"
 #include "core/recipe/pipeline.hpp"
 #include "core/recipe/read_ahead.hpp"
+#include "core/recipe/recipe_source.hpp"
 #include "core/recipe/step_sql.hpp"
 #include "core/rows/local_duckdb.hpp"
 #include "core/rows/render.hpp"
@@ -20,30 +22,86 @@ std::int64_t pour(Session& from, const std::string& query,
   return load(read_ahead(from.query(query), [&from] { from.cancel(); }));
 }
 
+/// Up to this many rows, splitting them here costs little, and each partition then succeeds or fails by itself.
+constexpr std::int64_t most_rows_split_locally = 100'000;
+
+/// The rows of the jobs' partitions, or all rows if no short condition picks those.
+Slice slice_of_all(const std::vector<Job>& jobs, const std::vector<Column>& key) {
+  constexpr std::size_t most_values = 200;
+  std::vector<std::string> values;
+  for (const Job& job : jobs) {
+    const std::vector<std::string>& spellings = job.partition->spellings.front();
+    if (spellings.empty() || values.size() == most_values) return {};
+    values.push_back(spellings.front());
+  }
+  return {{.column = key.front(), .value = values.front(), .alternatives = {values.begin() + 1, values.end()}}};
+}
+
 class RecipeRows final : public JobSource {
  public:
   RecipeRows(const Project& project, const Model& model, bool buffered, Warehouse& target, InputTable source)
       : model_{model},
         buffered_{buffered},
         target_{target},
-        reader_{home_of(project, model.inputs.front(), target)},
-        source_{std::move(source)},
-        key_{columns_named(model.read_key(), source_.columns, "partition_key", project.node(model.inputs.front()))},
+        source_{project, model, target, std::move(source)},
+        reader_{source_.warehouse()},
         duckdb_{project, model, target},
-        pipeline_{model, source_.columns, duckdb_.local_columns(source_.columns),
+        pipeline_{model, source_.columns(), duckdb_.local_columns(source_.columns()),
                   [&](const std::string& query) { return duckdb_.try_out(query); }} {
-    if (!model.split_by.empty()) {
-      split_ = columns_named({model.split_by}, source_.columns, "split_by", project.node(model.inputs.front())).front();
+    if (!source_.key().empty()) local_key_ = duckdb_.local_columns(source_.key());
+    for (const Column& column : pipeline_.output()) {
+      if (column.kind != TypeKind::other || !column.own_type.empty()) continue;
+      throw ConfigError{
+          model.where,
+          formatted(
+              R"({0}: column {1} has a type that cannot move between connections; add the step {{ cast = {{ "{1}" = "VARCHAR" }} }}, or drop it)",
+              model.name, column.name)};
     }
-    if (!key_.empty()) local_key_ = duckdb_.local_columns(key_);
-    check_types(pipeline_.reads(), "leave it out with `drop` or `keep`, or cast it in a view");
-    check_types(pipeline_.output(), "cast it to text, or drop it");
   }
 
   Warehouse& reader() override { return reader_; }
-  KeyedRows partitioned_rows(const Window& /*range*/, const CallOptions& /*call_options*/) override {
-    return {reader_, {.relation = source_.relation}, key_};
+  KeyedRows partitioned_rows(const Window& range, const CallOptions& /*call_options*/) override {
+    return source_.keyed_rows(range);
   }
+
+  void begin_reading(const ModelPlan& plan, const CallOptions& call_options) override {
+    if (plan.jobs.size() > 1 || plan.method.by_partition() || !model_.split_by.empty())
+      source_.hold_snapshot(call_options);
+  }
+  void end_reading(const CallOptions& call_options) override { source_.end_snapshot(call_options); }
+
+  std::string why_one_query(const ModelFacts& facts, const CallOptions& call_options) override {
+    if (!source_.is_scanned_for_each_partition(facts, call_options)) return "";
+    if (!model_.batching && source_.count(call_options) <= most_rows_split_locally) return "";
+    return "the source would be scanned for each partition, so one query reads them all";
+  }
+
+  Ranges ranges(const ModelFacts& facts, const Request& request, const CallOptions& call_options) override {
+    return source_.ranges(facts, request, row_bytes(), call_options);
+  }
+
+  void expect(ModelPlan& plan, const ModelFacts& facts, const Request& request,
+              const CallOptions& call_options) override {
+    const auto reads = std::ranges::count(plan.jobs, false, &Job::gone);
+    reads_once_ =
+        plan.by_partition && !buffered_ && !model_.batching && reads > 1 &&
+        (!reader_.capabilities().partition_pushdown || source_.is_scanned_for_each_partition(facts, call_options));
+    if (reads_once_) {
+      if (!request.partitions.empty() || model_.inherited_changes || request.resuming)
+        due_ = slice_of_all(plan.jobs, source_.key());
+    } else if (const std::string why = source_.why_no_snapshot(); reads > 1 && !why.empty()) {
+      plan.notes.push_back(
+          formatted("its queries do not read from one snapshot, as {}; a row that changes meanwhile may be copied "
+                    "twice or missed",
+                    why));
+    }
+    if (plan.starts_table && !plan.jobs.empty() && source_.has_row_without_time(call_options)) {
+      plan.warnings.push_back(
+          formatted("some rows of the source have no {}; they belong to no batch, and are not copied",
+                    model_.recipe->source_time));
+    }
+  }
+
   [[nodiscard]] std::int64_t row_bytes() const override { return sluice::row_bytes(pipeline_.reads()); }
 
   std::vector<Column> describe(const CallOptions& /*call_options*/) override { return pipeline_.output(); }
@@ -57,10 +115,7 @@ class RecipeRows final : public JobSource {
   }
 
   std::string query(Session& reader, const Job& job, HashBucket bucket) const override {
-    Slice slice = job.partition ? job.partition->equal_in(key_) : Slice{};
-    if (!bucket.is_whole()) slice.push_back(bucket.in(*split_));
-    const auto columns = streams_through() ? pipeline_.passes_through() : column_names(pipeline_.reads());
-    return reader.select_sql({.relation = source_.relation, .columns = columns, .where = slice});
+    return source_.select(reader, columns_read(), source_.slice(job, bucket));
   }
 
   void stage(const JobRead& read, Stages& stages) override {
@@ -103,23 +158,17 @@ class RecipeRows final : public JobSource {
  private:
   using Load = std::function<std::int64_t(std::unique_ptr<RowStream>)>;
 
-  void check_types(const std::vector<Column>& columns, std::string_view cure) const {
-    for (const Column& column : columns) {
-      if (column.kind != TypeKind::other) continue;
-      throw ConfigError{model_.where, formatted("{}: column {} has a type that cannot move between connections; {}",
-                                                model_.name, column.name, cure)};
-    }
-  }
-
   // Within one connection a stream would need two sessions at once, and max_sessions may allow one.
   [[nodiscard]] bool streams_through() const {
-    return !pipeline_.passes_through().empty() && !buffered_ && &reader_ != &target_ &&
-           reader_.capabilities().partition_pushdown;
+    return !pipeline_.passes_through().empty() && !buffered_ && &reader_ != &target_ && !reads_once_;
+  }
+  [[nodiscard]] std::vector<std::string> columns_read() const {
+    return streams_through() ? pipeline_.passes_through() : column_names(pipeline_.reads());
   }
 
   /// A load that fails leaves no rows behind, so the bucket can be read again.
   std::int64_t pour_bucket(const JobRead& read, HashBucket bucket, const Load& load) {
-    return reader_.call(read.call_options,
+    return reader_.call(source_.in_snapshot(read.call_options),
                         [&](Session& session) { return pour(session, query(session, read.job, bucket), load); });
   }
 
@@ -147,8 +196,7 @@ class RecipeRows final : public JobSource {
   /// Brings the job's rows into DuckDB, and sends what the steps make of them to the sink.
   void prepare_and_send(const JobRead& read, const RowSink& sink) {
     std::optional<LocalDuckDb::Table> table;
-    if (reader_.capabilities().partition_pushdown)
-      gather(read, table.emplace(duckdb_.new_table(pipeline_.reads())).relation());
+    if (!reads_once_) gather(read, table.emplace(duckdb_.new_table(pipeline_.reads())).relation());
     const Select rows = table ? Select{table->relation()} : from_one_read(read);
     target_.call(read.call_options, [&](Session& session) {
       prepare(rows, [&](std::unique_ptr<RowStream> prepared) { return sink(session, std::move(prepared)); });
@@ -177,12 +225,12 @@ class RecipeRows final : public JobSource {
     return buffer_->relation();
   }
 
-  /// The job's rows in the buffer. The first job reads the whole source into it, and the others wait. If that read
+  /// The job's rows in the buffer. The first job reads the rows of all into it, and the others wait. If that read
   /// fails, they all fail without repeating it.
   Select from_one_read(const JobRead& read) {
     std::call_once(everything_read_, [&] {
       try {
-        gather({model_, {.id = read.job.id}, read.call_options, read.counts}, buffer());
+        gather({model_, {.id = read.job.id, .range = due_}, read.call_options, read.counts}, buffer());
       } catch (...) {
         read_failure_ = std::current_exception();
       }
@@ -196,14 +244,14 @@ class RecipeRows final : public JobSource {
   const Model& model_;
   bool buffered_;
   Warehouse& target_;
+  RecipeSource source_;
   Warehouse& reader_;
-  InputTable source_;
-  std::vector<Column> key_;
-  std::optional<Column> split_;
   LocalDuckDb duckdb_;
   Pipeline pipeline_;
   std::vector<Column> local_key_;
   std::vector<Column> stage_columns_;
+  bool reads_once_ = false;  // One query serves all the jobs.
+  Slice due_;                // What that query reads.
 
   std::mutex mutex_;
   std::vector<std::shared_ptr<const Partition>> gathered_;

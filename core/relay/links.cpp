@@ -23,7 +23,8 @@ class DbtLink final : public Link {
                   .error = answer.value("error", ""),
                   .sqlstate = answer.value("sqlstate", ""),
                   .native_code = answer.value("native_code", 0),
-                  .lost = answer.value("lost", false)};
+                  .lost = answer.value("lost", false),
+                  .columns = answer.value("columns", std::vector<std::string>{})};
       for (const Json& cells : answer.value("rows", Json::array())) {
         Row& row = reply.rows.emplace_back();
         for (const Json& cell : cells) row.push_back(cell.is_null() ? Cell{} : Cell{cell.get<std::string>()});

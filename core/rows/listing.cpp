@@ -17,7 +17,9 @@ constexpr std::size_t most_spellings = 200;
 
 class Lister {
  public:
-  Lister(const KeyedRows& from, const CallOptions& call_options) : from_{from}, call_options_{call_options} {}
+  Lister(const KeyedRows& from, CallOptions call_options) : from_{from}, call_options_{std::move(call_options)} {
+    call_options_.label.snapshot = from.snapshot;
+  }
 
   std::vector<Partition> list() {
     const Rows listed = groups(from_.key, {});
@@ -124,7 +126,7 @@ class Lister {
   }
 
   const KeyedRows& from_;
-  const CallOptions& call_options_;
+  CallOptions call_options_;
 };
 
 }  // namespace

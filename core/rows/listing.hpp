@@ -13,6 +13,7 @@ struct KeyedRows {
   Warehouse& warehouse;
   Select rows;
   std::vector<Column> key;
+  std::string snapshot;  ///< As in a Label.
 };
 
 /// The server lists the values and decides which are equal. Every query returns at most a row for each partition, so

@@ -63,8 +63,14 @@ std::int64_t LocalDuckDb::use(const std::function<std::int64_t(Session&)>& work)
 
 LocalDuckDb::Table LocalDuckDb::new_table(const std::vector<Column>& foreign) {
   const Relation relation{.schema = "main", .name = formatted("rows_{}", ++tables_)};
-  database_.call(
-      {}, [&](Session& session) { session.create_table({.relation = relation, .columns = as_foreign(foreign)}); });
+  std::vector<Column> holdable = as_foreign(foreign);
+  for (Column& column : holdable) {
+    constexpr std::int64_t most_digits = 38;
+    const bool too_wide = column.kind == TypeKind::decimal && (column.length < 0 || column.length > most_digits);
+    if (column.kind == TypeKind::other || too_wide) column = {.name = column.name, .kind = TypeKind::text};
+    if (column.kind == TypeKind::timestamp_tz) column.scale = 0;
+  }
+  database_.call({}, [&](Session& session) { session.create_table({.relation = relation, .columns = holdable}); });
   return {*this, relation};
 }
 
@@ -73,14 +79,7 @@ std::int64_t LocalDuckDb::load(const Relation& table, std::unique_ptr<RowStream>
 }
 
 std::vector<Column> LocalDuckDb::local_columns(const std::vector<Column>& foreign) {
-  std::vector<Column> holdable = foreign;
-  for (Column& column : holdable) {
-    constexpr std::int64_t most_digits = 38;
-    const bool too_wide = column.kind == TypeKind::decimal && (column.length < 0 || column.length > most_digits);
-    if (column.kind == TypeKind::other || too_wide) column.kind = TypeKind::text;
-    if (column.kind == TypeKind::timestamp_tz) column.scale = 0;
-  }
-  const Table table = new_table(holdable);
+  const Table table = new_table(foreign);
   return database_.call({}, [&](Session& session) { return session.describe_table(table.relation()).columns; });
 }
 

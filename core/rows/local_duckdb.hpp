@@ -28,7 +28,7 @@ class LocalDuckDb {
   /// Stops when `target` does.
   LocalDuckDb(const Project& project, const Model& model, const Warehouse& target);
 
-  /// The columns as DuckDB would hold them. One that it cannot hold is text, so that steps can still drop it.
+  /// The columns as DuckDB would hold them. One that it cannot hold is text.
   std::vector<Column> local_columns(const std::vector<Column>& foreign);
   /// The query's columns, once it has run on no rows.
   std::vector<Column> try_out(const std::string& query);

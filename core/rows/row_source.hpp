@@ -47,6 +47,22 @@ class JobSource : public RowSource {
     return {};
   }
 
+  // A source that copies rows has a say in how it is cut into jobs.
+
+  /// From here to `end_reading`, its queries see one state of its input, if that can be had.
+  virtual void begin_reading(const ModelPlan& /*plan*/, const CallOptions& /*call_options*/) {}
+  /// Throws Error if that state was lost meanwhile.
+  virtual void end_reading(const CallOptions& /*call_options*/) {}
+  /// Why one query should read every partition; empty if none should.
+  virtual std::string why_one_query(const ModelFacts& /*facts*/, const CallOptions& /*call_options*/) { return ""; }
+  /// Its input in balanced ranges. None if it is not to be cut so.
+  virtual Ranges ranges(const ModelFacts& /*facts*/, const Request& /*request*/, const CallOptions& /*call_options*/) {
+    return {};
+  }
+  /// Is told the jobs once they are settled, and may add to the plan's notes and warnings.
+  virtual void expect(ModelPlan& /*plan*/, const ModelFacts& /*facts*/, const Request& /*request*/,
+                      const CallOptions& /*call_options*/) {}
+
   /// Gives `spec` the query or the columns that make an empty table for its rows.
   virtual void shape(Session& target, TableSpec& spec) const = 0;
   /// Fixes the columns of the destination. Throws ConfigError if they cannot serve the batches.

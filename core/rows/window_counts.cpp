@@ -30,8 +30,10 @@ class WindowCounter {
     rows.columns = {column_.name};
     rows.where.insert(rows.where.end(), {{column_, Test::at_least, bounds_.front().second},
                                          {column_, Test::before, bounds_.back().second}});
+    const auto starts =
+        bounds_ | std::views::values | std::views::take(bounds_.size() - 1) | std::ranges::to<std::vector>();
     const std::string numbered =
-        formatted("SELECT {} AS {} FROM ({}) sluice_times", position_among(0, bounds_.size() - 1),
+        formatted("SELECT {} AS {} FROM ({}) sluice_times", position_among(session_, column_, starts),
                   name_sql("sluice_window"), session_.select_sql(rows));
     const Select counts{.query = numbered, .columns = {"sluice_window"}, .shape = Shape::group_counts};
     for (const Row& row : session_.fetch(session_.select_sql(counts))) {
@@ -49,15 +51,6 @@ class WindowCounter {
  private:
   std::string name_sql(std::string_view exact) { return session_.relation_sql({.name = quoted_name(exact)}); }
 
-  /// A binary search, so that a row costs ten comparisons.
-  std::string position_among(std::size_t first, std::size_t end) {
-    if (end - first == 1) return std::to_string(first);
-    const std::size_t middle = first + ((end - first) / 2);
-    return formatted("CASE WHEN {} < {} THEN {} ELSE {} END", name_sql(column_.name),
-                     session_.literal_sql(column_, bounds_[middle].second), position_among(first, middle),
-                     position_among(middle, end));
-  }
-
   Session& session_;
   const Column& column_;
   std::vector<std::pair<Instant, std::string>> bounds_;
@@ -65,6 +58,17 @@ class WindowCounter {
 };
 
 }  // namespace
+
+// A binary search, so that a row costs ten comparisons.
+std::string position_among(Session& session, const Column& column, std::span<const std::string> starts,
+                           std::size_t first) {
+  if (starts.size() == 1) return std::to_string(first);
+  const std::size_t middle = starts.size() / 2;
+  return formatted("CASE WHEN {} < {} THEN {} ELSE {} END", session.relation_sql({.name = quoted_name(column.name)}),
+                   session.literal_sql(column, starts[middle]),
+                   position_among(session, column, starts.first(middle), first),
+                   position_among(session, column, starts.subspan(middle), first + middle));
+}
 
 std::vector<std::int64_t> count_by_window(Session& session, const Select& rows, const TimeColumn& time,
                                           std::span<const Window> windows) {

@@ -21,6 +21,16 @@ std::vector<Column> as_stored(ClaimedTable& table, const std::vector<Column>& fo
   return described.columns;
 }
 
+/// A column that was once copied as text stays text until the table is rebuilt.
+std::vector<Column> keeping_text(std::vector<Column> foreign, const std::vector<Column>& stored) {
+  for (Column& column : foreign) {
+    const Column* old = find_column(stored, column.name);
+    if (old != nullptr && old->kind == TypeKind::text && column.kind == TypeKind::text && old->own_type.empty())
+      column.own_type.clear();
+  }
+  return foreign;
+}
+
 /// Returns the columns of `relation` afterwards.
 std::vector<Column> change_schema(ClaimedTable& table, const Relation& relation, const std::vector<Column>& wanted,
                                   std::vector<Column> stored) {
@@ -103,7 +113,8 @@ JobDestination prepare_destination(const ModelPlan& plan, const ModelFacts& fact
   const Table& existing = facts.table_for(plan.destination);
   std::vector<Column> stored =
       existing.exists() ? existing.columns : create_empty(plan, facts, table, relation, source);
-  if (plan.method.streams_rows && !same_columns(given, stored)) given = as_stored(table, given);
+  if (plan.method.streams_rows && !same_columns(given, stored))
+    given = as_stored(table, keeping_text(std::move(given), stored));
   stored = change_schema(table, relation, given, stored);
 
   std::vector<Column> filled = stored;

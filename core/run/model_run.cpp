@@ -153,6 +153,7 @@ void ModelRun::plan_pass(ModelFacts facts, Request request) {
     table_->catch_up();
     pass.source = make_row_source(run_.project, plan, run_.warehouse, table_->read_inputs(),
                                   plan.method.has_jobs() ? pass.destination : result_.relation);
+    if (JobSource* jobs = pass.source->by_job()) jobs->begin_reading(plan, call_options());
     return pass.source.get();
   });
   if (!table_->holds(pass.plan.claim)) {
@@ -188,6 +189,7 @@ bool ModelRun::end_pass() {
   const ModelPlan& plan = pass.plan;
   untimed_ += run_.elapsed();
   for (const JobResult& job : pass.jobs) result_.rows += job.rows;
+  if (!run_.stop.stop_requested()) pass.source->by_job()->end_reading(call_options());
   compare_with_listing(pass);
   pass.statements->end(pass.jobs);
   report_lost_rows(pass);
@@ -204,6 +206,10 @@ bool ModelRun::end_pass() {
     if (!table_->holds(Claim::everything()) && catch_up()) return false;
     table_->catch_up();
     table_->call([&](Session& session) { check_table_shrink(session, pass.facts, pass.destination); });
+    if (result_.rows == 0 && plan.method.removal == Removal::table && plan.destination == Destination::rebuild &&
+        pass.facts.table.exists()) {
+      warn_of_emptied(table_->call([&](Session& session) { return count_rows(session, {pass.facts.relation}); }));
+    }
     table_->swap_in(pass.destination, plan.restates);
     run_.facts.assume(model_, state_after(plan, pass.facts, pass.request, table_->grant()));
   }
@@ -250,10 +256,13 @@ bool ModelRun::catch_up() {
 void ModelRun::build(const Pass& pass) {
   result_.rows = build_whole(pass.plan, pass.facts, *table_, *pass.source);
   const auto& before = pass.facts.history.written_whole;
-  if (result_.rows == 0 && before && before->rows > 0 && pass.facts.table.exists()) {
-    warn(formatted("the table had {}, and now has none; if that should be refused, set audits = {{ max_shrink = 0.5 }}",
-                   counted(before->rows, "row")));
-  }
+  if (result_.rows == 0 && before && pass.facts.table.exists()) warn_of_emptied(before->rows);
+}
+
+void ModelRun::warn_of_emptied(std::int64_t old_rows) {
+  if (old_rows == 0) return;
+  warn(formatted("the table had {}, and now has none; if that should be refused, set audits = {{ max_shrink = 0.5 }}",
+                 counted(old_rows, "row")));
 }
 
 void ModelRun::record_checks(const Pass& pass) {

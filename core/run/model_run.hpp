@@ -61,6 +61,7 @@ class ModelRun {
   void finish();
 
   void warn(std::string warning);
+  void warn_of_emptied(std::int64_t old_rows);
   void compare_with_listing(const Pass& pass);
   void report_lost_rows(const Pass& pass);
   [[nodiscard]] const CallOptions& call_options() const { return table_ ? table_->call_options() : call_options_; }

@@ -117,6 +117,13 @@ void skip_empty_windows(ModelPlan& plan, const ModelFacts& facts, const Request&
   set_aside_empty(plan, empty);
 }
 
+void cut_by_range(ModelPlan& plan, const ModelFacts& facts, const Request& request, const CallOptions& call_options,
+                  JobSource& source) {
+  if (plan.method.cut != Cut::none || plan.jobs.size() != 1) return;
+  if (const Ranges ranges = source.ranges(facts, request, call_options); ranges.ranges.size() > 1)
+    plan_ranges(plan, ranges);
+}
+
 }  // namespace
 
 std::unique_ptr<RowSource> make_row_source(const Project& project, const ModelPlan& plan, Warehouse& target,
@@ -130,9 +137,19 @@ std::unique_ptr<RowSource> make_row_source(const Project& project, const ModelPl
 void cut_by_partition(ModelPlan& plan, const ModelFacts& facts, const Request& request, Warehouse& warehouse,
                       const CallOptions& call_options, JobSource& source, bool finds_gone) {
   if (!needs_listing(plan, request, source.reader().capabilities())) return;
+  const bool may_join = may_join_partitions(plan, facts, request);
+  if (may_join) plan.why_one_query = source.why_one_query(facts, call_options);
+  if (!plan.why_one_query.empty()) return;
   const Window range = span_of(plan.ranges);
   const KeyedRows rows = source.partitioned_rows(range, call_options);
-  PartitionFacts partitions{list_partitions(rows, call_options)};
+  PartitionFacts partitions;
+  try {
+    partitions.present = list_partitions(rows, call_options);
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::unsupported || !may_join) throw;
+    plan.why_one_query = formatted("one query reads every partition, since {}", error.what());
+    return;
+  }
   if (finds_gone) {
     const BatchColumns columns{facts.model, facts.table_for(plan.destination).columns};
     const Select held{.relation = facts.relation_for(plan.destination), .where = columns.slice(range, nullptr)};
@@ -162,7 +179,11 @@ ModelPlan make_plan(const ModelFacts& facts, const Request& request, Warehouse& 
   const bool empty =
       plan.method.removal != Removal::batch ||
       (!redoes_windows(plan, facts, request) && is_empty(plan.ranges, plan, facts, warehouse, call_options));
-  if (source != nullptr) cut_by_partition(plan, facts, request, warehouse, call_options, *source, !empty);
+  if (source != nullptr) {
+    cut_by_partition(plan, facts, request, warehouse, call_options, *source, !empty);
+    cut_by_range(plan, facts, request, call_options, *source);
+    source->expect(plan, facts, request, call_options);
+  }
   plan.partitions_unlisted = source == nullptr;
   plan_mode(plan, facts, request, warehouse.declared(), warehouse.config().capabilities, empty);
   if (source != nullptr) plan_spool(plan, facts, source->reader().capabilities(), source->row_bytes());

@@ -210,7 +210,8 @@ TableSpec ClaimedTable::spec_for(const Relation& relation) const {
           .key = model_.unique_key,
           .cluster_by = model_.cluster_by,
           .options = model_.adapter_options,
-          .has_own_keys = model_.delegate != nullptr};
+          .has_own_keys = model_.delegate != nullptr,
+          .event_time = model_.batching ? model_.event_time->column : ""};
 }
 
 void ClaimedTable::swap_in(const Relation& build, bool restates) {

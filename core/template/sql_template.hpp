@@ -8,6 +8,8 @@
 #include <variant>
 #include <vector>
 
+#include <sluice/sdk/sql_scanner.hpp>
+
 #include "core/base/config_error.hpp"
 
 namespace sluice {
@@ -80,6 +82,7 @@ struct SqlTemplate {
 
   std::vector<Part> parts;
   Location where;
+  SqlRules rules;
 };
 
 /// One statement, with no closing semicolon. Throws ConfigError if it grows past `max_sql_bytes`.

@@ -13,16 +13,21 @@ namespace {
 
 using Kind = SqlToken::Kind;
 
-void add_words(std::string_view sql, std::vector<std::string>& words, bool within_block, bool with_strings) {
-  SqlScanner scanner{{}};
+void add_words(std::string_view sql, SqlRules rules, std::vector<std::string>& words, bool within_block,
+               bool with_strings) {
+  SqlScanner scanner{rules};
   while (!sql.empty()) {
-    const auto [kind, text] = scanner.take(sql);
-    if (kind == Kind::word || kind == Kind::symbol || kind == Kind::quoted_name)
+    const auto [kind, text, quote] = scanner.take(sql);
+    // `this` is rendered in double quotes here, whatever they mean to the warehouse.
+    if (kind == Kind::word || kind == Kind::symbol || quote == '"') {
       words.push_back(to_lower(unquoted(text)));
-    if (kind == Kind::string && with_strings) words.push_back(to_lower(text));
+    } else if (kind == Kind::quoted_name) {
+      words.push_back(to_lower(text.substr(1, text.size() - 2)));
+    }
+    if (kind == Kind::string && quote == '\'' && with_strings) words.push_back(to_lower(text));
     if (kind != Kind::dollar_string || within_block) continue;
     const std::size_t tag = text.find('$', 1) + 1;
-    add_words(text.substr(tag, text.size() - std::min(text.size(), 2 * tag)), words, true, with_strings);
+    add_words(text.substr(tag, text.size() - std::min(text.size(), 2 * tag)), rules, words, true, with_strings);
   }
 }
 
@@ -42,7 +47,7 @@ std::vector<std::string> code_words(const SqlTemplate& sql, const Relation& this
                          .is_incremental = incremental,
                          .batch = RenderContext::Batch{},
                          .names = {name, schema, "sluice_target", schema}}),
-            words, false, with_strings);
+            sql.rules, words, false, with_strings);
   return words;
 }
 

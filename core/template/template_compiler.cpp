@@ -158,7 +158,7 @@ Use use_before(std::span<const Token> following) {
 
 class Assembler {
  public:
-  explicit Assembler(References& references) : references_{&references} {}
+  Assembler(References& references, SqlRules rules) : references_{&references} { compiled_.sql.rules = rules; }
 
   CompiledTemplate assemble(std::span<const Token> tokens) && {
     for (std::size_t at = 0; at < tokens.size(); ++at) {
@@ -166,11 +166,11 @@ class Assembler {
       note_essence(token);
       if (token.fragment->hole) {
         add_hole(token, tokens.subspan(at + 1));
-      } else if (token.whole_fragment && token.kind == Kind::string) {
+      } else if (token.whole_fragment && token.kind == Kind::string && token.quote == '\'') {
         // Only the warehouse's adapter knows whether a backslash needs escaping.
         compiled_.sql.parts.emplace_back(SqlTemplate::QuotedValue{std::string{token.text}});
       } else {
-        add_text(token.sql());
+        add_text(token.sql(compiled_.sql.rules));
       }
     }
     return std::move(compiled_);
@@ -188,9 +188,8 @@ class Assembler {
     Part& part = compiled_.sql.parts.emplace_back(*token.fragment->hole);
     if (std::holds_alternative<SqlTemplate::This>(part) && token.is_code()) compiled_.reads_itself = true;
     if (auto* name = std::get_if<SqlTemplate::Name>(&part)) {
-      if (token.kind == Kind::string || token.kind == Kind::escape_string)
-        name->within = SqlTemplate::Name::Within::string;
-      if (token.kind == Kind::quoted_name) name->within = SqlTemplate::Name::Within::quoted_name;
+      using Within = SqlTemplate::Name::Within;
+      if (token.quote != 0) name->within = token.quote == '\'' ? Within::string : Within::quoted_name;
     }
     auto* input = std::get_if<SqlTemplate::InputRef>(&part);
     if (input == nullptr || input->use == Use::whole) return;
@@ -259,20 +258,20 @@ CompiledTemplate compile_template(const ParsedTemplate& parsed, const TemplateSc
     for (const Fragment& fragment : fragments) {
       if (incremental ? fragment.piece->in_incremental : fragment.piece->in_full) included.push_back(&fragment);
     }
-    const std::vector<Token> statement = scan_template(included, parsed.where.file);
+    const std::vector<Token> statement = scan_template(included, parsed.where.file, scope.sql_rules);
     check_single_statement(statement, parsed.where.file, scope);
     if (statement.empty() && scope.is_model()) {
       const std::string when = branches ? formatted(" when is_incremental() is {}", incremental) : "";
       throw ConfigError{parsed.where, formatted("the model has no SQL{}; write a SELECT", when)};
     }
-    return Assembler{references}.assemble(statement);
+    return Assembler{references, scope.sql_rules.value_or(SqlRules{})}.assemble(statement);
   };
 
   CompiledTemplate full = compile(false);
   full.sql.where = parsed.where;
   if (!branches) return full;
   CompiledTemplate incremental = compile(true);
-  CompiledTemplate both{.sql = {.where = parsed.where},
+  CompiledTemplate both{.sql = {.where = parsed.where, .rules = full.sql.rules},
                         .reads_itself = full.reads_itself || incremental.reads_itself,
                         .essence = full.essence};
   if (incremental.essence != full.essence) both.essence += "{{if incremental}}" + incremental.essence;

@@ -39,6 +39,7 @@ struct TemplateScope {
   const Evaluator* evaluator = nullptr;
   std::string model_name;
   TemplateRole role = TemplateRole::model;
+  std::optional<SqlRules> sql_rules;  ///< The warehouse's, if its adapter states them.
 
   [[nodiscard]] bool is_model() const { return role != TemplateRole::hook && role != TemplateRole::audit; }
 };

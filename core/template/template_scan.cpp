@@ -32,7 +32,8 @@ Scan scan_with(const std::vector<const Fragment*>& fragments, SqlRules rules) {
   for (const Fragment* fragment : fragments) {
     const Kind inside = scanner.inside();
     if (fragment->hole || (fragment->piece->is_expression && inside != Kind::blank)) {
-      const SqlToken whole{inside == Kind::blank ? Kind::word : inside, fragment->hole ? any_name : fragment->value};
+      const SqlToken whole{inside == Kind::blank ? Kind::word : inside, fragment->hole ? any_name : fragment->value,
+                           scanner.open_quote()};
       scan.tokens.push_back({whole, fragment, true, inside != Kind::blank});
       continue;
     }
@@ -48,8 +49,12 @@ Scan scan_with(const std::vector<const Fragment*>& fragments, SqlRules rules) {
   return scan;
 }
 
-/// The warehouse is not known yet, so this takes standard SQL's rules unless only others make sense of the text.
-Scan scan_by_fitting_rules(const std::vector<const Fragment*>& fragments) {
+/// Without stated rules, this takes standard SQL's unless only others make sense of the text. So it does for text that
+/// the warehouse would refuse, which may be a model for another target.
+Scan scan_by_fitting_rules(const std::vector<const Fragment*>& fragments, const std::optional<SqlRules>& stated) {
+  if (stated) {
+    if (Scan scan = scan_with(fragments, *stated); !scan.unclosed) return scan;
+  }
   std::optional<Scan> best;
   for (const SqlRules rules : all_sql_rules) {
     Scan scan = scan_with(fragments, rules);
@@ -108,19 +113,23 @@ int TemplateToken::line() const {
 
 std::string TemplateToken::sql(SqlRules rules) const {
   if (!whole_fragment) return std::string{text};
-  if (kind == Kind::string && !rules.backslash_escapes) return replace_all(text, "'", "''");
+  const auto with_quotes_doubled = [&](std::string_view value) {
+    return replace_all(value, {&quote, 1}, std::string(2, quote));
+  };
+  if (kind == Kind::string && !rules.backslash_escapes) return with_quotes_doubled(text);
   switch (kind) {
     case Kind::string:
-    case Kind::escape_string: return replace_all(replace_all(text, "\\", "\\\\"), "'", "''");
-    case Kind::quoted_name: return replace_all(text, "\"", "\"\"");
+    case Kind::escape_string: return with_quotes_doubled(replace_all(text, "\\", "\\\\"));
+    case Kind::quoted_name: return with_quotes_doubled(text);
     case Kind::line_comment: return replace_all(replace_all(text, "\n", " "), "\r", " ");
     case Kind::block_comment: return replace_all(replace_all(text, "*", " * "), "/", " / ");
     default: return std::string{text};
   }
 }
 
-std::vector<TemplateToken> scan_template(const std::vector<const Fragment*>& fragments, const std::string& file) {
-  Scan scan = scan_by_fitting_rules(fragments);
+std::vector<TemplateToken> scan_template(const std::vector<const Fragment*>& fragments, const std::string& file,
+                                         const std::optional<SqlRules>& stated) {
+  Scan scan = scan_by_fitting_rules(fragments, stated);
   if (scan.unclosed) {
     const std::string_view what = scan.unclosed->is_comment() ? "comment" : "quote";
     throw ConfigError{{file, scan.unclosed->line()}, formatted("the {} that opens here is never closed", what)};

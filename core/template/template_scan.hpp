@@ -36,6 +36,7 @@ struct TemplateToken : SqlToken {
 
 /// The tokens without leading blanks, and without the blanks, comments and semicolons that end them. They point into
 /// the fragments. Throws ConfigError if a quote or comment is left open, or a tag would open or close one.
-std::vector<TemplateToken> scan_template(const std::vector<const Fragment*>& fragments, const std::string& file);
+std::vector<TemplateToken> scan_template(const std::vector<const Fragment*>& fragments, const std::string& file,
+                                         const std::optional<SqlRules>& stated);
 
 }  // namespace sluice

@@ -13,7 +13,7 @@ namespace {
 
 std::string groupable(Session& session, const Column& column) {
   const std::string name = session.relation_sql({.name = quoted_name(column.name)});
-  return column.group_as.empty() ? name : formatted("CAST({} AS {})", name, column.group_as);
+  return column.group_as.empty() ? name : session.cast_sql(name, {.type = column.group_as, .kind = TypeKind::text});
 }
 
 std::string side(Session& session, const ComparedRows& rows, bool expected) {
@@ -22,7 +22,9 @@ std::string side(Session& session, const ComparedRows& rows, bool expected) {
     values += formatted("{} AS sluice_{}, ", groupable(session, column), index);
   }
   // Some warehouses keep a sum in the type of its terms. Not all can cast to BIGINT, but all can to this.
-  const auto flag = [](bool is_set) { return formatted("CAST({:d} AS DECIMAL(18,0))", is_set); };
+  const auto flag = [&](bool is_set) {
+    return session.cast_sql(is_set ? "1" : "0", {.type = "DECIMAL(18,0)", .kind = TypeKind::decimal, .length = 18});
+  };
   return formatted("SELECT {}{} AS sluice_wanted, {} AS sluice_held FROM (\n{}\n) sluice_side", values, flag(expected),
                    flag(!expected), rows.query);
 }

@@ -41,16 +41,37 @@ bool is_cut_short(const fs::path& file) {
   return false;
 }
 
+/// The library that the loader could not find, if it is one that comes with Sluice.
+std::optional<fs::path> bundled_library_in(std::string_view failure) {
+  std::error_code absent;
+  const fs::path prefix = boost::dll::program_location().parent_path().parent_path();
+  for (const auto& file : fs::directory_iterator{prefix / SLUICE_PLUGIN_SUBDIR / "runtime", absent}) {
+    if (failure.contains(file.path().filename().string() + ": cannot open")) return file.path();
+  }
+  return std::nullopt;
+}
+
+/// An adapter that was built elsewhere has no path to Sluice's libraries, but finds those that are already loaded.
+boost::dll::shared_library load_library(const fs::path& file) {
+  using boost::dll::load_mode::type;
+  const type mode =
+      boost::dll::load_mode::rtld_now | boost::dll::load_mode::rtld_local | static_cast<type>(RTLD_NODELETE);
+  for (std::set<fs::path> supplied;;) {
+    try {
+      return boost::dll::shared_library{file, mode};
+    } catch (const std::exception& error) {
+      const std::optional<fs::path> needed = bundled_library_in(error.what());
+      if (!needed || !supplied.insert(*needed).second)
+        throw std::runtime_error{formatted("cannot be loaded: {}", error.what())};
+      load_library(*needed);
+    }
+  }
+}
+
 /// Throws the reason that the file is not a usable adapter.
 SluiceAdapter open_adapter(const fs::path& file) {
   if (is_cut_short(file)) throw std::runtime_error{"is cut short; install it again"};
-  boost::dll::shared_library library;
-  try {
-    const auto stay_loaded = static_cast<boost::dll::load_mode::type>(RTLD_NODELETE);
-    library.load(file, boost::dll::load_mode::rtld_now | boost::dll::load_mode::rtld_local | stay_loaded);
-  } catch (const std::exception& error) {
-    throw std::runtime_error{formatted("cannot be loaded: {}", error.what())};
-  }
+  const boost::dll::shared_library library = load_library(file);
   if (!library.has(SLUICE_ADAPTER_ENTRY_NAME)) {
     throw std::runtime_error{"is not a Sluice adapter: it does not export " SLUICE_ADAPTER_ENTRY_NAME};
   }
@@ -105,6 +126,16 @@ Capabilities Plugin::capabilities() const { return marshal::from_c(api_.capabili
 std::vector<std::string> Plugin::options() const { return marshal::from_c(api_.options, api_.option_count); }
 std::vector<std::string> Plugin::model_options() const {
   return marshal::from_c(api_.model_options, api_.model_option_count);
+}
+
+std::optional<SqlRules> Plugin::sql_rules(const Options& options) const {
+  if (api_.sql_rules == nullptr) return std::nullopt;
+  marshal::Arena arena;
+  const SluiceSqlRules* rules = nullptr;
+  if (const SluiceStatus failure =
+          api_.sql_rules(marshal::array_to_c(arena, options.entries), options.entries.size(), &rules))
+    throw marshal::from_c(failure);
+  return rules != nullptr ? std::optional{marshal::from_c(rules)} : std::nullopt;
 }
 
 std::unique_ptr<Session> Plugin::connect(const Options& options) const {

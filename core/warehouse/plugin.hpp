@@ -8,6 +8,7 @@
 #include <sluice/adapter.h>
 #include <sluice/sdk/link.hpp>
 #include <sluice/sdk/session.hpp>
+#include <sluice/sdk/sql_scanner.hpp>
 
 namespace sluice {
 
@@ -26,6 +27,8 @@ class Plugin {
 
   /// The model keys that are its own.
   [[nodiscard]] std::vector<std::string> model_options() const;
+  /// Nothing if the adapter does not state them. Throws Error.
+  [[nodiscard]] std::optional<SqlRules> sql_rules(const Options& options) const;
   [[nodiscard]] std::unique_ptr<Session> connect(const Options& options) const;
   /// Makes `connect` log in by `open_link`. Throws ConfigError if the adapter cannot.
   void use_links(OpenLink open_link);

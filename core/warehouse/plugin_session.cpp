@@ -71,6 +71,18 @@ class PluginSession final : public Session {
     return ask<char>(api_.checksums_sql, in(checksums));
   }
   std::string change_stamp(const Relation& relation) override { return ask<char>(api_.change_stamp, in(relation)); }
+  std::string cast_sql(const std::string& expression, const Column& type) override {
+    return api_.cast_sql == nullptr ? Session::cast_sql(expression, type)
+                                    : ask<char>(api_.cast_sql, expression.c_str(), in(type));
+  }
+  std::vector<std::string> swap_sql(const Replace& replace) override {
+    return api_.swap_sql == nullptr ? Session::swap_sql(replace) : ask_many<const char*>(api_.swap_sql, in(replace));
+  }
+  bool scans_whole_table(const Relation& relation, const std::string& column) override {
+    return api_.scans_whole_table != nullptr && ask_count(api_.scans_whole_table, in(relation), column.c_str()) != 0;
+  }
+  std::string hold_snapshot() override { return ask<char>(api_.hold_snapshot); }
+  void end_snapshot() override { call(api_.end_snapshot); }
 
   std::vector<Table> list_tables(const Relation& schema) override {
     return ask_many<SluiceTable>(api_.list_tables, in(schema));

@@ -73,6 +73,16 @@ Login login_for(const Project& project, const ConnectionConfig& config, Warehous
 
 }  // namespace
 
+std::optional<SqlRules> sql_rules_of(const Project& project, std::string_view connection) {
+  try {
+    ConnectionConfig config = resolve_connection(project, connection);
+    config.options.set("project_dir", project.directory);
+    return load_adapter(project, config).sql_rules(config.options);
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
+}
+
 std::function<std::unique_ptr<Session>()> connector(const Project& project, const ConnectionConfig& config,
                                                     Warehouse::Access access, std::stop_token stop) {
   return [login = login_for(project, config, access, std::move(stop))] {

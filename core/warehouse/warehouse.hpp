@@ -119,6 +119,10 @@ class Warehouse {
   std::jthread canceller_;
 };
 
+/// What the connection's adapter says of its comments and quotes. Nothing if it says nothing, or if the connection is
+/// wrong, which its first use will report.
+std::optional<SqlRules> sql_rules_of(const Project& project, std::string_view connection);
+
 /// Opens sessions with no pool and no retries. `stop` ends a login. Throws ConfigError for a missing adapter or a wrong
 /// key.
 std::function<std::unique_ptr<Session>()> connector(const Project& project, const ConnectionConfig& config,

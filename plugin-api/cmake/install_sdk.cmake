@@ -8,17 +8,19 @@ add_library(sluice_abi INTERFACE)
 add_library(sluice::abi ALIAS sluice_abi)
 target_include_directories(sluice_abi INTERFACE "$<BUILD_INTERFACE:${api_dir}/include>")
 
-foreach(part abi sdk rows)
+foreach(part abi sdk rows odbc)
   set_target_properties(sluice_${part} PROPERTIES EXPORT_NAME ${part})
 endforeach()
 install(TARGETS sluice_abi sluice_sdk EXPORT sluice-targets ARCHIVE DESTINATION lib INCLUDES DESTINATION include)
-# Apart, so that an adapter which does not use it needs no libarrow.
-install(TARGETS sluice_rows EXPORT sluice-rows-targets ARCHIVE DESTINATION lib INCLUDES DESTINATION include)
 install(EXPORT sluice-targets NAMESPACE sluice:: DESTINATION ${package_dir})
-install(EXPORT sluice-rows-targets NAMESPACE sluice:: DESTINATION ${package_dir})
-add_dependencies(sluice_product sluice_sdk sluice_rows)
+# Apart, so that an adapter which does not use them needs neither libarrow nor unixODBC.
+foreach(part rows odbc)
+  install(TARGETS sluice_${part} EXPORT sluice-${part}-targets ARCHIVE DESTINATION lib INCLUDES DESTINATION include)
+  install(EXPORT sluice-${part}-targets NAMESPACE sluice:: DESTINATION ${package_dir})
+endforeach()
+add_dependencies(sluice_product sluice_sdk sluice_rows sluice_odbc)
 
-install(DIRECTORY "${api_dir}/include/" "${api_dir}/rows/include/" DESTINATION include)
+install(DIRECTORY "${api_dir}/include/" "${api_dir}/rows/include/" "${api_dir}/odbc/include/" DESTINATION include)
 install(DIRECTORY "${api_dir}/example/" DESTINATION share/sluice/example-adapter)
 
 write_basic_package_version_file("${CMAKE_CURRENT_BINARY_DIR}/sluice-config-version.cmake" COMPATIBILITY SameMajorVersion)

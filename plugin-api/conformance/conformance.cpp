@@ -7,10 +7,11 @@
 namespace sluice::conformance {
 namespace {
 
-std::vector<Check> all_checks() {
+std::vector<Check> all_checks(const std::vector<Check>& more_checks) {
   std::vector<Check> all;
-  for (const auto& some : {table_checks(), type_checks(), publish_checks(), part_checks(), stream_checks(),
-                           feature_checks(), checksum_checks(), concurrency_checks()}) {
+  for (const auto& some :
+       {table_checks(), syntax_checks(), type_checks(), publish_checks(), swap_checks(), part_checks(), stream_checks(),
+        feature_checks(), checksum_checks(), more_checks, concurrency_checks()}) {
     all.insert(all.end(), some.begin(), some.end());
   }
   return all;
@@ -70,9 +71,9 @@ std::string_view to_string(Verdict verdict) {
   return "failed";
 }
 
-std::vector<std::string> group_names() {
+std::vector<std::string> group_names(const std::vector<Check>& more_checks) {
   std::vector<std::string> names;
-  for (const Check& check : all_checks()) {
+  for (const Check& check : all_checks(more_checks)) {
     if (!std::ranges::contains(names, check.group)) names.push_back(check.group);
   }
   return names;
@@ -86,12 +87,24 @@ std::vector<Result> run(const Subject& subject, const Settings& settings) {
     if (settings.on_result) settings.on_result(result);
     results.push_back(std::move(result));
   };
-  for (const Check& check : all_checks()) {
+  for (const Check& check : all_checks(settings.more_checks)) {
     if (!settings.groups.empty() && !std::ranges::contains(settings.groups, check.group)) continue;
     report({check.group, check.name, run_check(fixture, check)});
   }
   report({"cleanup", "scratch tables are dropped", outcome_of([&] { fixture.clean_up(); })});
   return results;
+}
+
+// Letters that even a Latin-1 database has.
+void try_text(Session& session, const Relation& table) {
+  const std::string sent = "Zürich, São Tomé";
+  const std::string query = formatted("SELECT {} AS sluice_text, COUNT(*) AS sluice_count FROM {} WHERE 1 = 0",
+                                      session.literal_sql({.kind = TypeKind::text}, sent), session.relation_sql(table));
+  const std::string found = session.fetch(query).at(0).at(0).value_or("");
+  if (found != sent)
+    throw Error{
+        ErrorKind::fatal,
+        formatted("the text '{}' came back as '{}'; set the driver's character set to UTF-8 or UTF-16", sent, found)};
 }
 
 std::vector<Right> try_rights(const Subject& subject, const Settings& settings) {
@@ -120,6 +133,7 @@ std::vector<Right> try_rights(const Subject& subject, const Settings& settings) 
     fixture.session().fetch("SELECT n FROM " + sql);
     fixture.session().execute(formatted("DELETE FROM {} WHERE n = 2", sql));
   });
+  may("send and receive text beyond ASCII", [&] { try_text(fixture.session(), table); });
   may("create a view", [&] { fixture.session().create_view(fixture.scratch_view(), "SELECT n FROM " + sql); });
   may("drop a table", [&] { fixture.clean_up(); });
   return rights;

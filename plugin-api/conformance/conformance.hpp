@@ -13,6 +13,7 @@
 #include <vector>
 
 #include <sluice/sdk/session.hpp>
+#include <sluice/sdk/sql_scanner.hpp>
 
 namespace sluice::conformance {
 
@@ -24,6 +25,14 @@ enum class Verdict {
 };
 
 std::string_view to_string(Verdict verdict);
+
+class Fixture;
+
+struct Check {
+  std::string group;
+  std::string name;
+  std::function<void(Fixture&)> run;
+};
 
 struct Outcome {
   Verdict verdict = Verdict::passed;
@@ -48,11 +57,15 @@ struct Subject {
   /// The user's overrides again, since they also win over what a table says of itself.
   std::optional<Lock> delete_lock_override;
   std::optional<Lock> insert_lock_override;
+  /// The comments and quotes that the adapter states, if it does.
+  std::optional<SqlRules> sql_rules;
 };
 
 struct Settings {
   /// None means all.
   std::vector<std::string> groups;
+  /// The host's checks, of the SQL that its commands write.
+  std::vector<Check> more_checks;
   /// A check that takes longer is cancelled, and fails.
   std::chrono::milliseconds time_limit = std::chrono::minutes{5};
   /// How long a statement must be blocked, at least, to count as waiting. A slow connection gets longer.
@@ -65,10 +78,13 @@ struct Settings {
   std::function<void(const Result&)> on_result;
 };
 
-std::vector<std::string> group_names();
+std::vector<std::string> group_names(const std::vector<Check>& more_checks = {});
 
 /// The last result says whether every scratch table was dropped. Throws Error if it cannot connect or create a table.
 std::vector<Result> run(const Subject& subject, const Settings& settings);
+
+/// Throws Error unless text beyond ASCII comes back as it was sent. It reads no row of the table.
+void try_text(Session& session, const Relation& table);
 
 struct Right {
   std::string action;

@@ -86,13 +86,9 @@ class CheckEnded : public std::runtime_error {
   Verdict verdict;
 };
 
-struct Check {
-  std::string group;
-  std::string name;
-  std::function<void(Fixture&)> run;
-};
-
 std::vector<Check> table_checks();
+std::vector<Check> syntax_checks();
+std::vector<Check> swap_checks();
 std::vector<Check> type_checks();
 std::vector<Check> publish_checks();
 std::vector<Check> part_checks();

@@ -225,7 +225,12 @@ Adapter describe() {
           .capabilities = {.microbatch_concurrency = false, .delete_lock = Lock::table, .insert_lock = Lock::table},
           .options = {"path"},
           .connect = [](const Options& options) { return std::make_unique<SqliteConnection>(options); },
-          .dialect = [](const Options&) { return std::make_unique<SqliteDialect>(); }};
+          .dialect = [](const Options&) { return std::make_unique<SqliteDialect>(); },
+          .sql_rules =
+              [](const Options&) {
+                return SqlRules{
+                    .flat_comments = true, .backtick_names = true, .bracket_names = true, .no_dollar_quotes = true};
+              }};
 }
 
 }  // namespace

@@ -19,6 +19,15 @@ std::string_view to_string(Step step) {
   return "user";
 }
 
+Rows Connection::fetch_columns(const std::string& /*statement*/, const std::vector<std::string>& /*names*/) {
+  throw Error{ErrorKind::unsupported, "this adapter's connection has no fetch_columns"};
+}
+
+std::string Connection::hold_snapshot() {
+  throw Error{ErrorKind::unsupported,
+              "this adapter declares shares_snapshots, but its connection has no hold_snapshot"};
+}
+
 std::unique_ptr<RowStream> Connection::query(const std::string& /*query*/) {
   throw Error{ErrorKind::unsupported, "this adapter cannot send rows to another connection"};
 }

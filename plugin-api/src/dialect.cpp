@@ -63,7 +63,11 @@ std::string Dialect::literal(const Column& type, std::string_view value) const {
       break;
     default: break;
   }
-  return formatted("CAST({} AS {})", text, type.type.empty() ? type_for(type) : type.type);
+  return cast(text, type);
+}
+
+std::string Dialect::cast(std::string_view expression, const Column& type) const {
+  return formatted("CAST({} AS {})", expression, type.type.empty() ? type_for(type) : type.type);
 }
 
 std::string Dialect::type_for(const Column& foreign) const {
@@ -131,17 +135,17 @@ std::string Dialect::column_list(const std::vector<std::string>& exact_columns) 
 
 std::string Dialect::column_definitions(const std::vector<Column>& columns) const {
   return join(columns, ", ", [&](const Column& column) {
-    const bool foreign = column.type.empty();
-    return formatted("{} {}", foreign ? name(column.name) : quote(column.name),
-                     foreign ? type_for(column) : column.type);
+    if (!column.type.empty()) return formatted("{} {}", quote(column.name), column.type);
+    return formatted("{} {}", name(column.name), column.own_type.empty() ? type_for(column) : column.own_type);
   });
 }
 
 std::string Dialect::where_clause(const Select& select) const {
   if (select.alarm.empty()) return select.where.empty() ? "" : " WHERE " + predicate(select.where);
   // A planner expects most rows to pass `<>`, so the check does not distort its estimates.
-  return formatted(" WHERE CAST(CASE WHEN {} THEN '1' ELSE {} END AS INTEGER) <> 0", predicate(select.where),
-                   text_literal(select.alarm));
+  const std::string word =
+      formatted("CASE WHEN {} THEN '1' ELSE {} END", predicate(select.where), text_literal(select.alarm));
+  return formatted(" WHERE {} <> 0", cast(word, {.type = "INTEGER", .kind = TypeKind::integer, .length = 32}));
 }
 
 std::string Dialect::select(const Select& select) const {
@@ -204,9 +208,17 @@ std::string Dialect::insert_query(const Relation& table, const std::vector<std::
   return formatted("INSERT INTO {} ({}) {}", relation(table), column_list(exact_columns), query);
 }
 
+std::string Dialect::delete_rows(const Relation& table, std::string_view predicate) const {
+  return formatted("DELETE FROM {} WHERE {}", relation(table), predicate);
+}
+
+std::string Dialect::update_rows(const Relation& table, std::string_view assignments,
+                                 std::string_view predicate) const {
+  return formatted("UPDATE {} SET {} WHERE {}", relation(table), assignments, predicate);
+}
+
 std::string Dialect::delete_matching(const Relation& table, const Relation& stage, std::string_view condition) const {
-  return formatted("DELETE FROM {} WHERE EXISTS (SELECT 1 FROM {} sluice_new WHERE {})", relation(table),
-                   relation(stage), condition);
+  return delete_rows(table, formatted("EXISTS (SELECT 1 FROM {} sluice_new WHERE {})", relation(stage), condition));
 }
 
 std::string Dialect::update_matching(const Relation& table, const Relation& stage,

@@ -94,9 +94,26 @@ void add_session_calls(SluiceAdapter& api) {
   api.checksums_sql = [](SluiceSession* s, const SluiceChecksums* checksums, const char** out) {
     return answer(out, [&] { return s->session->checksums_sql(from_c(checksums)); });
   };
+  api.cast_sql = [](SluiceSession* s, const char* expression, const SluiceColumn* type, const char** out) {
+    return answer(out, [&] { return s->session->cast_sql(from_c(expression), from_c(type)); });
+  };
+  api.sql_rules = [](const SluiceOption* options, size_t count, const SluiceSqlRules** out) {
+    return guard([&](Arena& reply) {
+      const auto& rules_for = exported_adapter->sql_rules;
+      const std::optional<SqlRules> rules = rules_for ? rules_for({from_c(options, count)}) : std::nullopt;
+      *out = rules ? marshal::pointer_to_c(reply, *rules) : nullptr;
+    });
+  };
 }
 
 void add_row_calls(SluiceAdapter& api) {
+  api.hold_snapshot = [](SluiceSession* s, const char** out) {
+    return answer(out, [&] { return s->session->hold_snapshot(); });
+  };
+  api.end_snapshot = [](SluiceSession* s) { return act([&] { s->session->end_snapshot(); }); };
+  api.scans_whole_table = [](SluiceSession* s, const SluiceRelation* relation, const char* column, int64_t* out) {
+    return act([&] { *out = s->session->scans_whole_table(from_c(relation), from_c(column)) ? 1 : 0; });
+  };
   api.execute = [](SluiceSession* s, const char* sql, int64_t* rows) {
     return act([&] { *rows = s->session->execute(from_c(sql)); });
   };
@@ -168,6 +185,9 @@ void add_table_calls(SluiceAdapter& api) {
   };
   api.replace = [](SluiceSession* s, const SluiceReplace* replace) {
     return act([&] { s->session->replace(from_c(replace)); });
+  };
+  api.swap_sql = [](SluiceSession* s, const SluiceReplace* replace, const char* const** out, size_t* count) {
+    return answer(out, count, [&] { return s->session->swap_sql(from_c(replace)); });
   };
   api.configure = [](SluiceSession* s, const SluiceTableSpec* spec, int32_t kind) {
     return act([&] { s->session->configure(from_c(spec), TableKind{kind}); });

@@ -28,12 +28,13 @@ std::string Fence::held_by(const Lease& lease) const {
 void Fence::create() {
   const std::string digits = join(std::views::iota(0, rows_per_side), " UNION ALL ",
                                   [&](int n) { return dialect_.select_row(formatted("{} AS n", n)); });
-  const std::string big = dialect_.type_for({.kind = TypeKind::integer, .length = 64});
-  const std::string text = dialect_.type_for({.kind = TypeKind::text, .length = 512});
+  const Column big{.kind = TypeKind::integer, .length = 64};
   const std::string rows = formatted(
-      "SELECT CAST(a.n AS {0}) * {1} + b.n AS slot_id, CAST({2} AS {3}) AS lease_owner, CAST(0 AS {0}) AS lease_epoch, "
-      "CAST(0 AS {0}) AS renewed_ms, CAST(0 AS {0}) AS commit_sequence FROM ({4}) a CROSS JOIN ({4}) b",
-      big, rows_per_side, dialect_.text_literal(nobody), text, digits);
+      "SELECT {0} * {1} + b.n AS slot_id, {2} AS lease_owner, {3} AS lease_epoch, {3} AS renewed_ms, "
+      "{3} AS commit_sequence FROM ({4}) a CROSS JOIN ({4}) b",
+      dialect_.cast("a.n", big), rows_per_side,
+      dialect_.cast(dialect_.text_literal(nobody), {.kind = TypeKind::text, .length = 512}), dialect_.cast("0", big),
+      digits);
   dialect_.create_table(connection_, {.relation = relation_, .role = Role::state, .query = rows, .key = {"slot_id"}});
 }
 
@@ -65,32 +66,30 @@ void Fence::take(const Lease& seen, const Lease& wanted) {
   // Matching our own claim too makes the statement safe to repeat after a lost reply.
   // The sequence restarts from a value that it never had: DuckDB skips an update that changes nothing, and a stalled
   // writer, whose snapshot still shows its own lease, would then meet no conflict.
+  const std::string claim =
+      formatted("lease_owner = {}, lease_epoch = {}, renewed_ms = {}, commit_sequence = {}",
+                dialect_.text_literal(wanted.owner), wanted.epoch, dialect_.now_ms(), -wanted.epoch);
   const std::int64_t moved = connection_.execute(
-      formatted("UPDATE {} SET lease_owner = {}, lease_epoch = {}, renewed_ms = {}, commit_sequence = {} "
-                "WHERE lease_epoch = {} OR ({})",
-                table_, dialect_.text_literal(wanted.owner), wanted.epoch, dialect_.now_ms(), -wanted.epoch, seen.epoch,
-                held_by(wanted)),
+      dialect_.update_rows(relation_, claim, formatted("lease_epoch = {} OR ({})", seen.epoch, held_by(wanted))),
       Step::lease);
   if (moved != fence_rows) throw Error{ErrorKind::fenced, "another run took this model first"};
 }
 
 void Fence::renew(const Lease& lease) {
   const std::string sql =
-      formatted("UPDATE {} SET renewed_ms = {} WHERE slot_id = 0 AND {}", table_, dialect_.now_ms(), held_by(lease));
+      dialect_.update_rows(relation_, "renewed_ms = " + dialect_.now_ms(), "slot_id = 0 AND " + held_by(lease));
   if (connection_.execute(sql, Step::lease) != 1) throw lease_lost();
 }
 
 void Fence::release(const Lease& lease) {
-  connection_.execute(
-      formatted("UPDATE {} SET lease_owner = {} WHERE {}", table_, dialect_.text_literal(nobody), held_by(lease)),
-      Step::lease);
+  connection_.execute(dialect_.update_rows(relation_, "lease_owner = " + dialect_.text_literal(nobody), held_by(lease)),
+                      Step::lease);
 }
 
 bool Fence::pass(const Commit& commit) {
-  const std::string sql =
-      formatted("UPDATE {0} SET commit_sequence = {1} WHERE slot_id = {2} AND commit_sequence < {1} AND {3}", table_,
-                commit.sequence, commit.slot, held_by(commit.lease));
-  return connection_.pass_fence(sql);
+  return connection_.pass_fence(dialect_.update_rows(
+      relation_, formatted("commit_sequence = {}", commit.sequence),
+      formatted("slot_id = {} AND commit_sequence < {} AND {}", commit.slot, commit.sequence, held_by(commit.lease))));
 }
 
 bool Fence::has_passed(const Commit& commit) {

@@ -97,8 +97,7 @@ std::vector<LedgerEntry> LedgerTable::read(const std::vector<std::string>& model
 
 void LedgerTable::record(const std::vector<LedgerEntry>& entries, const std::string& compact_model) {
   if (!compact_model.empty()) {
-    connection_.queue(formatted("DELETE FROM {} WHERE model_name = {}", dialect_.relation(relation_),
-                                dialect_.text_literal(compact_model)),
+    connection_.queue(dialect_.delete_rows(relation_, "model_name = " + dialect_.text_literal(compact_model)),
                       Step::record);
   }
   for (const auto chunk : entries | std::views::chunk(entries_per_insert)) {

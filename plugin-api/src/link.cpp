@@ -22,6 +22,11 @@ std::int64_t LinkedConnection::execute(const std::string& sql, Step /*step*/) {
   }
 }
 
+Rows LinkedConnection::fetch_columns(const std::string& statement, const std::vector<std::string>& names) {
+  const Reply reply = send(statement);
+  return pick_columns(reply.columns, reply.rows, names);
+}
+
 std::vector<Column> LinkedConnection::describe(const std::string& /*query*/) {
   throw Error{ErrorKind::unsupported, "this adapter cannot describe a query over another program's connection"};
 }

@@ -31,6 +31,7 @@ void pair_fields(Is<SluiceCapabilities> auto& c, auto& value, const auto& copy) 
   copy(c.describes_many, value.describes_many);
   copy(c.checksums, value.checksums);
   copy(c.change_stamps, value.change_stamps);
+  copy(c.shares_snapshots, value.shares_snapshots);
 }
 
 void pair_fields(Is<SluiceRelation> auto& c, auto& value, const auto& copy) {
@@ -48,6 +49,7 @@ void pair_fields(Is<SluiceColumn> auto& c, auto& value, const auto& copy) {
   copy(c.compares_exactly, value.compares_exactly);
   copy(c.family, value.family);
   copy(c.group_as, value.group_as);
+  copy(c.own_type, value.own_type);
 }
 
 void pair_fields(Is<SluiceTable> auto& c, auto& value, const auto& copy) {
@@ -85,6 +87,7 @@ void pair_fields(Is<SluiceTableSpec> auto& c, auto& value, const auto& copy) {
   copy(c.indexes, c.index_count, value.indexes);
   copy(c.overwrites, value.overwrites);
   copy(c.has_own_keys, value.has_own_keys);
+  copy(c.event_time, value.event_time);
 }
 
 void pair_fields(Is<SluiceCondition> auto& c, auto& value, const auto& copy) {
@@ -193,6 +196,20 @@ void pair_fields(Is<SluiceLabel> auto& c, auto& value, const auto& copy) {
   copy(c.node_id, value.node_id);
   copy(c.batch, value.batch);
   copy(c.options, c.option_count, value.options.entries);
+  copy(c.snapshot, value.snapshot);
+}
+
+void pair_fields(Is<SluiceSqlRules> auto& c, auto& value, const auto& copy) {
+  copy(c.backslash_escapes, value.backslash_escapes);
+  copy(c.flat_comments, value.flat_comments);
+  copy(c.slash_comments, value.slash_comments);
+  copy(c.return_ends_comments, value.return_ends_comments);
+  copy(c.hash_comments, value.hash_comments);
+  copy(c.dashes_need_blank, value.dashes_need_blank);
+  copy(c.backtick_names, value.backtick_names);
+  copy(c.bracket_names, value.bracket_names);
+  copy(c.double_quoted_text, value.double_quoted_text);
+  copy(c.no_dollar_quotes, value.no_dollar_quotes);
 }
 
 struct ToC {
@@ -266,6 +283,7 @@ SluicePart to_c(Arena& arena, const Part& part) { return written<SluicePart>(are
 SluiceParts to_c(Arena& arena, const Parts& parts) { return written<SluiceParts>(arena, parts); }
 SluiceReplace to_c(Arena& arena, const Replace& replace) { return written<SluiceReplace>(arena, replace); }
 SluiceLabel to_c(Arena& arena, const Label& label) { return written<SluiceLabel>(arena, label); }
+SluiceSqlRules to_c(Arena& arena, const SqlRules& rules) { return written<SluiceSqlRules>(arena, rules); }
 
 Capabilities from_c(const SluiceCapabilities* given) { return read<Capabilities>(given); }
 Relation from_c(const SluiceRelation* given) { return read<Relation>(given); }
@@ -286,6 +304,7 @@ Part from_c(const SluicePart* given) { return read<Part>(given); }
 Parts from_c(const SluiceParts* given) { return read<Parts>(given); }
 Replace from_c(const SluiceReplace* given) { return read<Replace>(given); }
 Label from_c(const SluiceLabel* given) { return read<Label>(given); }
+SqlRules from_c(const SluiceSqlRules* given) { return read<SqlRules>(given); }
 
 std::string from_c(const char* text) { return text != nullptr ? text : ""; }
 

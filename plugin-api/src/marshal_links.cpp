@@ -39,12 +39,20 @@ SluiceReply to_c(Arena& arena, const Reply& reply) {
           .error = reply.error.c_str(),
           .sqlstate = reply.sqlstate.c_str(),
           .native_code = reply.native_code,
-          .lost = reply.lost ? 1 : 0};
+          .lost = reply.lost ? 1 : 0,
+          .columns = array_to_c(arena, reply.columns),
+          .column_count = reply.columns.size()};
 }
 
 Reply from_c(const SluiceReply* given) {
   const auto c = current_layout(given);
-  return {from_c(c.rows), c.changed, from_c(c.error), from_c(c.sqlstate), c.native_code, c.lost != 0};
+  return {from_c(c.rows),
+          c.changed,
+          from_c(c.error),
+          from_c(c.sqlstate),
+          c.native_code,
+          c.lost != 0,
+          from_c(c.columns, c.column_count)};
 }
 
 SluiceLinks to_c(const OpenLink& open) {

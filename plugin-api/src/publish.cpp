@@ -46,7 +46,7 @@ void remove_slices(Connection& connection, const Dialect& dialect, const Relatio
   if (slices.empty()) return;
   const std::string any_slice =
       join(slices, " OR ", [&](const Slice& slice) { return formatted("({})", dialect.predicate(slice)); });
-  const std::string sql = formatted("DELETE FROM {} WHERE {}", dialect.relation(target), any_slice);
+  const std::string sql = dialect.delete_rows(target, any_slice);
   if (queued) {
     connection.queue(sql, Step::remove);
   } else {
@@ -195,20 +195,23 @@ void rehearse_publish(Connection& connection, const Dialect& dialect, const Publ
   }
 }
 
-void replace_table(Connection& connection, const Dialect& dialect, const Replace& replace) {
+Swap plan_swap(Connection& connection, const Dialect& dialect, const Replace& replace) {
   const std::vector<Table> tables =
       dialect.describe_tables(connection, {replace.target, replace.build.relation}, Detail::all);
   const Table& old = tables.at(0);
-  Swap swap;
   if (tables.at(1).exists()) {
     TableSpec build = replace.build;
     build.columns = tables[1].columns;
-    swap = dialect.swap(connection, replace.target, old, build);
-  } else if (!old.exists()) {
-    // With the target in place, a missing build means that an earlier attempt renamed it, and only the record is left.
-    throw Error{ErrorKind::not_found,
-                formatted("the rebuilt table {} is gone; run with --full-refresh", to_string(replace.build.relation))};
+    return dialect.swap(connection, replace.target, old, build);
   }
+  // With the target in place, a missing build means that an earlier attempt renamed it, and only the record is left.
+  if (old.exists()) return {};
+  throw Error{ErrorKind::not_found,
+              formatted("the rebuilt table {} is gone; run with --full-refresh", to_string(replace.build.relation))};
+}
+
+void replace_table(Connection& connection, const Dialect& dialect, const Replace& replace) {
+  const Swap swap = plan_swap(connection, dialect, replace);
   if (!swap.alone.empty()) {
     try {
       commit_once(connection, dialect, replace.intent, [&] { return with_count(replace.intent.entries, 0); });

@@ -14,6 +14,7 @@ Published publish_stream(Connection& connection, const Dialect& dialect, const P
 std::vector<Published> publish_parts(Connection& connection, const Dialect& dialect, const Parts& parts, Label label);
 /// Leaves the publish's DELETE and INSERT in an open transaction.
 void rehearse_publish(Connection& connection, const Dialect& dialect, const Publish& publish);
+Swap plan_swap(Connection& connection, const Dialect& dialect, const Replace& replace);
 void replace_table(Connection& connection, const Dialect& dialect, const Replace& replace);
 
 }  // namespace sluice

@@ -53,6 +53,14 @@ Rows ReconnectingConnection::fetch(const std::string& query) {
   return send(query, [&](Connection& connection) { return connection.fetch(query); });
 }
 
+Rows ReconnectingConnection::fetch_columns(const std::string& statement, const std::vector<std::string>& names) {
+  return send(statement, [&](Connection& connection) { return connection.fetch_columns(statement, names); });
+}
+
+std::string ReconnectingConnection::hold_snapshot() {
+  return send("", [](Connection& connection) { return connection.hold_snapshot(); });
+}
+
 std::vector<Column> ReconnectingConnection::describe(const std::string& query) {
   return send(query, [&](Connection& connection) { return connection.describe(query); });
 }

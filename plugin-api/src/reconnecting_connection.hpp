@@ -23,6 +23,8 @@ class ReconnectingConnection final : public Connection {
   void queue(const std::string& sql, Step step) override;
   bool pass_fence(const std::string& update) override;
   Rows fetch(const std::string& query) override;
+  Rows fetch_columns(const std::string& statement, const std::vector<std::string>& names) override;
+  std::string hold_snapshot() override;
   std::vector<Column> describe(const std::string& query) override;
   void cancel() noexcept override;
   void begin() override;

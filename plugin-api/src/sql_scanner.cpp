@@ -40,7 +40,7 @@ SqlToken plain_token(std::string_view text) {
 
 SqlToken SqlScanner::take(std::string_view& rest) {
   const std::size_t opener = inside_ == Kind::blank ? open(rest) : 0;
-  SqlToken token{inside_, {}};
+  SqlToken token{inside_, {}, open_quote()};
   if (inside_ == Kind::blank) {
     token = plain_token(rest);
   } else {
@@ -48,6 +48,11 @@ SqlToken SqlScanner::take(std::string_view& rest) {
   }
   rest.remove_prefix(token.text.size());
   return token;
+}
+
+char SqlScanner::open_quote() const {
+  const bool is_quoted = inside_ == Kind::string || inside_ == Kind::escape_string || inside_ == Kind::quoted_name;
+  return is_quoted ? closer_.front() : '\0';
 }
 
 /// Enters the string, quoted name or comment that the text starts with, if any, and gives the length of its opener.
@@ -61,19 +66,22 @@ std::size_t SqlScanner::open(std::string_view text) {
   };
   if (text.starts_with('\'')) return enter(Kind::string, "'", 1);
   if (text.starts_with("E'") || text.starts_with("e'")) return enter(Kind::escape_string, "'", 2);
-  if (text.starts_with('"')) return enter(Kind::quoted_name, "\"", 1);
+  if (text.starts_with('"')) return enter(rules_.double_quoted_text ? Kind::string : Kind::quoted_name, "\"", 1);
+  if (rules_.backtick_names && text.starts_with('`')) return enter(Kind::quoted_name, "`", 1);
+  if (rules_.bracket_names && text.starts_with('[')) return enter(Kind::quoted_name, "]", 1);
   if (text.starts_with("/*")) return enter(Kind::block_comment, "*/", 2);
-  if (text.starts_with("--") || (rules_.slash_comments && text.starts_with("//"))) {
+  const bool dashes = text.starts_with("--") && (!rules_.dashes_need_blank || text.size() == 2 || is_blank(text[2]));
+  if (dashes || (rules_.slash_comments && text.starts_with("//")) || (rules_.hash_comments && text.starts_with('#'))) {
     const std::size_t end = rules_.return_ends_comments ? text.find_first_of("\r\n") : std::string_view::npos;
-    return enter(Kind::line_comment, end < text.size() ? text.substr(end, 1) : "\n", 2);
+    return enter(Kind::line_comment, end < text.size() ? text.substr(end, 1) : "\n", 1);
   }
-  const std::string_view quote = dollar_quote(text);
+  const std::string_view quote = rules_.no_dollar_quotes ? "" : dollar_quote(text);
   return quote.empty() ? 0 : enter(Kind::dollar_string, quote, quote.size());
 }
 
 /// Gives the length up to the end of the open token, and leaves it; or the whole length, if it does not end here.
 std::size_t SqlScanner::find_end(std::string_view text, std::size_t from) {
-  const bool doubles_closer = closer_ == "'" || closer_ == "\"";
+  const bool doubles_closer = open_quote() != 0;
   const bool nests = inside_ == Kind::block_comment && !rules_.flat_comments;
   for (std::size_t at = from; at < text.size(); ++at) {
     const std::string_view here = text.substr(at);

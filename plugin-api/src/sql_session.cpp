@@ -57,6 +57,17 @@ class SqlSession final : public Session {
   std::string select_sql(const Select& select) override { return dialect_->select(select); }
   std::string checksums_sql(const Checksums& checksums) override { return dialect_->checksums(checksums); }
   std::string change_stamp(const Relation& relation) override { return dialect_->change_stamp(connection(), relation); }
+  std::string cast_sql(const std::string& expression, const Column& type) override {
+    return dialect_->cast(expression, type);
+  }
+  std::vector<std::string> swap_sql(const Replace& replace) override {
+    return plan_swap(connection(), *dialect_, replace).alone;
+  }
+  bool scans_whole_table(const Relation& relation, const std::string& column) override {
+    return dialect_->scans_whole_table(connection(), relation, column);
+  }
+  std::string hold_snapshot() override { return connection().hold_snapshot(); }
+  void end_snapshot() override { connection().rollback(); }
 
   std::vector<Table> list_tables(const Relation& schema) override {
     return dialect_->list_tables(connection(), schema);

@@ -72,6 +72,10 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   return value;
 }
 
+std::string_view without_terminator(std::string_view query) {
+  return query.substr(0, query.find_last_not_of("; \t\r\n") + 1);
+}
+
 std::string quoted_text(std::string_view text) { return formatted("'{}'", replace_all(text, "'", "''")); }
 
 std::string quoted_name(std::string_view name) { return formatted("\"{}\"", replace_all(name, "\"", "\"\"")); }

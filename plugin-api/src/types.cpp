@@ -68,6 +68,19 @@ std::vector<std::string> column_names(const std::vector<Column>& columns) {
   return names;
 }
 
+Rows pick_columns(const std::vector<std::string>& names, const Rows& rows, const std::vector<std::string>& wanted) {
+  Rows picked(rows.size());
+  for (const std::string& name : wanted) {
+    const auto found = std::ranges::find(names, to_lower(name), to_lower);
+    if (found == names.end()) {
+      throw Error{ErrorKind::fatal, formatted("the result has no column {}; it has: {}", name, join(names, ", "))};
+    }
+    for (std::size_t row = 0; row < rows.size(); ++row)
+      picked[row].push_back(rows[row].at(static_cast<std::size_t>(found - names.begin())));
+  }
+  return picked;
+}
+
 std::int64_t to_integer(const Cell& cell) {
   if (const auto number = parse_integer(trim(cell.value_or("")))) return *number;
   throw Error{ErrorKind::fatal, formatted("expected an integer from the warehouse, and got {}", cell.value_or("NULL"))};

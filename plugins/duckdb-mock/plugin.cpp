@@ -74,10 +74,9 @@ class MockDialect final : public duck::DuckDialect {
           .in_transaction = {"DELETE FROM " + relation(target),
                              formatted("INSERT INTO {} SELECT * FROM {}", relation(target), relation(build.relation))}};
     }
-    // Teradata allows nothing after DDL in a transaction. With attachments it is one step, so that none can be lost.
+    // Teradata allows nothing after DDL in a transaction. It is one step here, so that the table cannot be lost.
     // NOLINTNEXTLINE(bugprone-parent-virtual-call): the attachments are added here
     const std::vector<std::string> drop_and_rename = Dialect::swap(connection, target, old, build).in_transaction;
-    if (!has_indexes && attach.empty()) return {.alone = drop_and_rename};
     return {.alone = {with_attachments(join(drop_and_rename, ";\n"))}};
   }
 
@@ -141,7 +140,8 @@ Adapter describe() {
           .options = {"path", "settings.", "emulate", "latency_ms", "evaluate_ms", "spool_rows", "lock_timeout_ms",
                       "hybrid_tables", "faults", "statement_log", "watch", "stale_reads"},
           .connect = connect,
-          .dialect = [](const Options& options) { return std::make_unique<MockDialect>(options, Emulation{options}); }};
+          .dialect = [](const Options& options) { return std::make_unique<MockDialect>(options, Emulation{options}); },
+          .sql_rules = [](const Options&) { return duck::sql_rules; }};
 }
 
 }  // namespace

@@ -53,12 +53,18 @@ Column to_column(std::string name, std::string type) {
   Column column{.name = std::move(name), .type = std::move(type)};
   const std::string_view spelled = column.type;
   constexpr std::string_view decimal = "DECIMAL(";
-  if (apply_named_type(column, known_types, spelled)) return column;
+  const bool is_known = apply_named_type(column, known_types, spelled);
+  const bool is_usual_integer = column.length == 16 || column.length == 32 || column.length == 64;
+  const bool is_coarse = column.kind == TypeKind::timestamp && column.scale < microsecond_digits;
+  if ((column.kind == TypeKind::integer && !is_usual_integer) || is_coarse) column.own_type = column.type;
+  if (is_known) return column;
   if (spelled.starts_with(decimal) && spelled.ends_with(')')) {
     const auto digits = split(spelled.substr(decimal.size(), spelled.size() - decimal.size() - 1), ',');
     column.kind = TypeKind::decimal;
     column.length = to_integer(digits.at(0));
     column.scale = static_cast<int>(to_integer(digits.at(1)));
+  } else {
+    column.own_type = column.type;
   }
   return column;
 }

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include <sluice/sdk/dialect.hpp>
+#include <sluice/sdk/sql_scanner.hpp>
 
 #include "plugins/duckdb/attachments.hpp"
 
@@ -65,5 +66,6 @@ inline constexpr Capabilities capabilities{.microbatch_concurrency = true,
                                            .indexes = true,
                                            .select_alarm = true,
                                            .checksums = true};
+constexpr SqlRules sql_rules{.return_ends_comments = true};
 
 }  // namespace sluice::duck

@@ -13,7 +13,8 @@ sluice::Adapter describe() {
       .options = {"path", "settings."},
       .connect = sluice::duck::connect,
       .dialect = [](const sluice::Options& options) { return std::make_unique<sluice::duck::DuckDialect>(options); },
-      .connect_over = sluice::duck::connect_over};
+      .connect_over = sluice::duck::connect_over,
+      .sql_rules = [](const sluice::Options&) { return sluice::duck::sql_rules; }};
 }
 
 }  // namespace

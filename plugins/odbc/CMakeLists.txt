@@ -1,8 +1,7 @@
-find_package(ODBC REQUIRED)
+find_package(tomlplusplus 3.3 REQUIRED)
 
-# What the adapters that speak ODBC share.
-sluice_library(
-  sluice_odbc
-  SOURCES channel.cpp connection.cpp insert.cpp login.cpp profile.cpp result.cpp
-  PUBLIC sluice::rows ODBC::ODBC
-  PRIVATE ${CMAKE_DL_LIBS})
+sluice_embed(bundled_dialects.inc FROM "${CMAKE_CURRENT_SOURCE_DIR}/dialects" FILES mariadb.toml)
+sluice_bundled_adapter(odbc connection.cpp dialect_file.cpp file_dialect.cpp plugin.cpp source_dialect.cpp
+                       sql_pattern.cpp)
+target_link_libraries(sluice_adapter_odbc PRIVATE sluice::odbc tomlplusplus::tomlplusplus)
+install(DIRECTORY dialects DESTINATION share/sluice)

@@ -1,174 +1,142 @@
 #include "plugins/odbc/connection.hpp"
 
-#include <sluice/rows/load.hpp>
-#include <sluice/sdk/dialect.hpp>
-#include <sluice/sdk/json.hpp>
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include <sluice/odbc/connection.hpp>
 #include <sluice/sdk/text.hpp>
 
-#include "plugins/odbc/insert.hpp"
-#include "plugins/odbc/result.hpp"
+#include "plugins/odbc/file_dialect.hpp"
+#include "plugins/odbc/source_dialect.hpp"
+#include "plugins/odbc/sql_pattern.hpp"
 
-namespace sluice::odbc {
+namespace sluice::generic {
 namespace {
 
-class ResultStream final : public RowStream {
+/// Fills the connection's keys into the attributes' patterns.
+odbc::Profile with_login(odbc::Profile profile, const Options& options) {
+  if (profile.attributes.empty())
+    profile.attributes = {
+        {"SERVER", "{host}"}, {"PORT", "{port}"}, {"DATABASE", "{database}"}, {"UID", "{user}"}, {"PWD", "{password}"}};
+  const std::vector<Option> keys{{"host", options.text("host")},
+                                 {"port", odbc::port_of(options)},
+                                 {"user", options.text("user")},
+                                 {"password", options.text("password")},
+                                 {"database", options.text("database")}};
+  for (Option& each : profile.attributes) each.value = fill(each.value, keys);
+  for (Option& each : profile.pinned) each.value = fill(each.value, keys);
+  std::ranges::move(options.list("setup"), std::back_inserter(profile.setup));
+  return profile;
+}
+
+class SourceConnection final : public odbc::Connection {
  public:
-  ResultStream(Channel& channel, const std::string& sql, const Result::Correction& correct)
-      : statement_{channel}, result_{executed(statement_, sql), correct}, builder_{result_.columns()} {}
+  explicit SourceConnection(const Options& options)
+      : odbc::Connection{with_login({.driver = {.advice = "install the database's ODBC driver"},
+                                     .wide_calls = options.flag("wide_calls", true),
+                                     .scans_for_escapes = true,
+                                     .column = source_column},
+                                    options),
+                         options} {}
 
-  Owned<ArrowSchema> schema() override { return builder_.schema(); }
+  Rows fetch(const std::string& query) override {
+    constexpr std::string_view mark = SourceDialect::first_row_mark;
+    return query.ends_with(mark) ? read(query.substr(0, query.size() - mark.size()), 1).second : read(query).second;
+  }
 
-  Owned<ArrowArray> next() override {
-    while (!builder_.full() && result_.append_to(builder_)) {
-    }
-    return builder_.finish();
+  SourceTraits traits() {
+    std::array<char, 16> quote{};
+    SQLUSMALLINT letter_case = SQL_IC_MIXED;
+    // Unchecked, as the defaults serve for a driver that does not say.
+    SQLGetInfo(channel().handle(), SQL_IDENTIFIER_QUOTE_CHAR, quote.data(), quote.size() - 1, nullptr);
+    SQLGetInfo(channel().handle(), SQL_IDENTIFIER_CASE, &letter_case, sizeof letter_case, nullptr);
+    const Folding lower_or_none = letter_case == SQL_IC_LOWER ? Folding::lower : Folding::none;
+    return {std::string{trim(quote.data())}, letter_case == SQL_IC_UPPER ? Folding::upper : lower_or_none,
+            backslash_escapes()};
   }
 
  private:
-  static Statement& executed(Statement& statement, const std::string& sql) {
-    statement.run(sql);
-    return statement;
+  bool backslash_escapes() {
+    try {
+      return fetch(R"(SELECT '\\')") == Rows{{"\\"}};
+    } catch (const Error& error) {
+      // Those that insist on FROM follow the standard here too.
+      if (error.kind != ErrorKind::fatal) throw;
+      return false;
+    }
   }
-
-  Statement statement_;
-  Result result_;
-  rows::Builder builder_;
 };
 
-/// These are written as \u escapes in a label's JSON, so that neither SQL nor ODBC can act on them.
-constexpr std::string_view special_to_sql = "\"\\*'?{}$;\n\r\t\b\f";
+odbc::Profile profile_of(const std::shared_ptr<const FileDialect>& dialect, const Options& options) {
+  odbc::Profile profile = with_login(dialect->file().profile, options);
+  profile.wide_calls = options.flag("wide_calls", profile.wide_calls);
+  profile.classify = [dialect](const odbc::Diagnostic& diagnostic) { return dialect->classify(diagnostic); };
+  profile.column = [dialect](const odbc::Described& described) { return dialect->column_of(described); };
+  return profile;
+}
 
-}  // namespace
+class FileConnection final : public odbc::Connection {
+ public:
+  FileConnection(const std::shared_ptr<const FileDialect>& dialect, const Options& options)
+      : odbc::Connection{profile_of(dialect, options), options}, dialect_{dialect} {}
 
-Connection::Connection(Profile profile, const Options& options) : channel_{std::move(profile), options} {
-  for (const std::string& sql : channel_.profile().setup) {
+  Capabilities refine(const Capabilities& /*declared*/) override { return dialect_->file().capabilities; }
+
+  // A file's `transient` codes may include a link that broke without the driver saying so.
+  void commit() override {
     try {
-      run_to_end(sql);
+      odbc::Connection::commit();
     } catch (Error& error) {
-      error.statement = sql;
+      if (error.kind == ErrorKind::transient) error.kind = ErrorKind::outcome_unknown;
       throw;
     }
   }
-}
 
-void Connection::start_statement() {
-  channel_.forget_cancel();
-  if (transaction_is_open_ || std::exchange(preparing_, true)) return;
-  try {
-    prepare_session();
-  } catch (...) {
-    preparing_ = false;
-    throw;
+ private:
+  [[nodiscard]] std::string decorate(const std::string& sql) const override {
+    return formatted("{}\n{}", without_terminator(sql), label_comment(current_label()));
   }
-  preparing_ = false;
-}
 
-std::int64_t Connection::run_to_end(const std::string& sql) {
-  channel_.forget_cancel();
-  Statement statement{channel_};
-  statement.run(sql);
-  std::int64_t rows = statement.rows_changed();
-  // A later statement's failure shows only when its result is asked for.
-  while (statement.next_result()) rows = statement.rows_changed();
-  return rows;
-}
+  void prepare_session() override {
+    const std::string run = current_label().invocation_id;
+    if (run.empty() || run == marked_run_) return;
+    if (const std::string mark = dialect_->mark_session(run); !mark.empty()) execute(mark, Step::define);
+    marked_run_ = run;
+  }
 
-std::int64_t Connection::execute(const std::string& sql, Step /*step*/) {
-  start_statement();
-  try {
-    return run_to_end(decorate(sql));
-  } catch (Error& error) {
-    // Outside a transaction the statement commits by itself, so it may have taken effect.
-    if (channel_.lost() && !transaction_is_open_) error.kind = ErrorKind::outcome_unknown;
-    throw;
+  std::shared_ptr<const FileDialect> dialect_;
+  std::string marked_run_;
+};
+
+void check_is_source(const Options& options) {
+  if (!options.flag("read_only")) {
+    throw Error::bad_option(
+        "dialect",
+        R"(is required to write, as in dialect = "mariadb"; without it the connection can only be a recipe's source)");
   }
 }
 
-std::pair<std::vector<Column>, Rows> Connection::read(const std::string& query) {
-  start_statement();
-  Statement statement{channel_};
-  statement.run(decorate(query));
-  Result result{statement, [this](std::vector<Column>& columns) { correct_columns(columns); }};
-  return {result.columns(), result.read_all()};
+SourceTraits traits_of(const Options& options) {
+  static std::mutex mutex;
+  static std::vector<std::pair<Options, SourceTraits>> known;
+  const std::scoped_lock lock{mutex};
+  const auto found = std::ranges::find(known, options, [](const auto& each) { return each.first; });
+  return found != known.end() ? found->second : known.emplace_back(options, SourceConnection{options}.traits()).second;
 }
 
-Rows Connection::fetch(const std::string& query) { return read(query).second; }
+}  // namespace
 
-std::vector<Column> Connection::describe(const std::string& query) {
-  const auto& without_rows = channel_.profile().without_rows;
-  const std::string bare{without_terminator(query)};
-  const auto [columns, no_rows] =
-      read(without_rows ? without_rows(bare) : formatted("SELECT * FROM {} WHERE 1 = 0", Dialect::derived_table(bare)));
-  return columns;
+std::unique_ptr<Connection> connect(const Options& options) {
+  if (auto file = read_dialect(options))
+    return std::make_unique<FileConnection>(std::make_shared<const FileDialect>(*std::move(file)), options);
+  return std::make_unique<SourceConnection>(options);
 }
 
-void Connection::begin() {
-  start_statement();
-  transaction_is_open_ = true;
-  if (channel_.profile().transactions == Transactions::statements) {
-    run_to_end(decorate("BEGIN"));
-  } else {
-    channel_.set_autocommit(false);
-  }
+std::unique_ptr<Dialect> make_dialect(const Options& options) {
+  if (auto file = read_dialect(options)) return std::make_unique<FileDialect>(*std::move(file));
+  check_is_source(options);
+  return std::make_unique<SourceDialect>(traits_of(options));
 }
 
-void Connection::end_transaction(SQLSMALLINT completion) {
-  channel_.forget_cancel();
-  if (channel_.profile().transactions == Transactions::statements) {
-    run_to_end(decorate(completion == SQL_COMMIT ? "COMMIT" : "ROLLBACK"));
-  } else {
-    channel_.end_transaction(completion);
-    // Never after a failure, since switching autocommit on commits whatever is open.
-    channel_.set_autocommit(true);
-  }
-  transaction_is_open_ = false;
-}
-
-void Connection::commit() {
-  try {
-    end_transaction(SQL_COMMIT);
-  } catch (Error& error) {
-    if (channel_.lost()) error.kind = ErrorKind::outcome_unknown;
-    throw;
-  }
-}
-
-void Connection::rollback() { end_transaction(SQL_ROLLBACK); }
-
-std::unique_ptr<RowStream> Connection::query(const std::string& query) {
-  start_statement();
-  return std::make_unique<ResultStream>(channel_, decorate(query),
-                                        [this](std::vector<Column>& columns) { correct_columns(columns); });
-}
-
-std::int64_t Connection::append(const Relation& /*relation*/, const std::string& table_sql,
-                                const std::vector<Column>& columns, std::unique_ptr<RowStream> rows) {
-  rows::Reader reader{std::move(rows)};
-  rows::check_column_count(reader, table_sql, columns);
-  return insert_arrays(channel_, columns, reader, [&](const std::string& markers) {
-    return decorate(formatted("INSERT INTO {} VALUES ({})", table_sql, markers));
-  });
-}
-
-std::string_view without_terminator(std::string_view query) {
-  return query.substr(0, query.find_last_not_of("; \t\r\n") + 1);
-}
-
-std::string with_offset_minutes(std::string_view timestamp) {
-  constexpr std::size_t hours_only = std::string_view{"+00"}.size();
-  const bool lacks_minutes = timestamp.contains(':') && timestamp.find_last_of("+-") == timestamp.size() - hours_only;
-  return formatted("{}{}", timestamp, lacks_minutes ? ":00" : "");
-}
-
-std::string label_json(const Label& label) {
-  std::string json = R"({"app": "sluice")";
-  for (const auto& [key, value] : {std::pair{"invocation_id", &label.invocation_id},
-                                   std::pair{"node_id", &label.node_id}, std::pair{"batch", &label.batch}}) {
-    if (!value->empty()) json += formatted(R"(, "{}": {})", key, json_string(*value, special_to_sql));
-  }
-  return json + '}';
-}
-
-std::string label_comment(const Label& label) { return formatted("/* {} */", label_json(label)); }
-
-}  // namespace sluice::odbc
+}  // namespace sluice::generic

@@ -1,8 +1,14 @@
+find_package(PostgreSQL REQUIRED)
+# For the data sources in odbc.ini.
+find_library(ODBCINST_LIBRARY odbcinst REQUIRED)
+
 sluice_bundled_adapter(
   postgres
+  client.cpp
   column_type.cpp
   connection.cpp
-  cursor_stream.cpp
+  copy_in.cpp
+  copy_out.cpp
   dependent_views.cpp
   describe.cpp
   dialect.cpp
@@ -12,11 +18,11 @@ sluice_bundled_adapter(
   keys.cpp
   linked_connection.cpp
   locking.cpp
+  login.cpp
   plugin.cpp
   post_hook.cpp
-  profile.cpp
-  record.cpp
   replacement.cpp
+  settings.cpp
   syntax.cpp
   table_config.cpp)
-target_link_libraries(sluice_adapter_postgres PRIVATE sluice_odbc)
+target_link_libraries(sluice_adapter_postgres PRIVATE sluice::rows PostgreSQL::PostgreSQL "${ODBCINST_LIBRARY}")

@@ -59,6 +59,20 @@ bool is_citext(std::string_view name) { return name == "citext" || name.ends_wit
 /// The other text types pad, cut, normalize or refuse some strings.
 bool keeps_any_text(std::string_view name) { return name == "text" || name == "character varying" || is_citext(name); }
 
+/// Every numeric does, since it may hold NaN.
+bool needs_own_type(const Column& column) {
+  constexpr int full_precision = 6;
+  switch (column.kind) {
+    case TypeKind::other:
+    case TypeKind::decimal: return true;
+    case TypeKind::text: return column.type != "text" && !column.type.starts_with("character varying(");
+    case TypeKind::time:
+    case TypeKind::timestamp:
+    case TypeKind::timestamp_tz: return column.scale != full_precision;
+    default: return false;
+  }
+}
+
 }  // namespace
 
 // LIMIT 1 keeps the planner's cost estimate low, so that it does not start JIT compilation.
@@ -95,6 +109,7 @@ Column to_column(std::string name, const ColumnType& type) {
   }
   if (column.kind == TypeKind::text && !keeps_any_text(type.bare_name)) column.family = type.bare_name;
   if (lacks_equality(type.bare_name)) column.group_as = "TEXT";
+  if (needs_own_type(column)) column.own_type = column.type;
   return column;
 }
 

@@ -3,47 +3,34 @@
 #include <ranges>
 #include <utility>
 
+#include <sluice/rows/load.hpp>
 #include <sluice/rows/spelling.hpp>
+#include <sluice/sdk/label.hpp>
 #include <sluice/sdk/text.hpp>
 
-#include "plugins/odbc/connection.hpp"
-#include "plugins/odbc/result.hpp"
-#include "plugins/postgres/cursor_stream.hpp"
+#include "plugins/postgres/client.hpp"
+#include "plugins/postgres/copy_in.hpp"
+#include "plugins/postgres/copy_out.hpp"
 #include "plugins/postgres/describe.hpp"
 #include "plugins/postgres/hidden_rows.hpp"
-#include "plugins/postgres/profile.hpp"
-#include "plugins/postgres/record.hpp"
+#include "plugins/postgres/login.hpp"
+#include "plugins/postgres/settings.hpp"
 #include "plugins/postgres/syntax.hpp"
 
 namespace sluice::postgres {
 namespace {
 
 constexpr std::string_view read_committed = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED";
+constexpr std::string_view repeatable_read = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ";
 constexpr std::string_view fence_alarm = "sluice_fenced";
 // Shown in place of its text, which would hide the message.
 constexpr std::string_view own_block = "a PL/pgSQL block of Sluice's own";
 
+constexpr Oid boolean_type = 16;
+constexpr Oid bytea_type = 17;
+constexpr Oid zoned_timestamp_type = 1184;
+
 std::string set_name(std::string_view name) { return "SET LOCAL application_name = " + quoted_text(name); }
-
-std::string declare_cursor(std::string_view name, const std::string& query) {
-  const std::string sql = formatted("DECLARE {} NO SCROLL CURSOR FOR {}", name, query);
-  return has_odbc_syntax(sql) ? executed_from_string(sql) : sql;
-}
-
-/// A cursor cannot be declared for EXPLAIN, but PL/pgSQL can open one.
-std::string open_cursor(std::string_view name, const std::string& statement) {
-  return code_block(formatted("result refcursor := {};", quoted_text(name)),
-                    formatted("OPEN result NO SCROLL FOR EXECUTE {};", quoted_text(statement)));
-}
-
-/// Packs a row into one value. Otherwise the driver would rewrite dates, times and UUIDs, silently turning infinity
-/// into 9999 and 44 BC into 44. It is also faster, since the driver has a fixed cost for each value.
-std::string as_record(const std::vector<Column>& columns) {
-  const auto cell = [&](std::size_t i) {
-    return columns[i].kind == TypeKind::binary ? formatted("encode(c{}, 'hex')", i) : formatted("c{}", i);
-  };
-  return formatted("ROW({})", join(std::views::iota(std::size_t{0}, columns.size()), ", ", cell));
-}
 
 /// VACUUM, CREATE INDEX CONCURRENTLY and procedures that commit must be alone in their request.
 bool must_run_alone(const Error& error, const std::string& sql) {
@@ -52,8 +39,8 @@ bool must_run_alone(const Error& error, const std::string& sql) {
 
 /// Spells a zoned timestamp in UTC, as a session in UTC would. False if only the server can respell the value: a year
 /// outside 1 to 9999, or an array, range or row that may hold a timestamp.
-bool respell_in_utc(std::string& value, const odbc::Described& column) {
-  if (column.sql_type != SQL_TYPE_TIMESTAMP) return value.find_first_of("{[(") != 0 || !value.contains(':');
+bool respell_in_utc(std::string& value, Oid type) {
+  if (type != zoned_timestamp_type) return value.find_first_of("{[(") != 0 || !value.contains(':');
   if (value.find_first_of("+-", value.find(' ')) == std::string::npos) return true;
   const std::string utc = rows::canonical({.kind = TypeKind::timestamp_tz}, value);
   if (!utc.ends_with("+00:00")) return false;
@@ -64,15 +51,18 @@ bool respell_in_utc(std::string& value, const odbc::Described& column) {
 // The statements of one request share a transaction. So the settings go first in each request that is outside a
 // transaction, which costs no round trip and leaves nothing in the session. BEGIN, and statements whose answer nobody
 // waits for, travel with the next request too.
-class PostgresConnection final : public odbc::Connection {
+class PostgresConnection final : public Connection {
  public:
   explicit PostgresConnection(const Options& options)
-      : odbc::Connection{profile_for(options), options},
+      : client_{login_parameters(options)},
         settings_{transaction_settings(options)},
         zone_{time_zone(options)},
         read_only_{options.flag("read_only")} {
     settings_.push_back(set_name("sluice"));
+    settle_session();
   }
+
+  void cancel() noexcept override { client_.cancel(); }
 
   std::int64_t execute(const std::string& sql, Step step) override {
     try {
@@ -80,19 +70,17 @@ class PostgresConnection final : public odbc::Connection {
     } catch (Error& error) {
       if (is_code_block(sql)) error.statement = own_block;
       if (in_transaction_) throw;
-      if (channel().lost()) {
+      if (client_.lost()) {
         error.kind = ErrorKind::outcome_unknown;
-      } else if (step == Step::user) {
-        odbc::Connection::rollback();  // A hook may have begun a transaction of its own, which would now refuse every
-                                       // statement.
+      } else if (client_.is_in_transaction()) {
+        send("ROLLBACK");  // A hook has begun one of its own, which would now refuse every statement.
       }
       throw;
     }
   }
 
   void queue(const std::string& sql, Step step) override {
-    const std::string checked = step == Step::remove ? with_survivor_check(sql) : sql;
-    queued_.push_back(has_odbc_syntax(checked) ? executed_from_string(checked) : checked);
+    queued_.push_back(step == Step::remove ? with_survivor_check(sql) : sql);
   }
 
   bool pass_fence(const std::string& update) override {
@@ -112,7 +100,7 @@ class PostgresConnection final : public odbc::Connection {
       send_queued();
     } catch (Error& error) {
       error.statement = is_code_block(first) ? std::string{own_block} : first;
-      if (channel().lost()) error.kind = ErrorKind::outcome_unknown;
+      if (client_.lost()) error.kind = ErrorKind::outcome_unknown;
       if (!std::string_view{error.what()}.contains(fence_alarm)) throw;
       throw Error{ErrorKind::fenced, "another run has taken over this model, so nothing more was written"};
     }
@@ -122,35 +110,36 @@ class PostgresConnection final : public odbc::Connection {
   void rollback() override {
     queued_.clear();
     in_transaction_ = false;
-    if (!std::exchange(begin_is_unsent_, false)) odbc::Connection::rollback();
+    begin_is_unsent_ = false;
+    if (client_.is_in_transaction()) send("ROLLBACK");
   }
 
-  std::int64_t append(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
+  // COPY passes over rules, and is refused under row security. There the rows go through a temporary table.
+  std::int64_t append(const Relation& /*relation*/, const std::string& table_sql, const std::vector<Column>& columns,
                       std::unique_ptr<RowStream> rows) override {
-    if (begin_is_unsent_ || !queued_.empty()) send_queued();
-    return odbc::Connection::append(relation, table_sql, columns, std::move(rows));
+    rows::Reader reader{std::move(rows)};
+    rows::check_column_count(reader, table_sql, columns);
+    const std::string is_plain =
+        formatted("SELECT NOT (relhasrules OR row_security_active(oid)) FROM pg_class WHERE oid = {}::regclass",
+                  quoted_text(table_sql));
+    if (select(is_plain).rows().at(0).at(0) == "t") return copy_in(client_, comment_, table_sql, columns, reader);
+    copy_in(client_, formatted("{} CREATE TEMP TABLE sluice_load (LIKE {}) ON COMMIT DROP;", comment_, table_sql),
+            "sluice_load", columns, reader);
+    return send(formatted("INSERT INTO {} TABLE sluice_load", table_sql));
   }
 
-  // Each row comes as one text, which the driver cannot rewrite, after NULLs that show the columns' types. So one round
-  // trip is enough, where casting each column would need a description first.
   Rows fetch(const std::string& query) override {
-    auto [described, rows] =
-        select(formatted("SELECT sluice_types.*, ROW(sluice_rows.*)::text FROM {}", with_typed_nulls(query)));
-    described.pop_back();
-    RecordSplitter splitter{described.size()};
+    const Result result = select(query);
+    const std::vector<Result::Field> fields = result.fields();
+    Rows rows = result.rows();
     for (Row& row : rows) {
-      const std::string record = row.back().value_or("");
-      splitter.clear();
-      splitter.add(record);
-      row.pop_back();
-      for (std::size_t i = 0; i < row.size(); ++i) row[i] = splitter.column(i).front();
-      for (const auto& [cell, column] : std::views::zip(row, described)) {
-        if (cell && column.sql_type == SQL_BIT) cell = cell == "t" ? "true" : "false";
-        if (cell && column.sql_type == SQL_LONGVARBINARY) cell->erase(0, std::string_view{"\\x"}.size());
+      for (const auto& [cell, field] : std::views::zip(row, fields)) {
+        if (cell && field.type == boolean_type) cell = cell == "t" ? "true" : "false";
+        if (cell && field.type == bytea_type) cell->erase(0, std::string_view{"\\x"}.size());
       }
     }
-    if (zone_ != "UTC") respell_times(query, described, rows);
-    return std::move(rows);
+    if (zone_ != "UTC") respell_times(query, fields, rows);
+    return rows;
   }
 
   std::vector<Column> describe(const std::string& query) override {
@@ -162,33 +151,65 @@ class PostgresConnection final : public odbc::Connection {
     begin();
     try {
       std::vector<Column> columns = describe(query);
-      const std::string records = formatted("SELECT {} FROM {} ({})", as_record(columns), derived_table(query),
-                                            numbered_columns(columns.size()));
-      send("SET LOCAL cursor_tuple_fraction = 1; " + declare_cursor(stream_cursor, records));
-      return read_cursor(*this, channel(), std::move(columns), comment_);
+      if (columns.empty()) throw Error{ErrorKind::fatal, "the query gives no columns"};
+      client_.start_copy(formatted("{} {}; COMMIT", comment_, copy_out_sql(query, columns)));
+      return read_copy(client_, std::move(columns), [this] { end_quietly(); });
     } catch (const Error&) {
-      if (!channel().lost()) rollback();
+      end_quietly();
+      throw;
+    }
+  }
+
+  std::string hold_snapshot() override {
+    begin_is_unsent_ = false;
+    in_transaction_ = true;
+    try {
+      return select(formatted(
+                        "BEGIN; {}; {}; SET LOCAL idle_in_transaction_session_timeout = 0; SELECT pg_export_snapshot()",
+                        repeatable_read, join(settings_, "; ")))
+          .rows()
+          .at(0)
+          .at(0)
+          .value_or("");
+    } catch (const Error&) {
+      end_quietly();
       throw;
     }
   }
 
   void label(const Label& label) override {
-    comment_ = odbc::label_comment(label);
+    comment_ = label_comment(label);
+    snapshot_ = label.snapshot;
     // `recover` finds a dead run's transactions by this name.
     if (!label.invocation_id.empty()) settings_.back() = set_name(application_name(label.invocation_id));
   }
 
  private:
-  [[nodiscard]] std::string decorate(const std::string& sql) const override {
-    return formatted("{} {}", comment_, sql);
+  /// PgBouncer keeps these for each client, so they reach no other client even in transaction mode. Most servers have
+  /// them already, which spares a round trip.
+  void settle_session() {
+    const std::string zone = client_.reported("TimeZone");
+    if ((zone == zone_ || zone == "Etc/" + zone_) && client_.reported("DateStyle") == "ISO, MDY" &&
+        client_.reported("standard_conforming_strings") == "on")
+      return;
+    client_.run(formatted("SET TimeZone = {}; SET DateStyle = 'ISO, MDY'; SET standard_conforming_strings = on",
+                          quoted_text(zone_)));
+  }
+
+  void end_quietly() noexcept {
+    try {
+      rollback();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next statement reports the broken link
+    }
   }
 
   /// What must go first in the next request.
   std::vector<std::string> take_preamble() {
-    if (!in_transaction_) return settings_;
     std::vector<std::string> preamble;
-    if (std::exchange(begin_is_unsent_, false)) {
-      preamble = {"BEGIN", std::string{read_committed}};
+    if (!in_transaction_ || std::exchange(begin_is_unsent_, false)) {
+      if (in_transaction_) preamble = {"BEGIN", std::string{snapshot_.empty() ? read_committed : repeatable_read}};
+      if (!in_transaction_ && !snapshot_.empty()) preamble = {std::string{repeatable_read}};
+      if (!snapshot_.empty()) preamble.push_back("SET TRANSACTION SNAPSHOT " + quoted_text(snapshot_));
       preamble.insert(preamble.end(), settings_.begin(), settings_.end());
     }
     std::ranges::move(std::exchange(queued_, {}), std::back_inserter(preamble));
@@ -201,7 +222,7 @@ class PostgresConnection final : public odbc::Connection {
     std::vector<std::string> request = take_preamble();
     // A hook may be in a transaction that an earlier hook began, whose isolation level can no longer change.
     if (!in_transaction_ && step != Step::user) request.emplace_back(read_committed);
-    request.push_back(has_odbc_syntax(sql) ? executed_from_string(sql).append(show_rows) : sql);
+    request.push_back(sql);
     try {
       return send(join(request, "; "));
     } catch (const Error& error) {
@@ -210,48 +231,38 @@ class PostgresConnection final : public odbc::Connection {
     }
   }
 
+  std::vector<Result> run(const std::string& request) {
+    try {
+      return client_.run(formatted("{} {}", comment_, request));
+    } catch (const Error& error) {
+      if (snapshot_.empty() || !std::string_view{error.what()}.contains(snapshot_)) throw;
+      throw Error{ErrorKind::fatal,
+                  "the session that held the source's snapshot has ended; run again, to read all of it from a new one"};
+    }
+  }
+
   /// Returns the count of the last statement that has one.
   std::int64_t send(const std::string& request) {
-    channel().forget_cancel();
-    odbc::Statement statement{channel()};
-    statement.run(decorate(request));
-    std::int64_t rows = statement.rows_changed();
-    while (statement.next_result()) {
-      if (request.ends_with(show_rows) && !statement.describe().empty()) {
-        return to_integer(odbc::Result{statement}.read_all().at(0).at(0));
-      }
-      if (const std::int64_t count = statement.rows_changed(); count >= 0) rows = count;
-    }
+    const std::vector<Result> results = run(request);
+    if (request.ends_with(show_rows)) return to_integer(results.back().rows().at(0).at(0));
+    std::int64_t rows = -1;
+    for (const Result& result : results) rows = result.count() >= 0 ? result.count() : rows;
     return rows;
   }
 
-  /// Sends `before` and `rest` in one request, and returns the result of the first statement of `rest`.
-  DriverResult select_after(std::vector<std::string> before, std::string rest) {
-    const std::size_t skipped = before.size();
-    before.push_back(std::move(rest));
-    channel().forget_cancel();
-    odbc::Statement statement{channel()};
-    statement.run(decorate(join(before, "; ")));
-    for (std::size_t i = 0; i < skipped; ++i) statement.next_result();
-    return {statement.describe(), odbc::Result{statement}.read_all()};
-  }
-
-  DriverResult select(const std::string& query) {
-    // Each statement before the query must give one result, which a queued one need not.
-    if (!queued_.empty()) send_queued();
-    std::vector<std::string> before = take_preamble();
-    if (!has_odbc_syntax(query)) return select_after(std::move(before), query);
-    before.push_back(open_cursor("sluice_fetch", query));
-    return select_after(std::move(before), "FETCH ALL FROM sluice_fetch; CLOSE sluice_fetch");
+  Result select(const std::string& query) {
+    std::vector<std::string> request = take_preamble();
+    request.push_back(query);
+    return std::move(run(join(request, "; ")).back());
   }
 
   /// Partition values are stored in ledgers, so their spelling must not depend on the project's zone.
-  void respell_times(const std::string& query, const std::vector<odbc::Described>& described, Rows& rows) {
+  void respell_times(const std::string& query, const std::vector<Result::Field>& fields, Rows& rows) {
     std::vector<Column> columns;
-    for (std::size_t i = 0; i < described.size(); ++i) {
+    for (std::size_t i = 0; i < fields.size(); ++i) {
       std::vector<std::string*> left;
       for (Row& row : rows) {
-        if (Cell& cell = row[i]; cell && !respell_in_utc(*cell, described[i])) left.push_back(&*cell);
+        if (Cell& cell = row[i]; cell && !respell_in_utc(*cell, fields[i].type)) left.push_back(&*cell);
       }
       if (left.empty()) continue;
       if (columns.empty()) columns = describe(query);
@@ -262,25 +273,25 @@ class PostgresConnection final : public odbc::Connection {
   }
 
   void respell_on_server(const Column& column, const std::vector<std::string*>& values) {
-    std::vector<std::string> before = take_preamble();
-    before.emplace_back("SET LOCAL TimeZone = 'UTC'");
-    const Rows spelled =
-        select_after(
-            std::move(before),
-            formatted("SELECT CAST(v AS {})::text FROM unnest(ARRAY[{}]) v; SET LOCAL TimeZone = {}", column.type,
-                      join(values, ", ", [](const std::string* value) { return quoted_text(*value); }),
-                      quoted_text(zone_)))
-            .rows;
+    std::vector<std::string> request = take_preamble();
+    request.push_back(formatted(
+        "SET LOCAL TimeZone = 'UTC'; SELECT CAST(v AS {})::text FROM unnest(ARRAY[{}]) v; SET LOCAL TimeZone = {}",
+        column.type, join(values, ", ", [](const std::string* value) { return quoted_text(*value); }),
+        quoted_text(zone_)));
+    const std::vector<Result> results = run(join(request, "; "));
+    const Rows spelled = results.at(results.size() - 2).rows();
     for (const auto& [value, row] : std::views::zip(values, spelled)) *value = row.at(0).value_or("");
   }
 
+  Client client_;
   std::vector<std::string> settings_;  // The last one sets the name.
   std::string zone_;
   bool read_only_;
   bool in_transaction_ = false;
   bool begin_is_unsent_ = false;
   std::vector<std::string> queued_;
-  std::string comment_ = odbc::label_comment({});
+  std::string snapshot_;
+  std::string comment_ = label_comment({});
 };
 
 }  // namespace

@@ -12,7 +12,7 @@
 #include "plugins/postgres/connection.hpp"
 #include "plugins/postgres/hidden_rows.hpp"
 #include "plugins/postgres/locking.hpp"
-#include "plugins/postgres/profile.hpp"
+#include "plugins/postgres/settings.hpp"
 #include "plugins/postgres/syntax.hpp"
 #include "plugins/postgres/table_config.hpp"
 
@@ -48,6 +48,29 @@ void create_despite_races(const std::function<void()>& create) {
     if (std::ranges::none_of(std::array{"23505", "42P06", "42P07", "42710"}, is_duplicate)) throw;
     create();
   }
+}
+
+/// Another database may have types that this one lacks. Their values arrive as text, and stay so.
+TableSpec with_known_types(Connection& connection, TableSpec spec) {
+  std::vector<Column*> copied;
+  for (Column& column : spec.columns) {
+    const bool may_be_unknown = column.kind == TypeKind::text || column.kind == TypeKind::other;
+    if (may_be_unknown && column.type.empty() && !column.own_type.empty()) copied.push_back(&column);
+  }
+  if (copied.empty()) return spec;
+  const auto look_up = [](const Column* column) { return formatted("to_regtype({})", quoted_text(column->own_type)); };
+  const Row found = connection.fetch("SELECT " + join(copied, ", ", look_up)).at(0);
+  for (const auto& [column, type] : std::views::zip(copied, found)) {
+    if (type) continue;
+    if (spec.role == Role::target) {
+      connection.warn(
+          formatted("column {} is text, since this database has no type {}; to keep the type, create it and run with "
+                    "--full-refresh",
+                    column->name, column->own_type));
+    }
+    column->own_type = "text";
+  }
+  return spec;
 }
 
 }  // namespace
@@ -164,6 +187,19 @@ std::string PostgresDialect::time_group(const Column& time, std::int64_t step) c
   return formatted("floor(date_part('epoch', {}) / {})", quote(time.name), step);
 }
 
+// What a view or a foreign table does is not known.
+bool PostgresDialect::scans_whole_table(Connection& connection, const Relation& table,
+                                        const std::string& exact_column) const {
+  return !connection
+              .fetch(formatted(R"(
+SELECT FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attname = {}
+WHERE c.oid = to_regclass({}) AND (relkind = 'p' OR relkind IN ('r', 'm') AND NOT relhassubclass)
+  AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indkey[0] = a.attnum AND indisvalid)
+  AND NOT EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = c.oid AND a.attnum = ANY (partattrs)))",
+                               quoted_text(exact_column), quoted_text(relation(table))))
+              .empty();
+}
+
 std::string PostgresDialect::update_matching(const Relation& table, const Relation& stage,
                                              const std::vector<std::string>& exact_columns,
                                              std::string_view condition) const {
@@ -181,7 +217,8 @@ void PostgresDialect::create_schema(Connection& connection, const Relation& sche
 }
 
 void PostgresDialect::create_table(Connection& connection, const TableSpec& spec) const {
-  create_despite_races([&] { Dialect::create_table(connection, spec); });
+  const TableSpec possible = with_known_types(connection, spec);
+  create_despite_races([&] { Dialect::create_table(connection, possible); });
 }
 
 // A crash empties an unlogged table. The publish notices, since it counts the staged rows.

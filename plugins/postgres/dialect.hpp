@@ -26,6 +26,7 @@ class PostgresDialect final : public Dialect {
   [[nodiscard]] std::string hash_slot(const Column& column, int modulus) const override;
   [[nodiscard]] std::vector<std::string> checksum_aggregates(const std::vector<Column>& columns) const override;
   [[nodiscard]] std::string time_group(const Column& time, std::int64_t step) const override;
+  bool scans_whole_table(Connection& connection, const Relation& table, const std::string& exact_column) const override;
 
   [[nodiscard]] std::string update_matching(const Relation& table, const Relation& stage,
                                             const std::vector<std::string>& exact_columns,

@@ -1,7 +1,8 @@
 #include <sluice/sdk/text.hpp>
 
+#include "plugins/postgres/client.hpp"
 #include "plugins/postgres/connection.hpp"
-#include "plugins/postgres/profile.hpp"
+#include "plugins/postgres/settings.hpp"
 #include "plugins/postgres/syntax.hpp"
 
 namespace sluice::postgres {
@@ -19,7 +20,7 @@ class LinkedPostgres final : public LinkedConnection {
 
  private:
   [[nodiscard]] ErrorKind classify(const Reply& failure) const override {
-    return postgres::classify({failure.sqlstate, failure.native_code, failure.error});
+    return postgres::classify(failure.sqlstate, failure.error);
   }
 
   [[nodiscard]] std::string decorate(const std::string& sql) const override {

@@ -9,8 +9,7 @@
 namespace sluice::postgres {
 
 std::vector<std::string_view> tokenize(std::string_view sql) {
-  return scan_sql(sql, {.return_ends_comments = true}) | std::views::transform(&SqlToken::text) |
-         std::ranges::to<std::vector>();
+  return scan_sql(sql, sql_rules) | std::views::transform(&SqlToken::text) | std::ranges::to<std::vector>();
 }
 
 std::vector<Tokens> split_at(Tokens tokens, std::string_view separator) {
@@ -30,10 +29,6 @@ std::vector<Tokens> split_at(Tokens tokens, std::string_view separator) {
 
 std::string source_text(Tokens tokens) {
   return tokens.empty() ? "" : std::string{tokens.front().begin(), tokens.back().end()};
-}
-
-bool has_odbc_syntax(std::string_view sql) {
-  return std::ranges::any_of(tokenize(sql), [](std::string_view token) { return token == "?" || token == "{"; });
 }
 
 std::string code_block(std::string_view declarations, std::string_view body) {

@@ -7,7 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include <sluice/sdk/sql_scanner.hpp>
+
 namespace sluice::postgres {
+
+constexpr SqlRules sql_rules{.return_ends_comments = true};
 
 using Tokens = std::span<const std::string_view>;
 
@@ -18,16 +22,12 @@ std::vector<Tokens> split_at(Tokens tokens, std::string_view separator);
 /// The original text from the first token to the last.
 std::string source_text(Tokens tokens);
 
-/// Whether `?` or `{` stands outside quotes and comments. psqlODBC always takes those for ODBC's own syntax.
-bool has_odbc_syntax(std::string_view sql);
-
 /// A statement that runs PL/pgSQL.
 std::string code_block(std::string_view declarations, std::string_view body);
 bool is_code_block(std::string_view sql);
 std::string text_array(const std::vector<std::string>& texts);
 
-/// Runs `sql` from inside a string, where the driver does not look for `?` and `{`. The count of rows that it changed
-/// is left in the setting `sluice.rows`.
+/// Runs `sql`, and leaves the count of rows that it changed in the setting `sluice.rows`.
 std::string executed_from_string(const std::string& sql);
 /// A request that ends in this has that setting as its count of rows.
 constexpr std::string_view show_rows = "; SHOW sluice.rows";

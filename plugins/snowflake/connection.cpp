@@ -7,9 +7,10 @@
 
 #include <arrow/util/base64.h>
 
+#include <sluice/odbc/connection.hpp>
 #include <sluice/sdk/text.hpp>
 
-#include "plugins/odbc/connection.hpp"
+#include "plugins/snowflake/bulk_load.hpp"
 #include "plugins/snowflake/dialect.hpp"
 
 namespace sluice::snowflake {
@@ -17,6 +18,9 @@ namespace {
 
 /// A dead client's locks can last ten minutes, and a waiter should outlast them. Snowflake's own default is 12 hours.
 constexpr std::int64_t default_lock_timeout_seconds = 900;
+
+/// With more, the driver creates a temporary stage, which is DDL and might commit half of a load.
+constexpr std::size_t most_bound_values = 65'279;
 
 /// The driver takes a PEM file's text in base64. dbt also takes the key without PEM's first and last lines.
 std::string encoded_private_key(const Options& options) {
@@ -81,7 +85,9 @@ std::vector<Option> attributes(const Options& options) {
                           {"schema", options.text("schema")},
                           {"warehouse", options.text("warehouse")},
                           {"role", options.text("role")},
-                          {"application", "Sluice"},
+                          {"CLIENT_STORE_TEMPORARY_CREDENTIAL", "true"},
+                          {"CLIENT_REQUEST_MFA_TOKEN", "true"},
+                          {"USE_PROXY_ENV", "true"},
                           {"CLIENT_SESSION_KEEP_ALIVE", "true"},
                           {"disablePlatformDetection", "true"},
                           {"CLIENT_OUT_OF_BAND_TELEMETRY_ENABLED", "false"}};
@@ -119,8 +125,7 @@ odbc::Profile profile(const Options& options) {
                 return column.kind == TypeKind::timestamp_tz ? odbc::Parameter{.spell = odbc::with_offset_minutes}
                                                              : odbc::Parameter{};
               },
-          // From 65,280 values the driver creates a temporary stage, which is DDL and might commit half of a load.
-          .insert_limits = {.rows = 16'384, .parameters = 65'279, .long_value_bytes = SIZE_MAX}};
+          .insert_limits = {.rows = 16'384, .parameters = most_bound_values, .long_value_bytes = SIZE_MAX}};
 }
 
 /// Values are SQL. An account's or a user's own settings of these would change what Sluice's statements mean.
@@ -180,7 +185,7 @@ class SnowflakeConnection final : public odbc::Connection {
       : odbc::Connection{profile(options), options}, options_{options}, unsent_{std::move(parameters)} {}
 
   std::vector<Column> describe(const std::string& query) override {
-    const std::string rows = Dialect::derived_table(odbc::without_terminator(query));
+    const std::string rows = Dialect::derived_table(without_terminator(query));
     execute(formatted("SELECT * FROM {} WHERE 1 = 0 LIMIT 0", rows), Step::read);
     return last_result_columns();
   }
@@ -191,6 +196,18 @@ class SnowflakeConnection final : public odbc::Connection {
 
   std::unique_ptr<RowStream> query(const std::string& query) override {
     return read_in_utc(query, [&](const std::string& sql) { return odbc::Connection::query(sql); });
+  }
+
+  // What one INSERT can carry is quicker that way. A hybrid table has no stage, and VARIANT and its like no Parquet
+  // type.
+  std::int64_t load(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
+                    std::unique_ptr<RowStream> rows) override {
+    PeekedRows peeked = peek(std::move(rows), most_bound_values / columns.size());
+    if (peeked.is_whole || std::ranges::contains(columns, TypeKind::other, &Column::kind) ||
+        dialect_.describe_tables(*this, {relation}, Detail::no_columns).front().hybrid) {
+      return odbc::Connection::load(relation, table_sql, columns, std::move(peeked.rows));
+    }
+    return load_parquet(*this, dialect_, relation, columns, std::move(peeked.rows));
   }
 
   // A login succeeds without a role, warehouse or database that the user may not use.
@@ -226,8 +243,8 @@ class SnowflakeConnection final : public odbc::Connection {
   [[nodiscard]] std::string decorate(const std::string& sql) const override {
     const Label& label = current_label();
     const bool named = sql == "BEGIN" && !label.invocation_id.empty();
-    return formatted("{}{}\n{}", odbc::without_terminator(sql),
-                     named ? " NAME " + transaction_name(label.invocation_id) : "", odbc::label_comment(label));
+    return formatted("{}{}\n{}", without_terminator(sql), named ? " NAME " + transaction_name(label.invocation_id) : "",
+                     label_comment(label));
   }
 
   void prepare_session() override {
@@ -239,7 +256,7 @@ class SnowflakeConnection final : public odbc::Connection {
   /// would cost a statement. The comment on each statement names the model and the batch.
   void send_parameters() {
     const Label& label = current_label();
-    const std::string tag = odbc::label_json({.invocation_id = label.invocation_id});
+    const std::string tag = label_json({.invocation_id = label.invocation_id});
     if (tag == tag_ || (label.invocation_id.empty() && !tag_.empty())) return;
     try {
       alter_session(unsent_, tag);
@@ -257,7 +274,7 @@ class SnowflakeConnection final : public odbc::Connection {
     const bool users_own = std::ranges::any_of(
         options_.entries, [](const Option& each) { return equals_ignoring_case(each.key, "session.query_tag"); });
     if (!users_own)
-      parameters.set("QUERY_TAG", dialect_.text_literal(tag.size() <= longest_tag ? tag : odbc::label_json({})));
+      parameters.set("QUERY_TAG", dialect_.text_literal(tag.size() <= longest_tag ? tag : label_json({})));
     if (parameters.entries.empty()) return;
     const auto assignment = [](const Option& each) { return formatted("{} = {}", each.key, each.value); };
     const std::string sql = "ALTER SESSION SET " + join(parameters.entries, ", ", assignment);

@@ -2,9 +2,8 @@
 
 #include <memory>
 
+#include <sluice/odbc/profile.hpp>
 #include <sluice/sdk/link.hpp>
-
-#include "plugins/odbc/profile.hpp"
 
 namespace sluice::snowflake {
 

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
+#include <sluice/odbc/connection.hpp>
 #include <sluice/sdk/named_type.hpp>
 #include <sluice/sdk/text.hpp>
-
-#include "plugins/odbc/connection.hpp"
 
 namespace sluice::snowflake {
 namespace {
@@ -186,10 +186,22 @@ std::string SnowflakeDialect::delete_matching(const Relation& table, const Relat
 // A dead client's transaction keeps its locks for minutes. Its session is ended first, so that a run which had only
 // stalled cannot carry on outside the transaction. https://docs.snowflake.com/en/sql-reference/transactions
 void SnowflakeDialect::recover(Connection& connection, const std::string& invocation_id) const {
-  for (const Row& row : connection.fetch(R"(SHOW TRANSACTIONS ->> SELECT "name", "session", "id" FROM $1)")) {
+  const auto attempt = [&](const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const Error& error) {
+      // The rights that these need are not documented, and the locks will end without them.
+      if (error.kind != ErrorKind::fatal && error.kind != ErrorKind::not_found) throw;
+      connection.warn(formatted(
+          "an earlier run's transaction could not be ended, so this one may wait for its locks: {}", error.what()));
+    }
+  };
+  Rows open;
+  attempt([&] { open = connection.fetch_columns("SHOW TRANSACTIONS", {"name", "session", "id"}); });
+  for (const Row& row : open) {
     if (!equals_ignoring_case(row.at(0).value_or(""), transaction_name(invocation_id))) continue;
-    connection.fetch(formatted("SELECT SYSTEM$ABORT_SESSION({})", to_integer(row.at(1))));
-    connection.fetch(formatted("SELECT SYSTEM$ABORT_TRANSACTION({})", to_integer(row.at(2))));
+    attempt([&] { connection.fetch(formatted("SELECT SYSTEM$ABORT_SESSION({})", to_integer(row.at(1)))); });
+    attempt([&] { connection.fetch(formatted("SELECT SYSTEM$ABORT_TRANSACTION({})", to_integer(row.at(2)))); });
   }
 }
 

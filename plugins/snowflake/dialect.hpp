@@ -23,6 +23,7 @@ class SnowflakeDialect final : public Dialect {
   [[nodiscard]] std::string hash_slot(const Column& column, int modulus) const override;
   [[nodiscard]] std::vector<std::string> checksum_aggregates(const std::vector<Column>& columns) const override;
   [[nodiscard]] std::string time_group(const Column& time, std::int64_t step) const override;
+  bool scans_whole_table(Connection& connection, const Relation& table, const std::string& exact_column) const override;
   std::string change_stamp(Connection& connection, const Relation& table) const override;
   [[nodiscard]] std::string delete_matching(const Relation& table, const Relation& stage,
                                             std::string_view condition) const override;
@@ -46,7 +47,9 @@ class SnowflakeDialect final : public Dialect {
   };
 
   /// The named columns of SHOW `what`, for the objects in the relation's schema whose names are like its name.
-  Rows show(Connection& connection, std::string_view what, const Relation& like, std::string_view columns) const;
+  /// The first column must be the name.
+  Rows show(Connection& connection, std::string_view what, const Relation& like,
+            const std::vector<std::string>& columns) const;
   std::vector<Listed> objects_like(Connection& connection, const Relation& like) const;
   Listed listed(Connection& connection, const Relation& relation) const;
   std::vector<Listed> listed(Connection& connection, const std::vector<Relation>& relations) const;

@@ -13,10 +13,11 @@ using Form = IndexDefinition::Form;
 
 Indexes::Definitions Indexes::keys(Form form) {
   Definitions found;
-  for (const Row& row :
-       connection_.fetch(formatted(R"(SHOW {} KEYS IN TABLE {} ->> SELECT "constraint_name", "column_name" FROM $1 )"
-                                   R"(ORDER BY "constraint_name", "key_sequence")",
-                                   form == Form::primary_key ? "PRIMARY" : "UNIQUE", table_))) {
+  Rows rows = connection_.fetch_columns(
+      formatted("SHOW {} KEYS IN TABLE {}", form == Form::primary_key ? "PRIMARY" : "UNIQUE", table_),
+      {"constraint_name", "column_name", "key_sequence"});
+  std::ranges::sort(rows, {}, [](const Row& row) { return std::pair{row.at(0), to_integer(row.at(2))}; });
+  for (const Row& row : rows) {
     const std::string name = row.at(0).value_or("");
     if (found.empty() || found.back().name != name) found.push_back({.form = form, .unique = true, .name = name});
     found.back().columns.push_back(dialect_.quote(row.at(1).value_or("")));
@@ -26,8 +27,8 @@ Indexes::Definitions Indexes::keys(Form form) {
 
 Indexes::Definitions Indexes::indexes() {
   Definitions found;
-  for (const Row& row : connection_.fetch(
-           formatted(R"(SHOW INDEXES IN TABLE {} ->> SELECT "name", "is_unique", "columns" FROM $1)", table_))) {
+  for (const Row& row :
+       connection_.fetch_columns("SHOW INDEXES IN TABLE " + table_, {"name", "is_unique", "columns"})) {
     IndexDefinition index{.unique = row.at(1) == "Y", .name = row.at(0).value_or("")};
     const std::string list = row.at(2).value_or("[]");  // As in [A, B].
     for (const std::string& column : split(list.substr(1, list.size() - 2), ',')) {

@@ -1,6 +1,6 @@
+#include <sluice/odbc/profile.hpp>
 #include <sluice/sdk/adapter.hpp>
 
-#include "plugins/odbc/profile.hpp"
 #include "plugins/snowflake/connection.hpp"
 #include "plugins/snowflake/dialect.hpp"
 
@@ -38,7 +38,11 @@ sluice::Adapter describe() {
       .dialect =
           [](const sluice::Options& options) { return std::make_unique<sluice::snowflake::SnowflakeDialect>(options); },
       .model_options = {"snowflake_warehouse", "transient"},
-      .connect_over = sluice::snowflake::connect_over};
+      .connect_over = sluice::snowflake::connect_over,
+      .sql_rules =
+          [](const sluice::Options&) {
+            return sluice::SqlRules{.backslash_escapes = true, .flat_comments = true, .slash_comments = true};
+          }};
 }
 
 }  // namespace

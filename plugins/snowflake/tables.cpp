@@ -14,7 +14,8 @@
 namespace sluice::snowflake {
 namespace {
 
-// Listing a whole schema is slower than looking up one name, and fails beyond 10,000 objects.
+constexpr std::size_t rows_per_show = 10'000;
+// Listing a whole schema is slower than looking up one name.
 constexpr std::size_t most_names_looked_up = 2;
 constexpr std::size_t tables_per_count = 200;
 
@@ -32,8 +33,8 @@ std::vector<std::string> grant_statements(Connection& connection, const Dialect&
   if (grants.entries.empty()) return {};
   const std::string object = formatted("{} {}", kind == TableKind::view ? "VIEW" : "TABLE", dialect.relation(relation));
   std::vector<ddl::Grant> held;
-  for (const Row& row : connection.fetch(
-           formatted(R"(SHOW GRANTS ON {} ->> SELECT "privilege", "granted_to", "grantee_name" FROM $1)", object))) {
+  for (const Row& row :
+       connection.fetch_columns("SHOW GRANTS ON " + object, {"privilege", "granted_to", "grantee_name"})) {
     const std::string role = row.at(2).value_or("");
     if (row[1] == "ROLE") held.push_back({row[0].value_or(""), role.starts_with('"') ? dialect.exact(role) : role});
   }
@@ -50,26 +51,47 @@ bool is_transient(const TableSpec& spec) {
 
 std::string_view table_word(const TableSpec& spec) { return is_transient(spec) ? "TRANSIENT TABLE" : "TABLE"; }
 
+std::string_view retention(const TableSpec& spec) {
+  return spec.role == Role::stage ? " DATA_RETENTION_TIME_IN_DAYS = 0" : "";
+}
+
 bool needs_column_list(const TableSpec& spec) {
   return spec.role == Role::target && (spec.hybrid || !spec.cluster_by.empty());
 }
 
 }  // namespace
 
-// SHOW is quicker than INFORMATION_SCHEMA. Its columns vary by release, so the pipe operator picks them by name.
-// https://docs.snowflake.com/en/sql-reference/operators-flow
+// SHOW is quicker than INFORMATION_SCHEMA. Its columns vary by release, so they are picked by name.
+// https://docs.snowflake.com/en/sql-reference/sql/show-objects
 Rows SnowflakeDialect::show(Connection& connection, std::string_view what, const Relation& like,
-                            std::string_view columns) const {
+                            const std::vector<std::string>& columns) const {
   const std::string filter = like.name.empty() ? "" : formatted(" LIKE '{}'", like_pattern(exact(like.name)));
-  return connection.fetch(
-      formatted("SHOW {}{} IN SCHEMA {} ->> SELECT {} FROM $1", what, filter, relation(like.sibling("")), columns));
+  const std::string head =
+      formatted("SHOW {}{} IN SCHEMA {} LIMIT {}", what, filter, relation(like.sibling("")), rows_per_show);
+  Rows all = connection.fetch_columns(head, columns);
+  for (bool is_full = all.size() == rows_per_show; is_full;) {
+    const Cell last = all.back().at(0);
+    Rows page = connection.fetch_columns(formatted("{} FROM {}", head, text_literal(last.value_or(""))), columns);
+    is_full = page.size() == rows_per_show;
+    std::erase_if(page, [&](const Row& row) { return row.at(0) == last; });
+    std::ranges::move(page, std::back_inserter(all));
+  }
+  return all;
+}
+
+bool SnowflakeDialect::scans_whole_table(Connection& connection, const Relation& table,
+                                         const std::string& exact_column) const {
+  for (const Row& row : show(connection, "TABLES", table, {"name", "cluster_by"})) {
+    if (row.at(0) == exact(table.name)) return !to_upper(row.at(1).value_or("")).contains(to_upper(exact_column));
+  }
+  return false;
 }
 
 std::vector<SnowflakeDialect::Listed> SnowflakeDialect::objects_like(Connection& connection,
                                                                      const Relation& like) const {
   std::vector<Listed> objects;
   try {
-    for (const Row& row : show(connection, "OBJECTS", like, R"("name", "kind", "is_hybrid", "rows")")) {
+    for (const Row& row : show(connection, "OBJECTS", like, {"name", "kind", "is_hybrid", "rows"})) {
       const bool hybrid = row.at(2) == "Y";
       const Table table{.name = row.at(0).value_or(""),
                         .kind = row.at(1).value_or("").contains("VIEW") ? TableKind::view : TableKind::table,
@@ -174,7 +196,7 @@ Table SnowflakeDialect::describe_table(Connection& connection, const Relation& r
 // Even with IF NOT EXISTS, CREATE SCHEMA needs a right that a loader often lacks.
 void SnowflakeDialect::create_schema(Connection& connection, const Relation& schema) const {
   try {
-    show(connection, "OBJECTS", schema.sibling("sluice"), R"("name")");
+    show(connection, "OBJECTS", schema.sibling("sluice"), {"name"});
   } catch (const Error& error) {
     if (error.kind != ErrorKind::not_found) throw;
     Dialect::create_schema(connection, schema);
@@ -210,10 +232,11 @@ void SnowflakeDialect::create_table(Connection& connection, const TableSpec& spe
   if (needs_column_list(spec)) {
     connection.execute(create_with_columns(connection, spec, "IF NOT EXISTS "), Step::define);
   } else if (is_transient(spec)) {
-    const std::string body = spec.columns.empty()
-                                 ? formatted("AS SELECT * FROM {} WHERE 1 = 0", derived_table(spec.query))
-                                 : formatted("({})", column_definitions(spec.columns));
-    connection.execute(formatted("CREATE TRANSIENT TABLE IF NOT EXISTS {} {}", relation(spec.relation), body),
+    const std::string body =
+        spec.columns.empty()
+            ? formatted("{} AS SELECT * FROM {} WHERE 1 = 0", retention(spec), derived_table(spec.query))
+            : formatted(" ({}){}", column_definitions(spec.columns), retention(spec));
+    connection.execute(formatted("CREATE TRANSIENT TABLE IF NOT EXISTS {}{}", relation(spec.relation), body),
                        Step::define);
   } else {
     Dialect::create_table(connection, spec);
@@ -232,10 +255,8 @@ std::int64_t SnowflakeDialect::stage(Connection& connection, const TableSpec& sp
                        Step::stage);
     return -1;
   }
-  const std::string head = spec.role == Role::stage
-                               ? formatted("TRANSIENT TABLE {} DATA_RETENTION_TIME_IN_DAYS = 0", table)
-                               : formatted("{} {}", table_word(spec), table);
-  connection.execute(formatted("CREATE {} AS {}", head, spec.query), Step::stage);
+  connection.execute(formatted("CREATE {} {}{} AS {}", table_word(spec), table, retention(spec), spec.query),
+                     Step::stage);
   return -1;
 }
 
@@ -276,7 +297,7 @@ Swap SnowflakeDialect::swap(Connection& connection, const Relation& target, cons
   }
   // In a transient schema the build is transient too, and such a table has no permanent clone.
   const bool transient =
-      is_transient(build) || std::ranges::contains(show(connection, "TABLES", build.relation, R"("name", "kind")"),
+      is_transient(build) || std::ranges::contains(show(connection, "TABLES", build.relation, {"name", "kind"}),
                                                    Row{exact(build.relation.name), "TRANSIENT"});
   swap.alone.push_back(
       formatted("CREATE OR REPLACE {}TABLE {} CLONE {} COPY GRANTS", transient ? "TRANSIENT " : "", to, from));

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include <sluice/odbc/connection.hpp>
 #include <sluice/rows/spelling.hpp>
 #include <sluice/sdk/text.hpp>
 
-#include "plugins/odbc/connection.hpp"
 #include "plugins/teradata/dialect.hpp"
 #include "plugins/teradata/dictionary.hpp"
 
@@ -191,7 +191,7 @@ class TeradataConnection final : public odbc::Connection {
  private:
   // The comment goes last, because the query log keeps only the first 200 characters by default.
   [[nodiscard]] std::string decorate(const std::string& sql) const override {
-    return formatted("{}\n{}", odbc::without_terminator(sql), odbc::label_comment(current_label()));
+    return formatted("{}\n{}", without_terminator(sql), label_comment(current_label()));
   }
 
   // Never within a transaction, where this would count as its one DDL statement. The band leaves out the batch, so that

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include <sluice/odbc/connection.hpp>
 #include <sluice/sdk/text.hpp>
 
 #include "plugins/ddl/tokens.hpp"
-#include "plugins/odbc/connection.hpp"
 
 namespace sluice::teradata {
 namespace {

@@ -1,6 +1,6 @@
+#include <sluice/odbc/profile.hpp>
 #include <sluice/sdk/adapter.hpp>
 
-#include "plugins/odbc/profile.hpp"
 #include "plugins/teradata/connection.hpp"
 #include "plugins/teradata/dialect.hpp"
 
@@ -29,7 +29,9 @@ sluice::Adapter describe() {
       .connect = sluice::teradata::connect,
       .dialect =
           [](const sluice::Options& options) { return std::make_unique<sluice::teradata::TeradataDialect>(options); },
-      .model_options = {"primary_index", "index"}};
+      .model_options = {"primary_index", "index"},
+      .sql_rules =
+          [](const sluice::Options&) { return sluice::SqlRules{.flat_comments = true, .no_dollar_quotes = true}; }};
 }
 
 }  // namespace

@@ -14,13 +14,13 @@ target_link_libraries(
 sluice_test_target(sluice_test_project)
 add_dependencies(sluice_test_project sluice sluice_adapter_duckdb sluice_adapter_duckdb-mock)
 
-# A private PostgreSQL server.
+# Private PostgreSQL and MariaDB servers.
 find_program(SLUICE_PYTHON python3 REQUIRED)
-add_library(sluice_test_postgres STATIC postgres_server.cpp)
+add_library(sluice_test_postgres STATIC postgres_server.cpp server_script.cpp)
 target_link_libraries(sluice_test_postgres PUBLIC sluice_test_files)
 target_include_directories(sluice_test_postgres PRIVATE "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(sluice_test_postgres PRIVATE SLUICE_PYTHON="${SLUICE_PYTHON}")
-add_dependencies(sluice_test_postgres sluice_adapter_postgres)
+add_dependencies(sluice_test_postgres sluice_adapter_postgres sluice_adapter_odbc)
 
 # Some tests run the program with an empty environment, so it cannot learn of the known leaks from LSAN_OPTIONS.
 if(SLUICE_SANITIZE MATCHES address)

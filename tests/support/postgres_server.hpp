@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include <sys/types.h>
-
 #include <sluice/sdk/options.hpp>
+
+#include "tests/support/server_script.hpp"
 
 namespace sluice::testing {
 
@@ -18,9 +18,8 @@ struct PostgresDatabase {
   [[nodiscard]] std::string keys() const;
 };
 
-/// A private PostgreSQL on loopback, run by scripts/postgres_server.py. It starts on first use, and stops when this
-/// process ends, however it ends.
-class PostgresServer {
+/// A private PostgreSQL on loopback, run by scripts/postgres_server.py. It starts on first use.
+class PostgresServer : public ServerScript {
  public:
   enum class Locks {
     rows,
@@ -28,9 +27,6 @@ class PostgresServer {
   };
 
   static PostgresServer& instance();
-  PostgresServer(const PostgresServer&) = delete;
-  PostgresServer& operator=(const PostgresServer&) = delete;
-  ~PostgresServer();
 
   PostgresDatabase create_database(Locks locks = Locks::rows);
   /// Stops the server without a checkpoint, and returns once it is back on the same port.
@@ -38,18 +34,9 @@ class PostgresServer {
   /// Starts a PgBouncer in `session` or `transaction` mode, and returns its port.
   std::string start_pooler(const std::string& mode) { return ask("pool " + mode + "\n"); }
 
-  [[nodiscard]] const std::string& port() const { return port_; }
-  [[nodiscard]] const std::string& password() const { return password_; }
-
  private:
-  PostgresServer();
-  /// Sends a line, if there is one, and returns the answer.
-  std::string ask(const std::string& line);
+  PostgresServer() : ServerScript{"postgres_server"} {}
 
-  pid_t pid_ = 0;
-  int socket_ = -1;
-  std::string port_;
-  std::string password_;
   int databases_ = 0;
 };
 

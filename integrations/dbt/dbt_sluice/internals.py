@@ -490,11 +490,13 @@ class Session:
         if model.config("query_tag") and model.warehouse.keeps_sessions:
             generate_runtime_model_context(model.node, model.runner.config, model.manifest)["set_query_tag"]()
 
-    def send(self, sql: str) -> tuple[int, list[Any]]:
+    def send(self, sql: str) -> tuple[int, list[str], list[Any]]:
+        """The count of rows changed, the result's columns, and its rows."""
         if not self._model.warehouse.comments_statements:
             sql = self._connections._add_query_comment(sql)
         _, cursor = self._connections.add_query(sql, auto_begin=False)
-        return -1 if cursor.rowcount is None else cursor.rowcount, cursor.fetchall() if cursor.description else []
+        columns = [column[0] for column in cursor.description or []]
+        return -1 if cursor.rowcount is None else cursor.rowcount, columns, cursor.fetchall() if columns else []
 
     def close(self) -> None:
         connection = self._connections.get_if_exists()

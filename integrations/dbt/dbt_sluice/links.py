@@ -69,8 +69,8 @@ class Link:
     def _send(self, session: Session, sql: str) -> Message:
         self._busy = session
         try:
-            changed, rows = session.send(sql)
-            return {"changed": changed, "rows": [[cell(value) for value in row] for row in rows]}
+            changed, columns, rows = session.send(sql)
+            return {"changed": changed, "columns": columns, "rows": [[cell(value) for value in row] for row in rows]}
         except Exception as error:
             cause = root_cause(error)
             return {

@@ -98,6 +98,7 @@ typedef struct SluiceCapabilities {
   int32_t describes_many;    /* Its `describe_tables` takes fewer round trips than there are tables. */
   int32_t checksums;         /* It offers `checksums_sql`. */
   int32_t change_stamps;     /* It offers `change_stamp`. */
+  int32_t shares_snapshots;  /* It offers `hold_snapshot`. */
 } SluiceCapabilities;
 
 /* ---- Tables ---- */
@@ -138,6 +139,9 @@ typedef struct SluiceColumn {
    * the same family. Of kind OTHER, one with unlimited `length` takes all of its family. */
   const char* family;
   const char* group_as; /* If the warehouse cannot group values of this type, a type to cast them to first. */
+  /* Its type as DDL, if `kind` and the sizes would make another, and the adapter can load it from text. The host passes
+   * it on to a warehouse of the same kind, which then makes the column with it. */
+  const char* own_type;
 } SluiceColumn;
 
 enum { SLUICE_TABLE_MISSING = 0, SLUICE_TABLE_TABLE = 1, SLUICE_TABLE_VIEW = 2 };
@@ -201,6 +205,8 @@ typedef struct SluiceTableSpec {
   int32_t overwrites;
   /* For `replace`: the build has all the indexes and constraints that it should, so the old table's are not kept. */
   int32_t has_own_keys;
+  const char*
+      event_time; /* The column by which batches will delete rows, in any letter case. It may be worth an index. */
 } SluiceTableSpec;
 
 /* The part of a table's description that is needed. An adapter may give more. */
@@ -407,7 +413,23 @@ typedef struct SluiceLabel {
   const char* batch;
   const SluiceOption* options; /* The model's adapter-specific keys. */
   size_t option_count;
+  const char* snapshot; /* If not empty, `fetch` and `query` read the rows as they were at this `hold_snapshot`. */
 } SluiceLabel;
+
+/* How the warehouse tells code from comments, text and quoted names. Standard SQL is all zeros. */
+typedef struct SluiceSqlRules {
+  size_t size;
+  int32_t backslash_escapes;    /* In text, a backslash escapes the next character. */
+  int32_t flat_comments;        /* Block comments do not nest. */
+  int32_t slash_comments;       /* Two slashes start a comment. */
+  int32_t return_ends_comments; /* A carriage return alone ends a line comment. */
+  int32_t hash_comments;        /* # starts a comment. */
+  int32_t dashes_need_blank;    /* -- starts a comment only before a blank. */
+  int32_t backtick_names;       /* `name` */
+  int32_t bracket_names;        /* [name] */
+  int32_t double_quoted_text;   /* "text", and not a name. */
+  int32_t no_dollar_quotes;     /* $$ starts no text. */
+} SluiceSqlRules;
 
 typedef struct SluiceSession SluiceSession;
 typedef const SluiceError* SluiceStatus;
@@ -420,7 +442,9 @@ typedef struct SluiceReply {
   const char* error;      /* Empty on success. */
   const char* sqlstate;
   int32_t native_code;
-  int32_t lost; /* The link has broken. */
+  int32_t lost;               /* The link has broken. */
+  const char* const* columns; /* The names of the columns of `rows`. */
+  size_t column_count;
 } SluiceReply;
 
 /* Logins that the host makes, as dbt does with its own drivers. On a link, each statement commits by itself until SQL
@@ -545,6 +569,23 @@ typedef struct SluiceAdapter {
   /* A text that is another after every commit that changes the table's rows, and costs no scan. Empty if the warehouse
    * cannot tell, as of most views. Called only with `change_stamps`. */
   SluiceStatus (*change_stamp)(SluiceSession* session, const SluiceRelation* relation, const char** stamp);
+
+  /* The rest are optional. */
+
+  /* For a connection with these options, without logging in. If it gives NULL, the host guesses from each model's text.
+   */
+  SluiceStatus (*sql_rules)(const SluiceOption* options, size_t count, const SluiceSqlRules** rules);
+  /* SQL text that converts an expression, to `type->type` or else to the type for its kind and sizes. */
+  SluiceStatus (*cast_sql)(SluiceSession* session, const char* expression, const SluiceColumn* type, const char** sql);
+  /* For `conform`: the statements of a `replace` that would each commit by itself. It changes nothing. */
+  SluiceStatus (*swap_sql)(SluiceSession* session, const SluiceReplace* replace, const char* const** statements,
+                           size_t* count);
+  /* Whether picking rows by this column is known to read the whole table. */
+  SluiceStatus (*scans_whole_table)(SluiceSession* session, const SluiceRelation* relation, const char* column,
+                                    int64_t* answer);
+  /* Names the present state of the database, for other sessions' labels. Only `end_snapshot` may follow. */
+  SluiceStatus (*hold_snapshot)(SluiceSession* session, const char** snapshot);
+  SluiceStatus (*end_snapshot)(SluiceSession* session);
 } SluiceAdapter;
 
 /* The host passes the newest ABI version it speaks, and refuses an adapter whose version it does not speak. */

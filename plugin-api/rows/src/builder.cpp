@@ -67,13 +67,23 @@ std::optional<Integer> read_integer(std::string_view text) {
   return static_cast<Integer>(*value);
 }
 
-template <class Float>
-std::optional<Float> read_native_float(std::string_view bytes) {
-  double value = 0;
+template <class Number>
+std::optional<Number> read_stored(std::string_view bytes) {
+  Number value{};
   if (bytes.size() != sizeof value) return std::nullopt;
   std::memcpy(&value, bytes.data(), sizeof value);
-  const auto narrowed = static_cast<Float>(value);
-  return narrowed == value || std::isnan(value) ? std::optional{narrowed} : std::nullopt;
+  return value;
+}
+
+template <class Float>
+std::optional<Float> read_native_float(std::string_view bytes) {
+  const auto value = read_stored<double>(bytes);
+  if (!value || (static_cast<Float>(*value) != *value && !std::isnan(*value))) return std::nullopt;
+  return static_cast<Float>(*value);
+}
+
+arrow::Decimal128 to_decimal(Int128 value) {
+  return {static_cast<std::int64_t>(value >> 64), static_cast<std::uint64_t>(value)};
 }
 
 class ColumnBuilder {
@@ -89,6 +99,7 @@ class ColumnBuilder {
 
   void append(std::span<const CellView> values, Encoding encoding) {
     check(builder_->Reserve(std::ssize(values)), subject_);
+    if (encoding == Encoding::stored) return append_stored(values);
     const bool native = encoding == Encoding::native;
     switch (type_->id()) {
       case arrow::Type::BOOL: return fill<arrow::BooleanBuilder>(values, parse_boolean);
@@ -129,6 +140,25 @@ class ColumnBuilder {
  private:
   static CellView verbatim(std::string_view bytes) { return bytes; }
 
+  void append_stored(std::span<const CellView> values) {
+    switch (type_->id()) {
+      case arrow::Type::BOOL: return fill<arrow::BooleanBuilder>(values, read_stored<bool>);
+      case arrow::Type::INT8: return fill<arrow::Int8Builder>(values, read_stored<std::int8_t>);
+      case arrow::Type::INT16: return fill<arrow::Int16Builder>(values, read_stored<std::int16_t>);
+      case arrow::Type::INT32: return fill<arrow::Int32Builder>(values, read_stored<std::int32_t>);
+      case arrow::Type::INT64: return fill<arrow::Int64Builder>(values, read_stored<std::int64_t>);
+      case arrow::Type::FLOAT: return fill<arrow::FloatBuilder>(values, read_stored<float>);
+      case arrow::Type::DOUBLE: return fill<arrow::DoubleBuilder>(values, read_stored<double>);
+      case arrow::Type::DECIMAL128:
+        return fill<arrow::Decimal128Builder>(
+            values, [](std::string_view bytes) { return read_stored<Int128>(bytes).transform(to_decimal); });
+      case arrow::Type::DATE32: return fill<arrow::Date32Builder>(values, read_stored<std::int32_t>);
+      case arrow::Type::TIME64: return fill<arrow::Time64Builder>(values, read_stored<std::int64_t>);
+      case arrow::Type::TIMESTAMP: return fill<arrow::TimestampBuilder>(values, read_stored<std::int64_t>);
+      default: return fill_bytes(values, verbatim);
+    }
+  }
+
   [[nodiscard]] std::optional<std::int64_t> ticks(const std::optional<Moment>& moment) const {
     return moment ? moment->ticks(second_digits(column_)) : std::nullopt;
   }
@@ -136,7 +166,10 @@ class ColumnBuilder {
   template <class Parse>
   auto parsed(std::string_view text, const Parse& parse) const {
     auto value = parse(text);
-    if (!value) throw inexact(column_, text, formatted("cannot travel exactly as {}", type_->ToString()));
+    if (!value)
+      throw inexact(
+          column_, text,
+          formatted("cannot travel exactly as {}; cast it to text in a view of the source", type_->ToString()));
     return *std::move(value);
   }
 
@@ -155,9 +188,7 @@ class ColumnBuilder {
   void fill_decimals(std::span<const CellView> values) {
     const auto& type = static_cast<const arrow::Decimal128Type&>(*type_);
     fill<arrow::Decimal128Builder>(values, [&](std::string_view text) {
-      return parse_scaled(text, type.precision(), type.scale()).transform([](Int128 value) {
-        return arrow::Decimal128{static_cast<std::int64_t>(value >> 64), static_cast<std::uint64_t>(value)};
-      });
+      return parse_scaled(text, type.precision(), type.scale()).transform(to_decimal);
     });
   }
 

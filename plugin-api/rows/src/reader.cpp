@@ -165,7 +165,8 @@ class Element {
     const std::string_view problem =
         column_.kind == TypeKind::time ? "a time outside the day" : "infinity, or a date outside the years 1 to 9999";
     return {ErrorKind::fatal,
-            formatted("column {} holds {}; cast the column to text, or filter the value out", column_.name, problem)};
+            formatted("column {} holds {}; add a `cast` step to VARCHAR, or a `filter` step that leaves the value out",
+                      column_.name, problem)};
   }
 
   const Column& column_;
@@ -221,6 +222,30 @@ Cell Reader::text(std::size_t column) const {
     return state_->columns[column].length == 32 ? float_text(static_cast<float>(*number)) : float_text(*number);
   }
   return std::nullopt;
+}
+
+bool Reader::is_plain(std::size_t column) const {
+  const Type::type id = state_->schema->field(static_cast<int>(column))->type()->id();
+  const auto is = [&](auto... ids) { return ((id == ids) || ...); };
+  return arrow::is_signed_integer(id) ||
+         is(Type::BOOL, Type::FLOAT, Type::DOUBLE, Type::DECIMAL128, Type::DATE32, Type::TIME64, Type::STRING,
+            Type::BINARY) ||
+         (id == Type::TIMESTAMP && state_->columns[column].scale >= microsecond_digits);
+}
+
+std::optional<std::string_view> Reader::stored(std::size_t column) const {
+  const arrow::Array& array = *state_->arrays[column];
+  const std::int64_t row = state_->row;
+  if (array.IsNull(row)) return std::nullopt;
+  switch (array.type_id()) {
+    case Type::BOOL: return std::string_view{as<arrow::BooleanArray>(array).Value(row) ? "\1" : "", 1};
+    case Type::STRING:
+    case Type::BINARY: return as<arrow::BinaryArray>(array).GetView(row);
+    default: break;
+  }
+  const std::int64_t width = array.type()->byte_width();
+  return std::string_view{array.data()->GetValues<char>(1, (array.offset() + row) * width),
+                          static_cast<std::size_t>(width)};
 }
 
 Rows read_all(std::unique_ptr<RowStream> rows) {

@@ -35,7 +35,8 @@ TEST_CASE("DuckDB and both emulations conform, and no table is left") {
   CHECK(report.at("conforms") == true);
   for (const nlohmann::json& check : report.at("checks")) {
     const std::string name = check.at("name");
-    const bool is_snowflake_only = name.contains("hybrid") || name.contains("overwrites a table");
+    const bool is_snowflake_only =
+        name.contains("stamp changes") || name.contains("hybrid") || name.contains("overwrites a table");
     const bool is_offered =
         check.at("group") == "stream" ? warehouse == "duckdb" : !is_snowflake_only || warehouse == "snowflake";
     const bool is_emulated = !name.contains("grants") && !name.contains("described together");

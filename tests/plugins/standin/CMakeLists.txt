@@ -1,10 +1,11 @@
 find_package(ODBC REQUIRED)
+find_package(Boost 1.85 REQUIRED CONFIG)
 
 add_library(standin_wire STATIC wire.cpp)
 target_include_directories(standin_wire PUBLIC "${PROJECT_SOURCE_DIR}")
 
 add_library(standin_driver MODULE driver.cpp)
-target_link_libraries(standin_driver PRIVATE standin_wire)
+target_link_libraries(standin_driver PRIVATE standin_wire Boost::headers)
 target_include_directories(standin_driver SYSTEM PRIVATE ${ODBC_INCLUDE_DIRS})
 set_target_properties(standin_driver PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 
@@ -19,6 +20,7 @@ sluice_test(
   SOURCES access_test.cpp
           both_test.cpp
           count_test.cpp
+          drivers_test.cpp
           features_test.cpp
           portable_test.cpp
           snowflake_test.cpp

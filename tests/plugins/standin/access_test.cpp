@@ -23,9 +23,12 @@ class Configured : public Loads {
   /// Each of `m`'s, as the privilege's initial and its holder.
   std::string grants() {
     if (on_snowflake_) {
-      return read(formatted(R"(SHOW GRANTS ON TABLE {} ->> SELECT left("privilege", 1), upper("grantee_name") FROM $1 )"
-                            R"(WHERE "privilege" <> 'OWNERSHIP' ORDER BY 1, 2)",
-                            table("m")));
+      std::vector<std::string> held;
+      for (const Row& row : session().fetch("SHOW GRANTS ON TABLE " + table("m"))) {
+        if (row.at(0) != "OWNERSHIP") held.push_back(formatted("{},{}", row[0]->front(), to_upper(*row.at(2))));
+      }
+      std::ranges::sort(held);
+      return join(held, " ");
     }
     constexpr const char* initial = "CASE WHEN AccessRight = 'R ' THEN 'S' ELSE TRIM(AccessRight) END";
     return read(
@@ -39,8 +42,16 @@ class Configured : public Loads {
     if (!on_snowflake_) {
       return read(formatted("SELECT ColumnName FROM DBC.IndicesV WHERE {} AND IndexNumber > 1 ORDER BY 1", about_m()));
     }
-    return read(formatted(R"(SHOW PRIMARY KEYS IN TABLE {} ->> SELECT "column_name" FROM $1)", table("m"))) +
-           read(formatted(R"(SHOW UNIQUE KEYS IN TABLE {} ->> SELECT "column_name" FROM $1)", table("m")));
+    return shown("PRIMARY KEYS", {1}) + shown("UNIQUE KEYS", {1});
+  }
+
+  /// Some columns of a SHOW about `m`, with the rows in order.
+  std::string shown(const std::string& what, const std::vector<std::size_t>& columns) {
+    std::vector<std::string> lines;
+    for (const Row& row : session().fetch(formatted("SHOW {} IN TABLE {}", what, table("m"))))
+      lines.push_back(join(columns, ",", [&](std::size_t column) { return *row.at(column); }));
+    std::ranges::sort(lines);
+    return join(lines, " ");
   }
 
   /// Whether every statement with the first text came before the first one with the second.
@@ -150,10 +161,7 @@ TEST_CASE("on Snowflake a hybrid table gets its indexes, and another gets a warn
   CHECK_THAT(loads.succeed("run").err, ContainsSubstring("only hybrid tables have indexes"));
   loads.sql("DROP TABLE " + loads.table("m"));
 
-  const auto indexes = [&] {
-    return loads.read(formatted(R"(SHOW INDEXES IN TABLE {} ->> SELECT "columns", "is_unique" FROM $1 ORDER BY 1)",
-                                loads.table("m")));
-  };
+  const auto indexes = [&] { return loads.shown("INDEXES", {2, 1}); };
   const std::string hybrid = as_merge + std::string{", hybrid=true, post_hook='create index i on {{ this }} (ts, id)'"};
   for (const char* run : {"run", "run", "run --full-refresh"}) {
     loads.set(hybrid + ", indexes=[{'columns': ['edition']}, {'columns': ['ts'], 'unique': true}]");

@@ -9,9 +9,12 @@
 #include <memory>
 #include <string_view>
 
+#include <boost/locale/encoding_utf.hpp>
+
 #pragma GCC visibility push(default)
 #include <sql.h>
 #include <sqlext.h>
+#include <sqlucode.h>
 #pragma GCC visibility pop
 
 #include "tests/plugins/standin/wire.hpp"
@@ -123,10 +126,26 @@ SQLRETURN give(Number* out, Value value) {
   return SQL_SUCCESS;
 }
 
-SQLRETURN give_text(std::string_view text, void* buffer, SQLLEN capacity, SQLSMALLINT* length) {
-  give(length, text.size());
-  const bool whole = copy_out(text, SQL_C_CHAR, buffer, capacity) == std::ssize(text);
-  return whole || buffer == nullptr ? SQL_SUCCESS : SQL_SUCCESS_WITH_INFO;
+SQLRETURN give_wide_text(std::string_view text, void* buffer, SQLLEN capacity_bytes, SQLSMALLINT* length,
+                         std::size_t unit = 1) {
+  const auto wide = boost::locale::conv::utf_to_utf<char16_t>(std::string{text});
+  give(length, wide.size() * unit);
+  const std::string_view bytes{reinterpret_cast<const char*>(wide.data()), wide.size() * sizeof(SQLWCHAR)};
+  return copy_out(bytes, SQL_C_WCHAR, buffer, capacity_bytes) == std::ssize(bytes) || buffer == nullptr
+             ? SQL_SUCCESS
+             : SQL_SUCCESS_WITH_INFO;
+}
+
+std::string text_of(const SQLWCHAR* text, SQLLEN length) {
+  const auto* characters = reinterpret_cast<const char16_t*>(text);
+  return boost::locale::conv::utf_to_utf<char>(length == SQL_NTS ? std::u16string{characters}
+                                                                 : std::u16string{characters, characters + length});
+}
+
+/// What the vendors' drivers make of a narrow call in the C locale.
+std::string in_c_locale(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return static_cast<unsigned char>(c) > 127; }, '\x1a');
+  return text;
 }
 
 std::string text_of(const SQLCHAR* text, SQLLEN length) {
@@ -273,8 +292,8 @@ SQLRETURN SQLSetEnvAttr(SQLHENV /*environment*/, SQLINTEGER /*name*/, SQLPOINTER
   return SQL_SUCCESS;
 }
 
-SQLRETURN SQLDriverConnect(SQLHDBC handle, SQLHWND /*window*/, SQLCHAR* text, SQLSMALLINT length, SQLCHAR* out,
-                           SQLSMALLINT capacity, SQLSMALLINT* out_length, SQLUSMALLINT /*completion*/) {
+SQLRETURN SQLDriverConnectW(SQLHDBC handle, SQLHWND /*window*/, SQLWCHAR* text, SQLSMALLINT length, SQLWCHAR* out,
+                            SQLSMALLINT capacity, SQLSMALLINT* out_length, SQLUSMALLINT /*completion*/) {
   Link& link = enter<Link>(handle);
   const std::string connection_string = text_of(text, length);
   link.socket_path = socket_path_in(connection_string);
@@ -282,7 +301,7 @@ SQLRETURN SQLDriverConnect(SQLHDBC handle, SQLHWND /*window*/, SQLCHAR* text, SQ
   Message reply;
   if (link.ask(link, {"connect", connection_string}, reply) == SQL_ERROR) return SQL_ERROR;
   link.session_id = *reply.at(0);
-  return give_text("", out, capacity, out_length);
+  return give_wide_text("", out, capacity, out_length);
 }
 
 SQLRETURN SQLDisconnect(SQLHDBC handle) {
@@ -292,9 +311,9 @@ SQLRETURN SQLDisconnect(SQLHDBC handle) {
   return SQL_SUCCESS;
 }
 
-SQLRETURN SQLGetInfo(SQLHDBC handle, SQLUSMALLINT name, SQLPOINTER value, SQLSMALLINT capacity, SQLSMALLINT* length) {
+SQLRETURN SQLGetInfoW(SQLHDBC handle, SQLUSMALLINT name, SQLPOINTER value, SQLSMALLINT capacity, SQLSMALLINT* length) {
   switch (name) {
-    case SQL_DRIVER_ODBC_VER: return give_text("03.52", value, capacity, length);
+    case SQL_DRIVER_ODBC_VER: return give_wide_text("03.52", value, capacity, length, sizeof(SQLWCHAR));
     case SQL_CURSOR_COMMIT_BEHAVIOR:
     case SQL_CURSOR_ROLLBACK_BEHAVIOR: return give(static_cast<SQLUSMALLINT*>(value), SQL_CB_PRESERVE);
     // Without SQL_GD_BLOCK, which the vendors' drivers cannot be counted on for.
@@ -303,7 +322,7 @@ SQLRETURN SQLGetInfo(SQLHDBC handle, SQLUSMALLINT name, SQLPOINTER value, SQLSMA
   }
 }
 
-SQLRETURN SQLSetConnectAttr(SQLHDBC handle, SQLINTEGER name, SQLPOINTER value, SQLINTEGER /*length*/) {
+SQLRETURN SQLSetConnectAttrW(SQLHDBC handle, SQLINTEGER name, SQLPOINTER value, SQLINTEGER /*length*/) {
   Link& link = enter<Link>(handle);
   if (name != SQL_ATTR_AUTOCOMMIT || !link.wire) return SQL_SUCCESS;
   return link.tell({"autocommit", value != nullptr ? "on" : "off"});
@@ -313,7 +332,7 @@ SQLRETURN SQLEndTran(SQLSMALLINT /*kind*/, SQLHANDLE handle, SQLSMALLINT complet
   return enter<Link>(handle).tell({"end", completion == SQL_COMMIT ? "COMMIT" : "ROLLBACK"});
 }
 
-SQLRETURN SQLSetStmtAttr(SQLHSTMT handle, SQLINTEGER name, SQLPOINTER value, SQLINTEGER /*length*/) {
+SQLRETURN SQLSetStmtAttrW(SQLHSTMT handle, SQLINTEGER name, SQLPOINTER value, SQLINTEGER /*length*/) {
   auto& statement = enter<Statement>(handle);
   switch (name) {
     case SQL_ATTR_ROW_ARRAY_SIZE: return give(&statement.block_rows, reinterpret_cast<SQLLEN>(value));
@@ -330,7 +349,7 @@ SQLRETURN SQLSetStmtAttr(SQLHSTMT handle, SQLINTEGER name, SQLPOINTER value, SQL
   }
 }
 
-SQLRETURN SQLPrepare(SQLHSTMT handle, SQLCHAR* text, SQLINTEGER length) {
+SQLRETURN SQLPrepareW(SQLHSTMT handle, SQLWCHAR* text, SQLINTEGER length) {
   auto& statement = enter<Statement>(handle);
   statement.sql = text_of(text, length);
   return statement.send({"prepare", statement.id(), statement.sql});
@@ -338,9 +357,15 @@ SQLRETURN SQLPrepare(SQLHSTMT handle, SQLCHAR* text, SQLINTEGER length) {
 
 SQLRETURN SQLExecute(SQLHSTMT handle) { return enter<Statement>(handle).execute(); }
 
-SQLRETURN SQLExecDirect(SQLHSTMT handle, SQLCHAR* text, SQLINTEGER length) {
+SQLRETURN SQLExecDirectW(SQLHSTMT handle, SQLWCHAR* text, SQLINTEGER length) {
   auto& statement = enter<Statement>(handle);
   statement.sql = text_of(text, length);
+  return statement.execute();
+}
+
+SQLRETURN SQLExecDirect(SQLHSTMT handle, SQLCHAR* text, SQLINTEGER length) {
+  auto& statement = enter<Statement>(handle);
+  statement.sql = in_c_locale(text_of(text, length));
   return statement.execute();
 }
 
@@ -357,20 +382,22 @@ SQLRETURN SQLNumResultCols(SQLHSTMT handle, SQLSMALLINT* count) {
   return give(count, enter<Statement>(handle).columns.size());
 }
 
-SQLRETURN SQLDescribeCol(SQLHSTMT handle, SQLUSMALLINT number, SQLCHAR* name, SQLSMALLINT capacity, SQLSMALLINT* length,
-                         SQLSMALLINT* sql_type, SQLULEN* size, SQLSMALLINT* digits, SQLSMALLINT* nullable) {
+SQLRETURN SQLDescribeColW(SQLHSTMT handle, SQLUSMALLINT number, SQLWCHAR* name, SQLSMALLINT capacity,
+                          SQLSMALLINT* length, SQLSMALLINT* sql_type, SQLULEN* size, SQLSMALLINT* digits,
+                          SQLSMALLINT* nullable) {
   const Description& column = enter<Statement>(handle).columns.at(number - 1);
   give(sql_type, column.sql_type);
   give(size, column.size);
   give(digits, column.digits);
   give(nullable, SQL_NULLABLE);
-  return give_text(column.name, name, capacity, length);
+  return give_wide_text(column.name, name, capacity * SQLLEN{2}, length);
 }
 
-SQLRETURN SQLColAttribute(SQLHSTMT handle, SQLUSMALLINT number, SQLUSMALLINT field, SQLPOINTER text,
-                          SQLSMALLINT capacity, SQLSMALLINT* length, SQLLEN* /*numeric*/) {
+SQLRETURN SQLColAttributeW(SQLHSTMT handle, SQLUSMALLINT number, SQLUSMALLINT field, SQLPOINTER text,
+                           SQLSMALLINT capacity, SQLSMALLINT* length, SQLLEN* /*numeric*/) {
   auto& statement = enter<Statement>(handle);
-  if (field == SQL_DESC_TYPE_NAME) return give_text(statement.columns.at(number - 1).type_name, text, capacity, length);
+  if (field == SQL_DESC_TYPE_NAME)
+    return give_wide_text(statement.columns.at(number - 1).type_name, text, capacity, length, sizeof(SQLWCHAR));
   return statement.report(SQL_ERROR, "HY091", "[Stand-in] Invalid descriptor field identifier");
 }
 
@@ -420,18 +447,18 @@ SQLRETURN SQLFreeStmt(SQLHSTMT handle, SQLUSMALLINT option) {
   return SQL_SUCCESS;
 }
 
-SQLRETURN SQLGetDiagRec(SQLSMALLINT /*kind*/, SQLHANDLE handle, SQLSMALLINT record, SQLCHAR* state, SQLINTEGER* code,
-                        SQLCHAR* message, SQLSMALLINT capacity, SQLSMALLINT* length) {
+SQLRETURN SQLGetDiagRecW(SQLSMALLINT /*kind*/, SQLHANDLE handle, SQLSMALLINT record, SQLWCHAR* state, SQLINTEGER* code,
+                         SQLWCHAR* message, SQLSMALLINT capacity, SQLSMALLINT* length) {
   const Handle& source = *static_cast<Handle*>(handle);
   if (record != 1 || source.state.empty()) return SQL_NO_DATA;
-  give_text(source.state, state, SQL_SQLSTATE_SIZE + 1, nullptr);
+  give_wide_text(source.state, state, (SQL_SQLSTATE_SIZE + 1) * SQLLEN{2}, nullptr);
   give(code, source.native_code);
-  return give_text(source.message, message, capacity, length);
+  return give_wide_text(source.message, message, capacity * SQLLEN{2}, length);
 }
 
 // The driver manager reads records only from a driver that has this too.
-SQLRETURN SQLGetDiagField(SQLSMALLINT /*kind*/, SQLHANDLE handle, SQLSMALLINT /*record*/, SQLSMALLINT field,
-                          SQLPOINTER value, SQLSMALLINT /*capacity*/, SQLSMALLINT* /*length*/) {
+SQLRETURN SQLGetDiagFieldW(SQLSMALLINT /*kind*/, SQLHANDLE handle, SQLSMALLINT /*record*/, SQLSMALLINT field,
+                           SQLPOINTER value, SQLSMALLINT /*capacity*/, SQLSMALLINT* /*length*/) {
   if (field != SQL_DIAG_NUMBER) return SQL_NO_DATA;
   return give(static_cast<SQLINTEGER*>(value), !static_cast<Handle*>(handle)->state.empty());
 }

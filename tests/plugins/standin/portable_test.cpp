@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "tests/plugins/standin/loads.hpp"
+#include "tests/support/mariadb_server.hpp"
 #include "tests/support/postgres_server.hpp"
 #include "tests/support/python_tools.hpp"
 
@@ -36,7 +37,7 @@ class Environment {
 
 TEST_CASE("the portable example gives the same rows on every target") {
   test_python();  // Without the stand-ins all of this suite is skipped, so that ctest reports it as such.
-  const std::string target = GENERATE("duckdb", "postgres", "snowflake", "teradata");
+  const std::string target = GENERATE("duckdb", "postgres", "mariadb", "snowflake", "teradata");
   CAPTURE(target);
   TestProject project;
   std::filesystem::copy(source_dir() / "config/portable/models", project.folder().path() / "models");
@@ -49,6 +50,10 @@ TEST_CASE("the portable example gives the same rows on every target") {
   if (target == "postgres") {
     options = PostgresServer::instance().create_database().options();
     environment.set_all("PG", options);
+  } else if (target == "mariadb") {
+    options = mariadb_login();
+    environment.set_all("MARIADB_", options);
+    options.set("dialect", "mariadb");
   } else if (target != "duckdb") {
     options = server.emplace(target).options();
     environment.set_all(to_upper(target) + "_", options);
@@ -67,7 +72,7 @@ TEST_CASE("the portable example gives the same rows on every target") {
     INFO(outcome.all());
     REQUIRE(outcome.exit == 0);
   }
-  const auto session = open_session(target, options);
+  const auto session = open_session(target == "mariadb" ? "odbc" : target, options);
   CHECK(text_of(*session, "SELECT * FROM analytics.daily_sales ORDER BY sale_date, region") ==
         "2024-02-27,north,2,539.98 2024-02-27,south,3,810.12 2024-02-28,north,3,810.12 2024-02-28,south,3,1080.16 "
         "2024-02-29,north,3,1080.16 2024-02-29,south,3,1350.20 2024-03-01,north,3,1350.20 2024-03-01,south,3,1620.24");

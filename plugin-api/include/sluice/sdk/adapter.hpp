@@ -12,6 +12,7 @@
 #include <sluice/sdk/connection.hpp>
 #include <sluice/sdk/dialect.hpp>
 #include <sluice/sdk/link.hpp>
+#include <sluice/sdk/sql_scanner.hpp>
 #include <sluice/sdk/text.hpp>
 
 namespace sluice {
@@ -29,6 +30,9 @@ struct Adapter {
   std::vector<std::string> model_options;
   /// Optional: a connection over a login that the host has made. `dialect` then finds the option `linked` set.
   std::function<std::unique_ptr<Connection>(std::unique_ptr<Link>)> connect_over;
+  /// The dialect's comments and quotes, which are needed before any login. Without them, Sluice guesses from each
+  /// model.
+  std::function<std::optional<SqlRules>(const Options&)> sql_rules;
 };
 
 /// Implements the C ABI over the adapter that `describe` returns. Return it from sluice_adapter_entry.

@@ -40,6 +40,8 @@ class Connection {
   virtual std::int64_t execute(const std::string& sql, Step step) = 0;
   /// Cells are spelled as SluiceRows describes.
   virtual Rows fetch(const std::string& query) = 0;
+  /// These columns of a statement that no SELECT can wrap, such as SHOW. The default refuses.
+  virtual Rows fetch_columns(const std::string& statement, const std::vector<std::string>& names);
   /// Must not evaluate the query.
   virtual std::vector<Column> describe(const std::string& query) = 0;
   /// Called from another thread, whether or not a statement is running.
@@ -67,6 +69,9 @@ class Connection {
   /// for a bulk loader that commits by itself, and leave `streaming_publish` off.
   virtual std::int64_t load(const Relation& relation, const std::string& table_sql, const std::vector<Column>& columns,
                             std::unique_ptr<RowStream> rows);
+
+  /// Begins a transaction, and names its snapshot for other sessions' labels. `rollback` ends it. The default refuses.
+  virtual std::string hold_snapshot();
 
   /// Corrects the adapter's declared capabilities for this connection.
   virtual Capabilities refine(const Capabilities& declared) { return declared; }

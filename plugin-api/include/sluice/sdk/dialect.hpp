@@ -50,7 +50,17 @@ class Dialect {
   /// The narrowest type that holds every value of a column from another warehouse. Throws if there is none.
   [[nodiscard]] virtual std::string type_for(const Column& foreign) const;
 
+  /// Converts an expression to `type.type`, or if that is empty to `type_for(type)`.
+  [[nodiscard]] virtual std::string cast(std::string_view expression, const Column& type) const;
+
   // ---- Queries ----
+
+  /// True if picking rows by the column is known to read all of the table. A recipe then reads its partitions in one
+  /// query.
+  virtual bool scans_whole_table(Connection& /*connection*/, const Relation& /*table*/,
+                                 const std::string& /*exact_column*/) const {
+    return false;
+  }
 
   /// Is not given `Test::differs` or alternatives, which `predicate` builds from the rest.
   [[nodiscard]] virtual std::string condition(const Condition& condition) const;
@@ -76,6 +86,9 @@ class Dialect {
                                                 const std::vector<std::vector<std::string>>& rows) const;
   [[nodiscard]] virtual std::string insert_query(const Relation& table, const std::vector<std::string>& exact_columns,
                                                  std::string_view query) const;
+  [[nodiscard]] virtual std::string delete_rows(const Relation& table, std::string_view predicate) const;
+  [[nodiscard]] virtual std::string update_rows(const Relation& table, std::string_view assignments,
+                                                std::string_view predicate) const;
   /// Deletes the table's rows for which some row of `stage` meets the condition. It names their columns as
   /// `relation(table).column` and `sluice_new.column`.
   [[nodiscard]] virtual std::string delete_matching(const Relation& table, const Relation& stage,

@@ -19,6 +19,7 @@ struct Reply {
   std::string sqlstate;
   int native_code = 0;
   bool lost = false;
+  std::vector<std::string> columns;
 };
 
 /// One login that someone else has made. It knows nothing of the warehouse. Destruction rolls back.
@@ -42,6 +43,7 @@ class LinkedConnection : public Connection {
 
   std::int64_t execute(const std::string& sql, Step step) override;
   Rows fetch(const std::string& query) override { return send(query).rows; }
+  Rows fetch_columns(const std::string& statement, const std::vector<std::string>& names) override;
   /// The default refuses.
   std::vector<Column> describe(const std::string& query) override;
   void cancel() noexcept override { link_->cancel(); }

@@ -11,6 +11,7 @@
 #include <sluice/adapter.h>
 #include <sluice/sdk/error.hpp>
 #include <sluice/sdk/link.hpp>
+#include <sluice/sdk/sql_scanner.hpp>
 #include <sluice/sdk/types.hpp>
 
 namespace sluice::marshal {
@@ -59,6 +60,7 @@ SluicePart to_c(Arena& arena, const Part& part);
 SluiceParts to_c(Arena& arena, const Parts& parts);
 SluiceReplace to_c(Arena& arena, const Replace& replace);
 SluiceLabel to_c(Arena& arena, const Label& label);
+SluiceSqlRules to_c(Arena& arena, const SqlRules& rules);
 SluiceReply to_c(Arena& arena, const Reply& reply);
 /// It points to `open`.
 SluiceLinks to_c(const OpenLink& open);
@@ -86,6 +88,7 @@ Part from_c(const SluicePart* given);
 Parts from_c(const SluiceParts* given);
 Replace from_c(const SluiceReplace* given);
 Label from_c(const SluiceLabel* given);
+SqlRules from_c(const SluiceSqlRules* given);
 Reply from_c(const SluiceReply* given);
 OpenLink from_c(const SluiceLinks* given);
 std::string from_c(const char* text);

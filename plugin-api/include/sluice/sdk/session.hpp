@@ -7,6 +7,7 @@
 
 #include <sluice/sdk/error.hpp>
 #include <sluice/sdk/stream.hpp>
+#include <sluice/sdk/text.hpp>
 #include <sluice/sdk/types.hpp>
 
 namespace sluice {
@@ -71,6 +72,16 @@ class Session {
   }
   virtual std::string checksums_sql(const Checksums& /*checksums*/) { return ""; }
   virtual std::string change_stamp(const Relation& /*relation*/) { return ""; }
+  virtual std::string cast_sql(const std::string& expression, const Column& type) {
+    const std::string_view usual = type.kind == TypeKind::text ? "VARCHAR" : "BIGINT";
+    return formatted("CAST({} AS {})", expression, type.type.empty() ? usual : type.type);
+  }
+  virtual std::vector<std::string> swap_sql(const Replace& /*replace*/) {
+    throw Error{ErrorKind::unsupported, "the adapter does not show its swap; rebuild it with the current SDK"};
+  }
+  virtual bool scans_whole_table(const Relation& /*relation*/, const std::string& /*column*/) { return false; }
+  virtual std::string hold_snapshot() { return ""; }
+  virtual void end_snapshot() {}
 };
 
 }  // namespace sluice

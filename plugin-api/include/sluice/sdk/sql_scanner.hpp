@@ -19,6 +19,12 @@ struct SqlRules {
   bool flat_comments = false;         ///< /* within a comment opens nothing, as on Snowflake and Teradata.
   bool slash_comments = false;        ///< // starts a comment, as on Snowflake.
   bool return_ends_comments = false;  ///< A carriage return alone ends a line comment, as on PostgreSQL.
+  bool hash_comments = false;         ///< # starts a comment, as on MariaDB.
+  bool dashes_need_blank = false;     ///< 5--1 is a subtraction.
+  bool backtick_names = false;
+  bool bracket_names = false;
+  bool double_quoted_text = false;
+  bool no_dollar_quotes = false;
 };
 
 /// Every mix of the first three, standard SQL's first.
@@ -43,6 +49,7 @@ struct SqlToken {
 
   Kind kind = Kind::blank;
   std::string_view text;
+  char quote = 0;  ///< What closes it, if it is a string or a quoted name.
 
   [[nodiscard]] bool is_comment() const { return kind == Kind::line_comment || kind == Kind::block_comment; }
 };
@@ -57,6 +64,8 @@ class SqlScanner {
 
   /// The kind of the token that is still open; `blank` if none is.
   [[nodiscard]] SqlToken::Kind inside() const { return inside_; }
+  /// What will close it, if that is a quote.
+  [[nodiscard]] char open_quote() const;
   /// Whether a string has ended in mid-word, as 'it\'s' does under the wrong rules.
   [[nodiscard]] bool looks_misread() const { return looks_misread_; }
 

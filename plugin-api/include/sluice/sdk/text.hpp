@@ -1,6 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <version>
+
+#if !defined(__cpp_lib_format) || !defined(__cpp_lib_ranges_to_container)
+#error \
+    "Sluice's SDK needs C++23 and the standard library of GCC 14 or later. With another compiler, use sluice/adapter.h."
+#endif
+
 #include <format>
 #include <optional>
 #include <string>
@@ -46,6 +53,9 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 /// As standard SQL spells them: 'text' and "name". The second is also how a Relation takes an exact name.
 std::string quoted_text(std::string_view text);
 std::string quoted_name(std::string_view name);
+
+/// The query without the semicolons and blanks at its end, so that it can be part of another.
+std::string_view without_terminator(std::string_view query);
 
 /// Whether SQL lets the name stand without quotes, reserved words aside.
 bool is_plain_identifier(std::string_view name);

@@ -47,6 +47,7 @@ struct Capabilities {
   bool describes_many = false;     ///< The dialect's `describe_tables` shares round trips.
   bool checksums = false;          ///< The dialect has `checksum_aggregates`.
   bool change_stamps = false;      ///< The dialect has `change_stamp`.
+  bool shares_snapshots = false;   ///< The connection has `hold_snapshot`.
 };
 
 struct Relation {
@@ -87,6 +88,7 @@ struct Column {
   bool compares_exactly = false;
   std::string family;
   std::string group_as;
+  std::string own_type;
 
   /// By name and type. `compares_exactly` is only a hint, which a description may lack.
   bool operator==(const Column& other) const;
@@ -138,6 +140,7 @@ struct TableSpec {
   std::vector<Index> indexes;
   bool overwrites = false;
   bool has_own_keys = false;
+  std::string event_time;
 };
 
 enum class Alteration { add = SLUICE_ALTER_ADD, drop = SLUICE_ALTER_DROP, widen = SLUICE_ALTER_WIDEN };
@@ -191,6 +194,9 @@ struct Checksums {
 using Cell = std::optional<std::string>;
 using Row = std::vector<Cell>;
 using Rows = std::vector<Row>;
+
+/// The wanted columns of rows that have those in `names`, in any letter case. Throws if one is missing.
+Rows pick_columns(const std::vector<std::string>& names, const Rows& rows, const std::vector<std::string>& wanted);
 
 /// Throws if the cell is NULL or not an integer.
 std::int64_t to_integer(const Cell& cell);
@@ -282,6 +288,7 @@ struct Label {
   std::string node_id;
   std::string batch;
   Options options;
+  std::string snapshot;
 };
 
 }  // namespace sluice

@@ -1,8 +1,10 @@
 """Converts between Python values and the bytes of ODBC's C types."""
 
+import codecs
 import datetime as dt
 import struct
 from decimal import Decimal
+from typing import cast
 
 from warehouse import NativeError
 
@@ -11,7 +13,9 @@ C_CHAR, C_WCHAR, C_BINARY, C_DATE, C_TIMESTAMP = 1, -8, -2, 91, 93
 NUMBER_FORMATS = {-7: "=B", -26: "=b", -15: "=h", -16: "=i", -25: "=q", 7: "=f", 8: "=d"}
 DATE = struct.Struct("=hHH")
 TIMESTAMP = struct.Struct("=hHHHHHI")
-ENCODINGS = {C_CHAR: "utf-8", C_WCHAR: "utf-16-le"}
+# In the C locale, the vendors' drivers put 0x1A in place of all narrow text beyond ASCII, and say nothing.
+codecs.register_error("substitute", lambda error: ("\x1a", cast(UnicodeEncodeError, error).start + 1))
+ENCODINGS = {C_CHAR: "ascii", C_WCHAR: "utf-16-le"}
 
 
 def to_text(value, scale):
@@ -33,7 +37,7 @@ def encode(value, c_type, scale):
     if value is None:
         return None
     if c_type in ENCODINGS:
-        return to_text(value, scale).encode(ENCODINGS[c_type])
+        return to_text(value, scale).encode(ENCODINGS[c_type], "substitute")
     if c_type == C_BINARY and isinstance(value, bytes):
         return value
     if c_type in NUMBER_FORMATS and isinstance(value, int | float | Decimal):
@@ -50,7 +54,7 @@ def decode(data, c_type):
     if data is None or c_type == C_BINARY:
         return data
     if c_type in ENCODINGS:
-        return data.decode(ENCODINGS[c_type])
+        return data.decode(ENCODINGS[c_type], "substitute")
     if c_type == C_DATE:
         return dt.date(*DATE.unpack(data))
     if c_type == C_TIMESTAMP:

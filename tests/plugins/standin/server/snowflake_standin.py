@@ -28,11 +28,17 @@ SESSION_PARAMETERS = re.compile(
     r"|QUOTED_IDENTIFIERS_IGNORE_CASE|READ_LATEST_WRITES|STATEMENT_TIMEOUT_IN_SECONDS|TIMEZONE"
     r"|TIMESTAMP_TZ_OUTPUT_FORMAT"
 )
+MOST_SHOWN = 10_000
 UNSIZED_TEXT, UNSIZED_BINARY = 134_217_728, 67_108_864
 
 # Statements that fakesnow does not run as they are: how the docs name each, its pattern, and the method that answers.
 SCRIPTED = (
-    ("SHOW ... ->> SELECT", r"(SHOW .*?)\s*->>\s*(SELECT .* FROM )\$1(.*)", "pipe"),
+    ("->>", r"(SHOW .*?)\s*->>.*", "pipe"),
+    (
+        "SHOW ... LIMIT ... FROM",
+        r"(SHOW (?:OBJECTS|TABLES) .*?IN SCHEMA .*?)(?: LIMIT (\d+)(?: FROM '(.*)')?)?",
+        "show_page",
+    ),
     ("ALTER SESSION SET", r"ALTER SESSION SET (.*)", "alter_session"),
     ("USE WAREHOUSE", rf"USE WAREHOUSE ({NAME})", "use_warehouse"),
     ("BEGIN NAME", r"BEGIN(?: TRANSACTION)?(?: NAME (\w+))?", "begin"),
@@ -108,6 +114,7 @@ class Snowflake(Warehouse):
     def __init__(self):
         super().__init__()
         mend_fakesnow()
+        self.has_cached_token = False
         self.changes = Counter()  # The commits that have written each table.
         self.fake = FakeSnow(create_schema_on_connect=False)
         self.fake.duck_conn.execute("SET GLOBAL autoinstall_known_extensions = false; SET GLOBAL threads = 1")
@@ -116,7 +123,12 @@ class Snowflake(Warehouse):
     def open_session(self, keys):
         private_key = "priv_key_base64" if keys.get("priv_key_base64") else "priv_key_file"
         needed = {"": "pwd", "SNOWFLAKE_JWT": private_key, "OAUTH": "token", "PROGRAMMATIC_ACCESS_TOKEN": "token"}
-        if not keys.get("server") or not keys.get(needed.get(keys.get("authenticator", "").upper())):
+        if keys.get("authenticator", "").upper() == "EXTERNALBROWSER":
+            # Without the token cache, each login opens a browser.
+            if not (self.has_cached_token and keys.get("client_store_temporary_credential") == "true"):
+                self.statements.append("a browser opens")
+            self.has_cached_token = True
+        elif not keys.get("server") or not keys.get(needed.get(keys.get("authenticator", "").upper())):
             raise NativeError(390100, "Incorrect username or password was specified.")
         with self.changed:
             connection = self.fake.connect(keys.get("database", "").strip('"'), paramstyle="qmark")
@@ -265,7 +277,11 @@ class SnowflakeSession(CatalogStatements, Session):
             else:
                 value = self.role if isinstance(node, exp.CurrentRole) else self.compute
                 node.replace(exp.cast(exp.convert(value), "VARCHAR"))
-        return self.apply_policies(statement) or bool(nodes or self.parameters)
+        # sqlglot would round the seconds.
+        seconds = [node for node in statement.find_all(exp.Extract) if node.name.upper() == "EPOCH_SECOND"]
+        for node in seconds:
+            node.set("expression", exp.TimestampTrunc(this=node.expression, unit=exp.var("SECOND")))
+        return self.apply_policies(statement) or bool(nodes or seconds or self.parameters)
 
     def on_fakesnow(self, sql, changes=False):
         work = self.with_parameters(self.parameters, lambda: self.connection.cursor().execute(sql))
@@ -322,11 +338,21 @@ class SnowflakeSession(CatalogStatements, Session):
 
     # Statements answered here
 
-    def pipe(self, show, select, clauses):
-        shown = self.dispatch(show)
+    def pipe(self, show):
+        """It runs as a script, for which the driver may open no cursor."""
+        self.dispatch(show)
+
+    def show_page(self, show, limit, after):
+        """A schema whose name ends in _CROWDED has as many more tables as one SHOW can give."""
+        shown = self.statement(show)
         names = [column.name for column in shown.columns]
-        self.duck.register("shown", pa.table(shown.values, names=names))
-        return self.to_result(self.duck.execute(f"{select}shown{clauses}").to_arrow_table(), {})
+        rows = [dict(zip(names, row, strict=True)) for row in zip(*shown.values, strict=True)]
+        if show.endswith('_CROWDED"') and " LIKE " not in show:
+            rows += [{"name": f"A{number:05}", "kind": "TABLE"} for number in range(MOST_SHOWN)]
+        rows = sorted((row for row in rows if row["name"] > (after or "")), key=lambda row: row["name"])
+        rows = rows[: min(int(limit or MOST_SHOWN), MOST_SHOWN)]
+        shown.values = [[row.get(name) for row in rows] for name in names]
+        return shown
 
     def result_scan(self, select):
         rows = self.last_results[0]

@@ -27,6 +27,10 @@ enum class Encoding {
   text,
   /// The bytes themselves for a binary column, and the bytes of a `double` for a floating one.
   native,
+  /// As Arrow stores the column's type: a byte for a boolean, a number of the column's width, 128 bits of a decimal's
+  /// units, 32 of days, 64 of microseconds or nanoseconds. The greatest date or timestamp, and its negative, are
+  /// infinity.
+  stored,
 };
 
 /// Collects values column by column, and hands them over in Arrow batches. A value that its column cannot hold exactly

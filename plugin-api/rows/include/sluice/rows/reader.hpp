@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -37,6 +39,11 @@ class Reader {
   [[nodiscard]] Value value(std::size_t column) const;
   /// Spelled as SluiceRows describes. A zoned timestamp is in UTC, and ends in +00:00.
   [[nodiscard]] Cell text(std::size_t column) const;
+
+  /// Whether the column has the layout that Encoding::stored describes.
+  [[nodiscard]] bool is_plain(std::size_t column) const;
+  /// The bytes of a plain column's value, unchecked, until the next batch. It is much faster than `value`.
+  [[nodiscard]] std::optional<std::string_view> stored(std::size_t column) const;
 
  private:
   struct State;

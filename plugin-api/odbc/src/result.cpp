@@ -1,0 +1,219 @@
+#include "plugin-api/odbc/src/result.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include <sluice/rows/spelling.hpp>
+#include <sluice/sdk/text.hpp>
+
+#include "plugin-api/odbc/src/wide_text.hpp"
+
+namespace sluice::odbc {
+namespace {
+
+// A block that stays in the processor's cache is read faster than a larger one.
+constexpr std::size_t block_bytes = std::size_t{512} << 10U;
+constexpr std::size_t most_block_rows = 512;
+/// Holds any number, date or time as text. Other buffers start here, and grow with the values.
+constexpr std::size_t first_width = 64;
+constexpr std::size_t widest_buffer = std::size_t{64} << 10U;
+
+SQLSMALLINT c_type_for(SQLSMALLINT sql_type, TypeKind kind, bool wide) {
+  switch (sql_type) {
+    case SQL_REAL:
+    case SQL_FLOAT:
+    case SQL_DOUBLE: return kind == TypeKind::floating ? SQL_C_DOUBLE : SQL_C_CHAR;  // Otherwise it is a decimal.
+    case SQL_BINARY:
+    case SQL_VARBINARY:
+    case SQL_LONGVARBINARY: return SQL_C_BINARY;
+    // Numbers and times are ASCII in any locale.
+    default: return wide && (kind == TypeKind::text || kind == TypeKind::other) ? SQL_C_WCHAR : SQL_C_CHAR;
+  }
+}
+
+bool has_variable_length(const Column& column) {
+  return column.kind == TypeKind::text || column.kind == TypeKind::binary || column.kind == TypeKind::other ||
+         (column.kind == TypeKind::decimal && column.length == Column::unlimited);
+}
+
+/// `unit` is the width of a character, or 0 for binary, which has no NUL at its end.
+std::size_t length_before_nul(std::string_view bytes, std::size_t unit) {
+  for (std::size_t at = 0; unit > 0 && at < bytes.size(); at += unit) {
+    if (bytes.substr(at, unit).find_first_not_of('\0') == std::string_view::npos) return at;
+  }
+  return bytes.size();
+}
+
+SQLUSMALLINT number_of(std::size_t column) { return static_cast<SQLUSMALLINT>(column + 1); }
+
+Error cut_short(const Column& column) {
+  return {ErrorKind::fatal, formatted("the ODBC driver cut a value of column {} short, and cannot give the rest; cast "
+                                      "the column to text of a stated length",
+                                      column.name)};
+}
+
+}  // namespace
+
+Result::Result(Statement& statement, const Correction& correct) : statement_{statement} {
+  for (const Described& described : statement.describe()) {
+    columns_.push_back(statement.channel().profile().column(described));
+    const SQLSMALLINT c_type =
+        c_type_for(described.sql_type, columns_.back().kind, statement.channel().profile().wide_calls);
+    fields_.push_back({.c_type = c_type, .width = c_type == SQL_C_DOUBLE ? sizeof(double) : first_width});
+  }
+  if (correct) correct(columns_);
+  ended_ = fields_.empty();
+  in_blocks_ = statement.channel().rereads_in_blocks() || std::ranges::none_of(columns_, has_variable_length);
+}
+
+Result::~Result() {
+  if (row_states_.empty()) return;
+  SQLFreeStmt(statement_.get(), SQL_UNBIND);
+  SQLSetStmtAttr(statement_.get(), SQL_ATTR_ROWS_FETCHED_PTR, nullptr, 0);
+  SQLSetStmtAttr(statement_.get(), SQL_ATTR_ROW_STATUS_PTR, nullptr, 0);
+  SQLSetStmtAttr(statement_.get(), SQL_ATTR_ROW_ARRAY_SIZE, as_attribute(1), 0);
+}
+
+/// Binds before the first block, and again after a block whose values outgrew their buffers.
+void Result::bind() {
+  bool changed = row_states_.empty();
+  std::size_t row_bytes = 0;
+  for (Field& field : fields_) {
+    const std::size_t wanted = std::min(std::bit_ceil(field.longest + field.terminator()), widest_buffer);
+    changed = changed || wanted > field.width;
+    field.width = std::max(field.width, wanted);
+    row_bytes += std::max(field.width, field.longest);
+  }
+  if (!changed) return;
+
+  const std::size_t rows = std::clamp<std::size_t>(block_bytes / row_bytes, 1, most_block_rows);
+  row_states_.resize(rows);
+  statement_.set(SQL_ATTR_ROW_ARRAY_SIZE, as_attribute(rows));
+  statement_.set(SQL_ATTR_ROWS_FETCHED_PTR, &row_count_);
+  statement_.set(SQL_ATTR_ROW_STATUS_PTR, row_states_.data());
+  for (std::size_t column = 0; column < fields_.size(); ++column) {
+    Field& field = fields_[column];
+    field.buffer.resize(rows * field.width);
+    field.lengths.resize(rows);
+    statement_.check(SQLBindCol(statement_.get(), number_of(column), field.c_type, field.buffer.data(),
+                                static_cast<SQLLEN>(field.width), field.lengths.data()));
+  }
+}
+
+bool Result::fetch() {
+  if (ended_) return false;
+  if (in_blocks_) bind();
+  long_values_.clear();
+  ended_ = statement_.wait_for([&] { return SQLFetch(statement_.get()); }) == SQL_NO_DATA;
+  // A cancel may close the cursor, which must not be mistaken for the end of the rows.
+  statement_.channel().throw_if_cancelled();
+  if (ended_) return false;
+
+  if (in_blocks_) {
+    collect_block();
+  } else {
+    row_count_ = 1;
+    for (std::size_t column = 0; column < fields_.size(); ++column) fields_[column].cells.assign(1, read_whole(column));
+  }
+  convert_wide_text();
+  return true;
+}
+
+void Result::convert_wide_text() {
+  for (Field& field : fields_) {
+    if (field.c_type != SQL_C_WCHAR) continue;
+    for (rows::CellView& cell : field.cells) {
+      if (cell) cell = long_values_.emplace_back(from_wide_bytes(*cell));
+    }
+  }
+}
+
+void Result::collect_block() {
+  if (std::ranges::contains(std::span{row_states_}.first(row_count_), SQL_ROW_ERROR)) {
+    throw statement_.channel().failure(statement_.handle());
+  }
+  for (std::size_t column = 0; column < fields_.size(); ++column) {
+    Field& field = fields_[column];
+    field.cells.resize(row_count_);
+    for (std::size_t row = 0; row < row_count_; ++row) {
+      const SQLLEN length = field.lengths[row];
+      const std::size_t size = field.c_type == SQL_C_DOUBLE ? sizeof(double) : static_cast<std::size_t>(length);
+      if (length == SQL_NULL_DATA) {
+        field.cells[row].reset();
+      } else if (length >= 0 && size + field.terminator() <= field.width) {
+        field.cells[row].emplace(&field.buffer[row * field.width], size);
+      } else {
+        field.cells[row] = read_again(row, column);
+      }
+    }
+  }
+}
+
+rows::CellView Result::read_again(std::size_t row, std::size_t column) {
+  if (!statement_.channel().rereads_in_blocks()) throw cut_short(columns_[column]);
+  statement_.check(SQLSetPos(statement_.get(), row + 1, SQL_POSITION, SQL_LOCK_NO_CHANGE));
+  const rows::CellView value = read_whole(column);
+  // A driver that resumed after the bound part, or gave nothing, would otherwise lose text silently.
+  const SQLLEN announced = fields_[column].lengths[row];
+  if (!value || (announced != SQL_NO_TOTAL && std::ssize(*value) != announced)) throw cut_short(columns_[column]);
+  return value;
+}
+
+rows::CellView Result::read_whole(std::size_t column) {
+  Field& field = fields_[column];
+  std::string& value = long_values_.emplace_back();
+  std::size_t room = std::max(field.width - field.terminator(), std::min(field.longest, widest_buffer));
+  for (std::size_t filled = 0;;) {
+    value.resize(filled + room + field.terminator());
+    SQLLEN left = 0;
+    const SQLRETURN result =
+        statement_.check(SQLGetData(statement_.get(), number_of(column), field.c_type, &value[filled],
+                                    static_cast<SQLLEN>(room + field.terminator()), &left));
+    if (result == SQL_NO_DATA) throw cut_short(columns_[column]);
+    if (left == SQL_NULL_DATA) return std::nullopt;
+    if (field.c_type == SQL_C_DOUBLE) return value;
+    if (left >= 0 && std::cmp_less_equal(left, room)) {
+      value.resize(filled + static_cast<std::size_t>(left));
+      field.longest = std::max(field.longest, value.size());
+      return value;
+    }
+    // Some drivers end a piece early, so as not to split a character.
+    const std::size_t received = length_before_nul({&value[filled], room}, field.terminator());
+    constexpr std::size_t longest_character = 4;
+    const std::size_t piece = room - received < longest_character ? received : room;
+    filled += piece;
+    room = std::max(left == SQL_NO_TOTAL ? filled : static_cast<std::size_t>(left) - piece, first_width);
+  }
+}
+
+bool Result::append_to(rows::Builder& builder) {
+  if (!fetch()) return false;
+  for (std::size_t column = 0; column < fields_.size(); ++column) {
+    builder.append(column, fields_[column].cells, fields_[column].encoding());
+  }
+  return true;
+}
+
+Cell Result::text(std::size_t row, std::size_t column) const {
+  const rows::CellView& cell = fields_[column].cells[row];
+  if (!cell) return std::nullopt;
+  if (fields_[column].terminator() > 0) return rows::canonical(columns_[column], *cell);
+  if (fields_[column].c_type == SQL_C_BINARY) return rows::to_hex(*cell);
+  double number = 0;
+  std::memcpy(&number, cell->data(), sizeof number);
+  return columns_[column].length == 32 ? rows::float_text(static_cast<float>(number)) : rows::float_text(number);
+}
+
+Rows Result::read_all(std::size_t most_rows) {
+  Rows all;
+  while (all.size() < most_rows && fetch()) {
+    for (std::size_t row = 0; row < row_count_ && all.size() < most_rows; ++row) {
+      Row& cells = all.emplace_back();
+      for (std::size_t column = 0; column < fields_.size(); ++column) cells.push_back(text(row, column));
+    }
+  }
+  return all;
+}
+
+}  // namespace sluice::odbc

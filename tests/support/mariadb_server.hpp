@@ -1,0 +1,15 @@
+#pragma once
+
+#include <sluice/sdk/options.hpp>
+
+#include "tests/support/server_script.hpp"
+
+namespace sluice::testing {
+
+/// For the odbc adapter, without `dialect`. The server is private, and starts on first use.
+inline Options mariadb_login() {
+  static const ServerScript server{"mariadb_server"};
+  return {{{"host", "127.0.0.1"}, {"port", server.port()}, {"user", "sluice"}, {"password", server.password()}}};
+}
+
+}  // namespace sluice::testing
