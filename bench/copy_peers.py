@@ -5,7 +5,7 @@ import sys
 import duckdb
 
 QUERY = "SELECT * FROM parts"
-CHECK = "SELECT count(*), sum(id), sum(price)::DECIMAL(20, 2), sum(length(name)) FROM {}"
+CHECK = "SELECT count(*), sum(id), sum(price::DECIMAL(12, 2)), sum(length(name)) FROM {}"
 
 
 def main(tool: str, database: str, argument: str) -> None:
@@ -13,11 +13,20 @@ def main(tool: str, database: str, argument: str) -> None:
     if tool == "check":
         print(*target.execute(CHECK.format(argument)).fetchall()[0], sep="|")
         return
+    if tool == "csv":
+        target.table("parts").write_csv(argument, header=False)
+        return
     if tool == "arrow-odbc":
         import arrow_odbc
 
         reader = arrow_odbc.read_arrow_batches_from_odbc(QUERY, argument, batch_size=10_000)
         target.register("source", reader.into_pyarrow_record_batch_reader())
+    elif tool == "adbc":
+        from adbc_driver_postgresql import dbapi
+
+        cursor = dbapi.connect(argument, autocommit=True).cursor()
+        cursor.execute(QUERY)
+        target.register("source", cursor.fetch_record_batch())
     else:
         import connectorx
 

@@ -19,3 +19,7 @@ install(FILES "${PROJECT_BINARY_DIR}/share/sluice/zoneinfo/tzdata.zi" DESTINATIO
 
 install(DIRECTORY docs DESTINATION share/doc/sluice)
 install(FILES README.md CONTRIBUTING.md LICENSE DESTINATION share/doc/sluice OPTIONAL)
+# What the manual links to.
+install(DIRECTORY config DESTINATION share/doc/sluice PATTERN target EXCLUDE PATTERN *.duckdb* EXCLUDE)
+install(DIRECTORY plugin-api/example plugin-api/include DESTINATION share/doc/sluice/plugin-api)
+install(DIRECTORY plugins/odbc/dialects DESTINATION share/doc/sluice/plugins/odbc)

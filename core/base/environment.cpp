@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include <sluice/sdk/text.hpp>
 
@@ -76,6 +77,12 @@ std::optional<std::string> read_environment(const std::string& name) {
   std::optional<std::string> value = environment_variable(name);
   if (value && is_secret_variable(name)) remember_secret(*value);
   return value;
+}
+
+void add_system_odbc_folders() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread is running
+  ::setenv("LTDL_LIBRARY_PATH", "/usr/lib/x86_64-linux-gnu/odbc:/usr/lib/aarch64-linux-gnu/odbc:/usr/lib64/unixODBC",
+           0);
 }
 
 void expand_environment(Setting& setting) {

@@ -14,6 +14,10 @@ bool is_secret_variable(std::string_view name);
 /// An environment variable, remembered as a secret if its name says that it is one.
 std::optional<std::string> read_environment(const std::string& name);
 
+/// Debian registers ODBC drivers by a bare file name, in a folder that only its own unixODBC knows. Call this before
+/// any thread starts.
+void add_system_odbc_folders();
+
 /// Fills in `${NAME}` and `${NAME:-default}` in every text of the setting. Errors never repeat the text.
 void expand_environment(Setting& setting);
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/base/environment.hpp"
 #include "core/base/files.hpp"
 #include "core/base/log.hpp"
 #include "core/cli/cli.hpp"
@@ -50,6 +51,7 @@ bool result_was_lost() {
 int main(int argc, char** argv) {
   // A closed pipe or socket must be an error that the writer sees, not the end of a run.
   std::signal(SIGPIPE, SIG_IGN);
+  sluice::add_system_odbc_folders();
   sluice::Console console{std::cout, std::cerr};
   if (::isatty(STDERR_FILENO) != 0 && sluice::environment_variable("TERM") != "dumb")
     console.columns = terminal_columns;

@@ -86,7 +86,14 @@ void checksums_are_grouped_by_time(Fixture& fixture) {
            {{.name = "at_time", .kind = TypeKind::date}, 0, {"2024-03-01", "2024-03-02", "2024-03-02", "2024-03-03"}},
            {number, 86'400'000, {"1709337599999", "1709337600000", "1709423999999", "1709424000000"}},
            {text_column("at_time"), 8, {"2024030123", "2024030200", "2024030223", "2024030300"}}}) {
-    const ScratchTable table = fixture.create({time});
+    ScratchTable table;
+    try {
+      table = fixture.create({time});
+    } catch (const Error& error) {
+      // An adapter may have no zoned type, which the checks of types report.
+      if (time.kind != TypeKind::timestamp_tz || !error.statement.empty()) throw;
+      continue;
+    }
     for (const std::string& value : values) fixture.insert(table, {{value}});
     std::map<Cell, std::string> counts;
     for (const Row& row : session.fetch(session.checksums_sql(

@@ -14,7 +14,7 @@
 namespace sluice::generic {
 namespace {
 
-/// Fills the connection's keys into the attributes' patterns.
+/// Adds the connection's own keys, and caution about a driver that could be any.
 odbc::Profile with_login(odbc::Profile profile, const Options& options) {
   if (profile.attributes.empty())
     profile.attributes = {
@@ -26,6 +26,7 @@ odbc::Profile with_login(odbc::Profile profile, const Options& options) {
                                  {"database", options.text("database")}};
   for (Option& each : profile.attributes) each.value = fill(each.value, keys);
   for (Option& each : profile.pinned) each.value = fill(each.value, keys);
+  profile.trusts_blocks = false;
   std::ranges::move(options.list("setup"), std::back_inserter(profile.setup));
   return profile;
 }

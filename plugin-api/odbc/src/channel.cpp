@@ -126,7 +126,7 @@ Channel::Channel(Profile profile, const Options& options)
   constexpr SQLUINTEGER needed = SQL_GD_BLOCK | SQL_GD_BOUND;
   SQLUINTEGER extensions = 0;
   SQLGetInfo(handle(), SQL_GETDATA_EXTENSIONS, &extensions, sizeof extensions, nullptr);
-  rereads_in_blocks_ = (extensions & needed) == needed;
+  rereads_in_blocks_ = profile_.trusts_blocks && (extensions & needed) == needed;
 }
 
 Channel::~Channel() {

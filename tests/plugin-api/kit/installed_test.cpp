@@ -1,6 +1,7 @@
 // Sluice as `./dev package` and `./dev install` leave it, moved elsewhere, and run with an empty environment.
 
 #include <fstream>
+#include <regex>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
@@ -66,8 +67,7 @@ TEST_CASE("installing replaces an older Sluice, keeps other files, and works thr
 
 TEST_CASE("an installed Sluice loads nothing from the build or its environment") {
   // `adapters` loads every plugin, and the loader then names each file that it tries.
-  const std::string tried = sluice_in(prefix(), "adapters", "LD_DEBUG=libs") +
-                            shell("env -i ldd " + word(prefix() / "lib/sluice/runtime/psqlodbcw.so"));
+  const std::string tried = sluice_in(prefix(), "adapters", "LD_DEBUG=libs");
   for (const std::string bundled : {"libduckdb.so", "libstdc++.so", "libpq.so"}) CHECK(tried.contains(bundled));
   CHECK_FALSE(tried.contains("not found"));
   CHECK_FALSE(tried.contains(tools::environment));
@@ -77,20 +77,71 @@ TEST_CASE("an installed Sluice loads nothing from the build or its environment")
             .empty());
 }
 
-TEST_CASE("an installed Sluice reaches PostgreSQL through the bundled driver") {
+TEST_CASE("an installed Sluice reaches PostgreSQL through the bundled libpq") {
   const TempDir project;
   project.write("sluice.toml", "[project]\nname = 'p'\n[connections.pg]\nschema = 'analytics'\n" +
                                    PostgresServer::instance().create_database().keys());
   const std::string traced = sluice_in(project.path(), "debug", "LD_DEBUG=libs");
   CHECK(traced.contains("All checks passed"));
-  CHECK(traced.contains("runtime/psqlodbc"));
+  CHECK(traced.contains("runtime/libpq"));
   CHECK_FALSE(traced.contains(tools::environment));
 }
 
 TEST_CASE("what is bundled is listed with its licence") {
   CHECK_THAT(
       shell("cat " + word(prefix() / "share/doc/sluice/licenses/INDEX.txt")),
-      ContainsSubstring("\nlibduckdb ") && ContainsSubstring("\npsqlodbc ") && ContainsSubstring("\ntomlplusplus "));
+      ContainsSubstring("\nlibduckdb ") && ContainsSubstring("\nlibpq ") && ContainsSubstring("\ntomlplusplus "));
+}
+
+TEST_CASE("every link in the installed manual leads to a file") {
+  const std::regex link{R"(\]\(([^):#]+)(#[^)]*)?\))"};
+  int links = 0;
+  for (const fs::directory_entry& file : fs::recursive_directory_iterator{prefix() / "share/doc/sluice"}) {
+    if (file.path().extension() != ".md" || file.path().string().contains("/licenses/")) continue;
+    const std::string text = shell("cat " + word(file.path()));
+    for (std::sregex_iterator found{text.begin(), text.end(), link}; found != std::sregex_iterator{};
+         ++found, ++links) {
+      CAPTURE(file.path(), found->str());
+      CHECK(fs::exists(file.path().parent_path() / found->str(1)));
+    }
+  }
+  CHECK(links > 100);
+}
+
+TEST_CASE("an adapter on the installed ODBC layer loads with no path to any library") {
+  const TempDir project;
+  project.write(
+      "source/CMakeLists.txt",
+      "cmake_minimum_required(VERSION 3.25)\nproject(mine CXX)\nfind_package(sluice REQUIRED COMPONENTS odbc)\n"
+      "sluice_add_adapter(mine mine.cpp)\ntarget_link_libraries(sluice_adapter_mine PRIVATE sluice::odbc)\n");
+  project.write("source/mine.cpp", R"(
+    #include <sluice/odbc/connection.hpp>
+    #include <sluice/sdk/adapter.hpp>
+    using namespace sluice;
+    struct Mine : Dialect {
+      std::string now_ms() const override { return "0"; }
+      std::vector<Table> list_tables(Connection&, const Relation&) const override { return {}; }
+      Table describe_table(Connection&, const Relation&) const override { return {}; }
+    };
+    extern "C" const SluiceAdapter* sluice_adapter_entry(int32_t) {
+      return export_adapter([] {
+        return Adapter{.name = "mine",
+                       .connect = [](const Options& keys) {
+                         return std::make_unique<odbc::Connection>(odbc::Profile{.driver = {.advice = "install mine"}}, keys);
+                       },
+                       .dialect = [](const Options&) { return std::make_unique<Mine>(); }};
+      });
+    })");
+  shell(
+      formatted("cd {0} && {1} -S source -B build -G Ninja -DCMAKE_MAKE_PROGRAM={2} -DCMAKE_CXX_COMPILER={3} "
+                "-DCMAKE_SKIP_RPATH=ON -DCMAKE_PREFIX_PATH={4}\\;{5} && {1} --build build",
+                word(project.path()), word(tools::cmake), word(tools::ninja), word(tools::compiler), word(prefix()),
+                word(tools::environment)));
+  project.write("sluice.toml",
+                "[project]\nname = 'p'\nplugin_dirs = ['build']\n[connections.c]\nadapter = 'mine'\nschema = 's'\n");
+  const std::string traced = sluice_in(project.path(), "debug || true", "LD_DEBUG=files");
+  CHECK(traced.contains("install mine"));
+  CHECK(traced.contains("runtime/libarrow"));
 }
 
 TEST_CASE("the bundled time zone rules are used unless the host's are newer, or TZDIR names others") {

@@ -40,7 +40,13 @@ TEST_CASE("a password may hold any character that means something in a connectio
   CHECK(text_of(*project.open({{"user", user}, {"password", password}}), "SELECT current_user") == user);
 }
 
-TEST_CASE("the odbc table reaches the driver") {
+TEST_CASE("a user's name cannot choose the database") {
+  const OnPostgres project;
+  CHECK_THAT(error_of([&] { (void)project.open({{"user", "sluice dbname=postgres"}}); }).what(),
+             ContainsSubstring("user \"sluice dbname=postgres\""));
+}
+
+TEST_CASE("the odbc table reaches libpq") {
   const OnPostgres project;
   CHECK(text_of(*project.open({{"odbc.pqopt", "options='-c search_path=a;b'"}}),
                 "SELECT current_setting('search_path')") == "a;b");
@@ -59,19 +65,15 @@ TEST_CASE("a refused login is fatal, and an error never repeats the password") {
   CHECK(error_of([&] { (void)project.open({{"sslmode", "require"}}); }).kind == ErrorKind::fatal);
 }
 
-TEST_CASE("a wrong key is named, and a missing driver says what to install") {
+TEST_CASE("a wrong key is named") {
   const OnPostgres project;
   const auto [key, value, words] = GENERATE(table<std::string, std::string, std::string>({
-      {"driver", "No Such Driver", "install psqlODBC"},
-      {"driver", "/nowhere/psqlodbca.so", "install psqlODBC"},
       {"dsn", "no_such_source", "odbc.ini"},
       {"host", "", "required"},
-      {"user", "sluice;Database=postgres", "semicolon"},
       {"port", "65536", "65535"},
       {"sslmode", "on", "verify-full"},
-      {"odbc.a;b", "1", "connection string"},
+      {"odbc.pqopt", "no such thing", "libpq cannot read"},
       {"odbc.Driver", "x", "outside the odbc table"},
-      {"odbc.lfconversion", "1", "must stay 0"},
   }));
   const Error error = error_of([&] { (void)project.open({{key, value}}); });
   CHECK(error.kind == ErrorKind::config);
@@ -79,14 +81,16 @@ TEST_CASE("a wrong key is named, and a missing driver says what to install") {
   CHECK_THAT(error.what(), ContainsSubstring(words));
 }
 
-TEST_CASE("a data source, or a registered driver, can stand in for the bundled one") {
+TEST_CASE("a connection that names a data source or a driver still works") {
   OnPostgres project;
-  const std::string driver = GENERATE("psqlodbca.so", "psqlodbcw.so");
-  const std::string through = GENERATE("dsn = 'our erp'", "driver = 'My Own'");
-  const std::string file = std::filesystem::path{SLUICE_ODBC_LIBRARY}.replace_filename(driver);
-  project.folder().write("odbcinst.ini", formatted("[My Own]\nDriver = {}\n", file));
-  project.folder().write("odbc.ini", "[our erp]\nDriver = My Own\nUseDeclareFetch = 1\nLFConversion = 1\n");
-  project.configure(formatted("[connections.other]\n{}schema = 'public'\n{}", project.database.keys(), through));
+  const std::string keys = GENERATE(true, false) ? "adapter = 'postgres'\ndsn = 'our erp'\n"
+                                                 : project.database.keys() + "driver = 'PostgreSQL Unicode'\n";
+  const Options login = project.database.options();
+  project.folder().write("odbc.ini",
+                         formatted("[our erp]\nDriver = PostgreSQL Unicode\nLFConversion = 1\nServername = "
+                                   "127.0.0.1\nPort = {}\nDatabase = {}\nUsername = sluice\nPassword = {}\n",
+                                   login.text("port"), login.text("database"), login.text("password")));
+  project.configure("[connections.other]\nschema = 'public'\n" + keys);
   project.model("m", "{{ config(materialized='table') }} select E'é€😀\\n' as \"ü😀\"");
 
   // NOLINTBEGIN(concurrency-mt-unsafe): no other thread is running

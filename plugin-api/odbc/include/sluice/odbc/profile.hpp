@@ -101,6 +101,9 @@ struct Profile {
   /// Whether the driver may rewrite ODBC's escapes, such as {d '2024-01-31'}.
   bool scans_for_escapes = false;
 
+  /// Whether to believe a driver that offers to go back for a long value in a block of rows. MariaDB's cannot.
+  bool trusts_blocks = true;
+
   /// Asked about each record of a failure in turn, until it gives a kind other than `fatal`.
   std::function<ErrorKind(const Diagnostic&)> classify = standard_kind;
   /// Zoned timestamps are fetched as text, and are in UTC where that text has no offset.

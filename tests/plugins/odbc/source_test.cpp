@@ -1,0 +1,101 @@
+// The odbc adapter with no dialect, reading SQLite and MariaDB through their own drivers.
+
+#include <cstdlib>
+
+#include <sqlite3.h>
+
+#include "tests/plugins/odbc/on_mariadb.hpp"
+
+namespace sluice::testing {
+namespace {
+
+/// The recipe `r` copies the SQLite table `t` into DuckDB.
+class FromSqlite : public TestProject {
+ public:
+  explicit FromSqlite(const std::string& source_keys, const std::string& recipe_keys = "") {
+    add_system_odbc_folders();
+    configure(
+        formatted("[connections.lite]\nadapter = 'odbc'\ndriver = 'SQLite3'\ndatabase = "
+                  "'{}'\n[sources.main.t]\nconnection = 'lite'\n{}\n[recipes.r]\nsource = 'main.t'\n{}\n",
+                  file(), source_keys, recipe_keys));
+    change(R"(CREATE TABLE t (id INTEGER, kind VARCHAR(3) COLLATE NOCASE, day DATE, "odd name" REAL, bytes BLOB);
+              INSERT INTO t VALUES (1, 'kit', '2024-01-01', 0.5, x'00ff'), (9007199254740993, 'KIT', '2024-01-02', NULL, NULL), (3, 'Zürich 🙂', '2024-01-03', -1e300, x'27'))");
+  }
+
+  [[nodiscard]] std::string file() const { return folder().path() / "lite.db"; }
+  void change(const std::string& statements) const {
+    sqlite3* database = nullptr;
+    sqlite3_open(file().c_str(), &database);
+    const int result = sqlite3_exec(database, statements.c_str(), nullptr, nullptr, nullptr);
+    sqlite3_close(database);
+    REQUIRE(result == SQLITE_OK);
+  }
+  std::string rows() { return read("SELECT * FROM analytics.r ORDER BY day"); }
+};
+
+constexpr const char* sqlite_rows =
+    "1,kit,2024-01-01,0.5,00ff 9007199254740993,KIT,2024-01-02,NULL,NULL 3,Zürich 🙂,2024-01-03,-1e+300,27";
+
+}  // namespace
+
+TEST_CASE("SQLite is a source by its driver alone, with any key") {
+  const std::string key = GENERATE("", "partition_key = 'kind'", "partition_key = 'id'", "partition_key = 'day'");
+  CAPTURE(key);
+  FromSqlite project{key};
+  project.succeed("debug");
+  project.succeed("run");
+  CHECK(project.rows() == sqlite_rows);
+  project.change("DELETE FROM t WHERE id = 1");
+  project.succeed("run");
+  CHECK(project.read("SELECT count(*) FROM analytics.r") == "2");
+  project.succeed("verify");
+}
+
+TEST_CASE("SQLite is copied in windows") {
+  FromSqlite project{"event_time = 'day'", "batch_size = 'day'\nbegin = 2024-01-01\nend = 2024-01-04"};
+  project.succeed("run");
+  CHECK(project.rows() == sqlite_rows);
+  project.change("UPDATE t SET id = 7");
+  project.succeed("run --event-time-start 2024-01-02 --event-time-end 2024-01-03");
+  CHECK(project.read("SELECT id FROM analytics.r ORDER BY day") == "1 7 3");
+}
+
+TEST_CASE("a data source's name is enough") {
+  FromSqlite project{""};
+  project.folder().write("user.ini", formatted("[our file]\nDriver = SQLite3\nDatabase = {}\n", project.file()));
+  project.configure(
+      "[connections.named]\nadapter = 'odbc'\ndsn = 'our file'\n[sources.named.t]\nconnection = 'named'\nschema = "
+      "'main'\n[recipes.again]\nsource = 'named.t'");
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread is running
+  ::setenv("ODBCINI", (project.folder().path() / "user.ini").c_str(), 1);
+  Process run = project.spawn("run --select again");
+  ::unsetenv("ODBCINI");
+  // NOLINTEND(concurrency-mt-unsafe)
+  CHECK(run.wait().exit == 0);
+  CHECK(project.read("SELECT * FROM analytics.again ORDER BY day") == sqlite_rows);
+}
+
+TEST_CASE("what needs a dialect says so, and a value that is not of its column's type fails by name") {
+  FromSqlite project{"partition_key = 'kind'"};
+  project.succeed("run");
+  CHECK(project.sluice("run --partition kit").says("needs the connection's `dialect`"));
+  project.change("UPDATE t SET id = 'seven' WHERE id = 3");
+  CHECK(project.sluice("run").says("column id"));
+  CHECK(project.rows() == sqlite_rows);
+  project.configure(formatted(
+      "[connections.written]\nadapter = 'odbc'\ndriver = 'SQLite3'\nschema = 'main'\ndatabase = '{}'", project.file()));
+  CHECK(project.sluice("run --target written").says("`dialect` is required to write"));
+}
+
+TEST_CASE("MariaDB is a source without its dialect too") {
+  OnMariaDb project;
+  project.configure(
+      formatted("[connections.bare]\ndriver = 'MariaDB Unicode'\n{}[sources.bare.events]\nconnection = 'bare'\nschema "
+                "= 'raw'\nevent_time = 'ts'\npartition_key = 'kind'\n"
+                "[recipes.r]\nsource = 'bare.events'\nbatch_size = 'day'\nbegin = 2024-01-01\nend = 2024-01-04",
+                mariadb_keys()));
+  project.succeed("run");
+  CHECK(project.read("SELECT * FROM analytics.r ORDER BY id") == project.read("SELECT * FROM raw.events ORDER BY id"));
+}
+
+}  // namespace sluice::testing
