@@ -99,6 +99,14 @@ def changes() -> str:
     return table(["Benchmark", "Figure", "Result"], rows)
 
 
+def copy() -> str:
+    figures = saved.load("copy")
+    times = [name for name, figure in figures.items() if figure.unit == "s"]
+    columns = ("", ": over the floor", ": peak memory")
+    rows = [[*name.split(": "), *(cell(figures.get(name + column)) for column in columns)] for name in times]
+    return table(["Rows", "Tool", "Time", "Over the floor", "Peak memory"], rows)
+
+
 def dbt_plugin() -> str:
     return table(["Figure", "Result"], [row[1:] for row in listed("dbt-plugin")])
 
@@ -140,6 +148,7 @@ TABLES: dict[str, Callable[[], str]] = {
     "grid-duckdb": partial(grid_table, "grid-duckdb"),
     "grid-locks": partial(grid_table, "grid-locks"),
     "scaling": scaling,
+    "copy": copy,
 }
 
 

@@ -65,10 +65,12 @@ std::vector<std::string> finer_bounds(const Column& column, const std::vector<Hi
     if (!is_crowded(cell)) continue;
     constexpr double far = 4e9;
     const double low = position_of(column, cell.first, -far);
-    const double step = (position_of(column, cell.last, std::max(low, 0.0) + far) / static_cast<double>(parts)) -
-                        (low / static_cast<double>(parts));
+    const double high = position_of(column, cell.last, std::max(low, 0.0) + far);
+    // Amounts and sizes span many powers of ten, and most are small.
+    const bool by_ratio = !is_time(column) && high > 1e6 * std::max(std::abs(low), 1.0);
     for (std::size_t part = 1; part < parts; ++part) {
-      std::string bound = value_at(column, low + (step * static_cast<double>(part)));
+      const double share = static_cast<double>(part) / static_cast<double>(parts);
+      std::string bound = value_at(column, by_ratio ? std::sinh(std::lerp(std::asinh(low), std::asinh(high), share)) : std::lerp(low, high, share));
       if (bound != bounds.back()) bounds.push_back(std::move(bound));
     }
   }

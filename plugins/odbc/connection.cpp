@@ -33,9 +33,9 @@ odbc::Profile with_login(odbc::Profile profile, const Options& options) {
 
 class SourceConnection final : public odbc::Connection {
  public:
-  explicit SourceConnection(const Options& options)
+  SourceConnection(const Options& options, bool wide_calls)
       : odbc::Connection{with_login({.driver = {.advice = "install the database's ODBC driver"},
-                                     .wide_calls = options.flag("wide_calls", true),
+                                     .wide_calls = wide_calls,
                                      .scans_for_escapes = true,
                                      .column = source_column},
                                     options),
@@ -54,17 +54,19 @@ class SourceConnection final : public odbc::Connection {
     SQLGetInfo(channel().handle(), SQL_IDENTIFIER_CASE, &letter_case, sizeof letter_case, nullptr);
     const Folding lower_or_none = letter_case == SQL_IC_LOWER ? Folding::lower : Folding::none;
     return {std::string{trim(quote.data())}, letter_case == SQL_IC_UPPER ? Folding::upper : lower_or_none,
-            backslash_escapes()};
+            answer_to(R"(SELECT '\\')") == "\\", channel().profile().wide_calls};
   }
 
+  bool garbles_text() { return answer_to("SELECT 'ü'").value_or("ü") != "ü"; }
+
  private:
-  bool backslash_escapes() {
+  /// Nothing if the database insists on FROM.
+  Cell answer_to(const std::string& query) {
     try {
-      return fetch(R"(SELECT '\\')") == Rows{{"\\"}};
+      return fetch(query).at(0).at(0);
     } catch (const Error& error) {
-      // Those that insist on FROM follow the standard here too.
       if (error.kind != ErrorKind::fatal) throw;
-      return false;
+      return std::nullopt;
     }
   }
 };
@@ -118,12 +120,20 @@ void check_is_source(const Options& options) {
   }
 }
 
+// For a driver that has only narrow calls, unixODBC converts wide ones, and not to UTF-8.
+SourceTraits learn_traits(const Options& options) {
+  SourceConnection first{options, options.flag("wide_calls", true)};
+  if (options.find("wide_calls") || !first.garbles_text()) return first.traits();
+  SourceConnection narrow{options, false};
+  return (narrow.garbles_text() ? first : narrow).traits();
+}
+
 SourceTraits traits_of(const Options& options) {
   static std::mutex mutex;
   static std::vector<std::pair<Options, SourceTraits>> known;
   const std::scoped_lock lock{mutex};
   const auto found = std::ranges::find(known, options, [](const auto& each) { return each.first; });
-  return found != known.end() ? found->second : known.emplace_back(options, SourceConnection{options}.traits()).second;
+  return found != known.end() ? found->second : known.emplace_back(options, learn_traits(options)).second;
 }
 
 }  // namespace
@@ -131,7 +141,7 @@ SourceTraits traits_of(const Options& options) {
 std::unique_ptr<Connection> connect(const Options& options) {
   if (auto file = read_dialect(options))
     return std::make_unique<FileConnection>(std::make_shared<const FileDialect>(*std::move(file)), options);
-  return std::make_unique<SourceConnection>(options);
+  return std::make_unique<SourceConnection>(options, traits_of(options).wide_calls);
 }
 
 std::unique_ptr<Dialect> make_dialect(const Options& options) {

@@ -11,6 +11,7 @@ struct SourceTraits {
   std::string name_quote;  ///< Empty if names cannot be quoted.
   Folding folding = Folding::none;
   bool backslash_escapes = false;
+  bool wide_calls = true;
 };
 
 /// Enough to read a database of which nothing is known: SQL-92, and ODBC's escapes for dates and times.

@@ -68,7 +68,7 @@ Value checked(arrow::Result<Value> result) {
 
 class TempFolder {
  public:
-  TempFolder() : path_{fs::temp_directory_path() / "sluice-XXXXXX"} {
+  TempFolder() : path_{fs::temp_directory_path() / "sluice_XXXXXX"} {
     if (::mkdtemp(path_.data()) == nullptr) check(arrow::Status::IOError("cannot make ", path_));
   }
   TempFolder(const TempFolder&) = delete;
@@ -100,6 +100,15 @@ std::unique_ptr<RowStream> as_stored(rows::Reader& reader, const std::vector<Col
     for (const Column& column : columns) row.push_back(rows::text_for(column, reader, row.size()));
     return row;
   });
+}
+
+/// A folder of the load's own keeps out the files of one that failed. Those go when the table does.
+std::string stage_path(const Dialect& dialect, const Relation& table, const std::string& folder) {
+  const auto is_plain = [&](const std::string& name) { return name.empty() || (is_plain_identifier(name) && name == dialect.fold(name)); };
+  const std::string schema = dialect.relation(table.sibling(""));
+  const std::string name = dialect.exact(table.name);
+  if (is_plain(dialect.exact(table.catalog)) && is_plain(dialect.exact(table.schema)) && is_plain(name)) return formatted("@{}.%{}/{}/", schema, name, folder);
+  return dialect.text_literal(formatted("@{}.%{}/{}/", schema, dialect.quote(name), folder));
 }
 
 /// Writes `batch` and those after it until the file is full, leaves the next in `batch`, and returns the rows.
@@ -134,9 +143,7 @@ std::int64_t load_parquet(Connection& connection, const Dialect& dialect, const 
   rows::check_column_count(reader, dialect.relation(table), columns);
   const auto stored = as_stored(reader, columns);
   const TempFolder folder;
-  // A path of its own keeps out the files of a load that failed. They go when the table does.
-  const std::string stage = dialect.text_literal(formatted(
-      "@{}.%{}/{}/", dialect.relation(table.sibling("")), dialect.name(table.name), folder.path().filename().string()));
+  const std::string stage = stage_path(dialect, table, folder.path().filename());
 
   std::int64_t written = 0;
   for (Owned<ArrowArray> batch = stored->next(); batch;) {

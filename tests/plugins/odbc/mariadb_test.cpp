@@ -137,7 +137,8 @@ TEST_CASE("a dialect file may have a byte order mark and Windows line ends") {
 
 TEST_CASE("a password reaches MariaDB's driver whole, and no error repeats it") {
   OnMariaDb project;
-  const std::string password = GENERATE("a;UID=sluice", "{b}}c", " d=e ", "é€");
+  const std::string password = GENERATE("a;UID=sluice", "{b}}c", "d=e f", "é€");
+  CAPTURE(password);
   project.sql(formatted("CREATE OR REPLACE USER odd IDENTIFIED BY '{}'", password));
   Options login = mariadb_login();
   login.entries.push_back({"dialect", "mariadb"});

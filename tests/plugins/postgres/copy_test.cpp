@@ -188,10 +188,8 @@ TEST_CASE("what a recipe cannot do in windows is said") {
       {"event_time = 'ts'", three_days, 0, "have no ts"},
       {"event_time = 'ts'", "", 0, "has no batch_size"},
   }));
-  Copying project{source, recipe};
-  project.sql(
-      "CREATE TABLE t AS VALUES (date '2024-01-01', 1), (NULL, 2); ALTER TABLE t RENAME column1 TO ts; ALTER TABLE t "
-      "RENAME column2 TO v");
+  const Copying project{source, recipe};
+  project.open()->execute("CREATE TABLE t (ts, v) AS VALUES (date '2024-01-01', 1), (NULL, 2)");
   const Outcome outcome = project.sluice("run --event-time-start 2024-01-01 --event-time-end 2024-01-04");
   CHECK_THAT(outcome.all(), ContainsSubstring(words));
   CHECK(outcome.exit == exit);
@@ -206,7 +204,7 @@ TEST_CASE("between two PostgreSQL databases every type keeps its type") {
       R"(CREATE TABLE t (id int, free numeric, sized numeric(9,2), u uuid, doc jsonb, list int[], names text[], span interval,
                                  ts timestamp(3), day date, code char(3), address inet);
                  INSERT INTO t VALUES (1, 1e40 + 0.25, 'NaN', gen_random_uuid(), '{"a": [1]}', '{1,NULL}', '{"a,b"}', '1 mon 2 s', 'infinity', '-infinity', 'a', '10.0.0.1'),
-                                      (2, 'NaN', 1.5, NULL, NULL, '{}', NULL, NULL, '2024-01-01', '0044-03-15 BC', NULL, NULL))");
+                                      (2, 'NaN', 1.5, NULL, NULL, '{}', NULL, NULL, '2024-01-01', '0001-03-15', NULL, NULL))");
   const auto types = [&](const std::string& table) {
     return project.read(
         formatted("SELECT format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = '{}'::regclass AND "

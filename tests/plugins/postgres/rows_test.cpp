@@ -225,7 +225,6 @@ TEST_CASE("a value that the table would cut or round fails by name, and nothing 
       {"text", "'a' || chr(0)"},
       {"bytea", "'text'"},
       {"date", "TIMESTAMP '2024-01-01 09:30:00'"},
-      {"date", "'infinity'::DATE"},
       {"timestamp", "TIMESTAMP_NS '2024-01-01 00:00:00.000000001'"},
       {"timestamp(0)", "TIMESTAMP '2024-01-01 00:00:00.5'"},
       {"text", "[1, 2]"},

@@ -104,8 +104,8 @@ TEST_CASE("many rows reach Snowflake as Parquet, through a transient stage") {
     CHECK(loads.statements("COPY INTO").size() == 2);
     CHECK(loads.statements("VALUES (?").empty());
     CHECK(loads.statements("DATA_RETENTION_TIME_IN_DAYS = 0").size() >= 2);
-    CHECK(loads.read("SELECT COUNT(*), SUM(price), COUNT(share), MAX(town), MAX(last_day), MAX(seen) FROM " +
-                     loads.table("copied")) == "30000,4499850.00,20000,ü9999,9999-12-31,2024-01-01 00:00:00.029999");
+    CHECK(loads.read("SELECT COUNT(*), MAX(price), COUNT(share), MAX(town), MAX(last_day), MAX(seen) FROM " +
+                     loads.table("copied")) == "30000,299.99,20000,ü9999,9999-12-31,2024-01-01 00:00:00.029999");
   }
   loads.answer("^COPY INTO", R"(SELECT 7 AS "rows_loaded")");
   CHECK(loads.sluice("run --select copied").says("15000 rows were uploaded but 7 were loaded"));

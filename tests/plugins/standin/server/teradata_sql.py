@@ -39,6 +39,7 @@ class Dialect(Teradata):
     """Tells apart the types that sqlglot merges or lacks."""
 
     class Tokenizer(Teradata.Tokenizer):
+        NESTED_COMMENTS = False
         KEYWORDS = Teradata.Tokenizer.KEYWORDS | {
             "BYTEINT": TokenType.TINYINT,
             "VARBYTE": TokenType.VARBINARY,
