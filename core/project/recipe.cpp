@@ -23,6 +23,12 @@ bool has_any(const std::vector<std::string>& names, const std::vector<std::strin
   return std::ranges::any_of(wanted, [&](const std::string& name) { return has_name(names, name); });
 }
 
+/// Whether the step is a query of its input, or has one within an expression.
+bool has_query(const RecipeStep& step) {
+  return step.kind == Kind::sql || mentions(step.sql, "input") ||
+         (step.kind == Kind::group && mentions(join(step.values, " "), "input"));
+}
+
 /// Why rows from different partitions could meet in the step; empty if they cannot. `key` is empty once it is lost.
 std::string why_all_rows(const RecipeStep& step, const std::vector<std::string>& key) {
   switch (step.kind) {
@@ -76,10 +82,7 @@ const std::vector<std::string>& RecipeStep::written() const {
 
 std::vector<std::string> trace_partition_key(Recipe& recipe) {
   if (recipe.source_key.empty()) {
-    const auto takes_one_row = [](const RecipeStep& step) {
-      return step.kind != Kind::sql && why_all_rows(step, {}).empty();
-    };
-    recipe.scope = std::ranges::all_of(recipe.steps, takes_one_row) ? RecipeScope::key_changed : RecipeScope::all_rows;
+    recipe.scope = recipe.works_row_by_row() ? RecipeScope::key_changed : RecipeScope::all_rows;
     recipe.scope_reason = "the source has no partition_key, so the whole of it is copied";
     return {};
   }
@@ -101,8 +104,13 @@ std::vector<std::string> trace_partition_key(Recipe& recipe) {
   return key;
 }
 
+bool Recipe::works_row_by_row() const {
+  return std::ranges::none_of(
+      steps, [](const RecipeStep& step) { return has_query(step) || !why_all_rows(step, {}).empty(); });
+}
+
 bool Recipe::may_join_partitions() const {
-  return scope == RecipeScope::all_rows || !std::ranges::contains(steps, Kind::sql, &RecipeStep::kind);
+  return scope == RecipeScope::all_rows || std::ranges::none_of(steps, has_query);
 }
 
 std::string name_in_source(const Recipe& recipe, std::string name) {
@@ -118,7 +126,7 @@ std::string name_in_source(const Recipe& recipe, std::string name) {
 std::string trace_event_time(const Recipe& recipe) {
   std::vector<std::string> time{recipe.source_time};
   for (const RecipeStep& step : recipe.steps) {
-    const bool needs_other_windows = !why_all_rows(step, time).empty();
+    const bool needs_other_windows = has_query(step) || !why_all_rows(step, time).empty();
     time = key_after(step, std::move(time));
     if (!needs_other_windows && !time.empty()) continue;
     throw ConfigError{step.where, formatted("{} {}, so the recipe cannot be copied in windows; move the step to a "

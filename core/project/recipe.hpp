@@ -69,6 +69,8 @@ struct Recipe {
   RecipeScope scope = RecipeScope::partition;
   std::string scope_reason;  ///< Names the step that decided.
 
+  /// Whether what becomes of a row depends on no other.
+  [[nodiscard]] bool works_row_by_row() const;
   /// Whether it gives the same rows if it runs once over several partitions.
   [[nodiscard]] bool may_join_partitions() const;
 };

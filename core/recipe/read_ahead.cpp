@@ -8,7 +8,8 @@
 namespace sluice {
 namespace {
 
-constexpr std::size_t batches_ahead = 2;
+// Enough to keep the source busy while DuckDB compresses a group of rows.
+constexpr std::size_t batches_ahead = 6;
 
 class ReadAhead final : public RowStream {
  public:

@@ -6,6 +6,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/plan/columns.hpp"
+#include "core/recipe/in_passing.hpp"
 #include "core/recipe/pipeline.hpp"
 #include "core/recipe/read_ahead.hpp"
 #include "core/recipe/recipe_source.hpp"
@@ -158,12 +159,13 @@ class RecipeRows final : public JobSource {
  private:
   using Load = std::function<std::int64_t(std::unique_ptr<RowStream>)>;
 
+  [[nodiscard]] bool only_picks() const { return !pipeline_.passes_through().empty(); }
   // Within one connection a stream would need two sessions at once, and max_sessions may allow one.
   [[nodiscard]] bool streams_through() const {
-    return !pipeline_.passes_through().empty() && !buffered_ && &reader_ != &target_ && !reads_once_;
+    return (only_picks() || model_.recipe->works_row_by_row()) && !buffered_ && &reader_ != &target_ && !reads_once_;
   }
   [[nodiscard]] std::vector<std::string> columns_read() const {
-    return streams_through() ? pipeline_.passes_through() : column_names(pipeline_.reads());
+    return streams_through() && only_picks() ? pipeline_.passes_through() : column_names(pipeline_.reads());
   }
 
   /// A load that fails leaves no rows behind, so the bucket can be read again.
@@ -179,13 +181,16 @@ class RecipeRows final : public JobSource {
     read.counts.rows_read = rows;
   }
 
-  /// Sends the source's rows to the sink as they are.
+  /// Sends the rows to the sink as they arrive, and returns how many the source gave.
   std::int64_t pass_through(const JobRead& read, HashBucket bucket, const RowSink& sink) {
     // A stream can be read only once, so it is the reader's call that tries again.
     CallOptions once = read.call_options;
     once.repeatable = false;
     return pour_bucket(read, bucket, [&](std::unique_ptr<RowStream> rows) {
-      return target_.call(once, [&](Session& session) { return sink(session, std::move(rows)); });
+      std::int64_t rows_read = 0;
+      if (!only_picks()) rows = prepare_in_passing(duckdb_, pipeline_, std::move(rows), rows_read);
+      const std::int64_t taken = target_.call(once, [&](Session& session) { return sink(session, std::move(rows)); });
+      return only_picks() ? taken : rows_read;
     });
   }
 

@@ -70,7 +70,8 @@ std::vector<std::string> finer_bounds(const Column& column, const std::vector<Hi
     const bool by_ratio = !is_time(column) && high > 1e6 * std::max(std::abs(low), 1.0);
     for (std::size_t part = 1; part < parts; ++part) {
       const double share = static_cast<double>(part) / static_cast<double>(parts);
-      std::string bound = value_at(column, by_ratio ? std::sinh(std::lerp(std::asinh(low), std::asinh(high), share)) : std::lerp(low, high, share));
+      std::string bound = value_at(column, by_ratio ? std::sinh(std::lerp(std::asinh(low), std::asinh(high), share))
+                                                    : std::lerp(low, high, share));
       if (bound != bounds.back()) bounds.push_back(std::move(bound));
     }
   }

@@ -104,10 +104,13 @@ std::unique_ptr<RowStream> as_stored(rows::Reader& reader, const std::vector<Col
 
 /// A folder of the load's own keeps out the files of one that failed. Those go when the table does.
 std::string stage_path(const Dialect& dialect, const Relation& table, const std::string& folder) {
-  const auto is_plain = [&](const std::string& name) { return name.empty() || (is_plain_identifier(name) && name == dialect.fold(name)); };
+  const auto is_plain = [&](const std::string& name) {
+    return name.empty() || (is_plain_identifier(name) && name == dialect.fold(name));
+  };
   const std::string schema = dialect.relation(table.sibling(""));
   const std::string name = dialect.exact(table.name);
-  if (is_plain(dialect.exact(table.catalog)) && is_plain(dialect.exact(table.schema)) && is_plain(name)) return formatted("@{}.%{}/{}/", schema, name, folder);
+  if (is_plain(dialect.exact(table.catalog)) && is_plain(dialect.exact(table.schema)) && is_plain(name))
+    return formatted("@{}.%{}/{}/", schema, name, folder);
   return dialect.text_literal(formatted("@{}.%{}/{}/", schema, dialect.quote(name), folder));
 }
 

@@ -124,6 +124,16 @@ TEST_CASE("a table with no key is read in balanced ranges, however its values ar
     CHECK(std::abs(batches[range].at("rows").get<int>() - 10'000) < 1'300);
 }
 
+TEST_CASE("steps see every row of a long copy, and a subquery sees them all at once") {
+  const auto [filter, left] = GENERATE(table<std::string, std::string>(
+      {{"id > 200000 or id = 1", "50001"}, {"id > (select max(id) - 3 from input)", "3"}}));
+  Copying project{"", formatted("steps = [{{ filter = '{}' }}]", filter)};
+  project.sql("CREATE TABLE t AS SELECT generate_series(1, 250000) AS id");
+  project.succeed("run");
+  CHECK(project.read("SELECT count(*) FROM analytics.r") == left);
+  CHECK(project.result_of("r").at("batches").at(0).at("rows_read") == 250'000);
+}
+
 TEST_CASE("a copy in ranges that failed starts again, and keeps the old rows meanwhile") {
   Copying project{"", "split_by = 'id'\nsteps = [{ cast = { v = 'INTEGER' } }]"};
   project.sql("CREATE TABLE t AS SELECT i AS id, '1' AS v FROM generate_series(1, 40000) i; CREATE INDEX ON t (id)");

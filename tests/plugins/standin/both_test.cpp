@@ -207,7 +207,8 @@ TEST_CASE("rows go from DuckDB to the warehouse and back unchanged") {
   };
   const Relation there{.schema = server.schema(), .name = "there"};
   CHECK(copy(*duck, "SELECT * FROM sent", *warehouse, there) == 6000);
-  CHECK(server.statements(adapter == "snowflake" ? "AUTO_COMPRESS" : "VALUES (?").size() > (adapter == "snowflake" ? 0 : 1));
+  CHECK(server.statements(adapter == "snowflake" ? "AUTO_COMPRESS" : "VALUES (?").size() >
+        (adapter == "snowflake" ? 0 : 1));
   CHECK(copy(*warehouse, warehouse->select_sql({.relation = there}), *duck, {.schema = "main", .name = "back"}) ==
         6000);
   CHECK(text_of(*duck, "SELECT count(*) FROM (FROM sent EXCEPT ALL FROM back)") == "0");
