@@ -21,7 +21,6 @@ sanitize() {
   rm -rf "$reports"
   mkdir "$reports"
   export ASAN_OPTIONS="$common:handle_abort=1:detect_stack_use_after_return=1"
-  export LSAN_OPTIONS="suppressions='$PWD/tests/support/leak.supp':print_suppressions=0"
   export UBSAN_OPTIONS="log_path='$reports/$kind':abort_on_error=1:print_stacktrace=1"
   export TSAN_OPTIONS="$common:second_deadlock_stack=1"
   run_tests "$folder" "${suites[@]}" "$@" || status=$?

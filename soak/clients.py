@@ -110,7 +110,7 @@ class MariaDb:
     )
 
     def __init__(self, port: int, password: str, lock_wait_seconds: int) -> None:
-        self.login = (HOST.encode(), USER.encode(), password.encode(), None, port, None, 0)
+        self.login = (HOST.encode(), USER.encode(), password.encode(), None, port, None, c_uint64(0))
         self.lock_wait_seconds = lock_wait_seconds
         self.handle = c_void_p()
 

@@ -31,9 +31,7 @@ class PreparedInPassing final : public RowStream {
  public:
   PreparedInPassing(LocalDuckDb& duckdb, const Pipeline& pipeline, std::unique_ptr<RowStream> source,
                     std::int64_t& rows_read)
-      : duckdb_{duckdb}, pipeline_{pipeline}, source_{std::move(source)}, rows_read_{rows_read} {
-    rows_read_ = 0;
-  }
+      : duckdb_{duckdb}, pipeline_{pipeline}, source_{std::move(source)}, rows_read_{rows_read} {}
 
   Owned<ArrowSchema> schema() override {
     Owned<ArrowSchema> schema;
@@ -44,7 +42,8 @@ class PreparedInPassing final : public RowStream {
   Owned<ArrowArray> next() override {
     while (ready_.empty() && !source_ended_) {
       const LocalDuckDb::Table table = duckdb_.new_table(pipeline_.reads());
-      rows_read_ += duckdb_.load(table.relation(), std::make_unique<FewBatches>(*source_, source_ended_));
+      rows_so_far_ += duckdb_.load(table.relation(), std::make_unique<FewBatches>(*source_, source_ended_));
+      if (source_ended_) rows_read_ = rows_so_far_;
       run_steps(table, [&](RowStream& rows) {
         while (Owned<ArrowArray> batch = rows.next()) ready_.push_back(std::move(batch));
       });
@@ -67,6 +66,7 @@ class PreparedInPassing final : public RowStream {
   const Pipeline& pipeline_;
   std::unique_ptr<RowStream> source_;
   std::int64_t& rows_read_;
+  std::int64_t rows_so_far_ = 0;
   bool source_ended_ = false;
   std::deque<Owned<ArrowArray>> ready_;
 };

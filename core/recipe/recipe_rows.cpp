@@ -186,8 +186,9 @@ class RecipeRows final : public JobSource {
     // A stream can be read only once, so it is the reader's call that tries again.
     CallOptions once = read.call_options;
     once.repeatable = false;
+    // An attempt which finds that an earlier one has committed reads nothing.
+    std::int64_t rows_read = 0;
     return pour_bucket(read, bucket, [&](std::unique_ptr<RowStream> rows) {
-      std::int64_t rows_read = 0;
       if (!only_picks()) rows = prepare_in_passing(duckdb_, pipeline_, std::move(rows), rows_read);
       const std::int64_t taken = target_.call(once, [&](Session& session) { return sink(session, std::move(rows)); });
       return only_picks() ? taken : rows_read;

@@ -78,6 +78,20 @@ TEST_CASE("the released adapter loads every kind of model, again after a change,
   CHECK(project.scratch_tables().empty());
 }
 
+TEST_CASE("the released adapter cannot find changes, so the plan says that and every partition is loaded") {
+  OnSqlite project{"released_binary"};
+  project.configure("changes = 'checksum'");
+  project.sql("CREATE TABLE events (day DATE, kind TEXT); INSERT INTO events VALUES ('2024-01-01', 'a')");
+  project.model("m",
+                "{{ config(materialized='incremental', incremental_strategy='partition', partition_key='kind') }} "
+                "select * from {{ source('main', 'events') }}");
+  project.succeed("run");
+  project.sql("UPDATE events SET day = '2024-01-02'");
+  CHECK(project.succeed("plan").says("does not declare `checksums`"));
+  project.succeed("run");
+  CHECK(project.rows("m") == "2024-01-02,a");
+}
+
 TEST_CASE("the released adapter still conforms") {
   const std::string build = GENERATE("released_binary", "released_source");
   CAPTURE(build);

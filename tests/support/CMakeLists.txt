@@ -21,17 +21,3 @@ target_link_libraries(sluice_test_postgres PUBLIC sluice_test_files)
 target_include_directories(sluice_test_postgres PRIVATE "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(sluice_test_postgres PRIVATE SLUICE_PYTHON="${SLUICE_PYTHON}")
 add_dependencies(sluice_test_postgres sluice_adapter_postgres sluice_adapter_odbc)
-
-# Some tests run the program with an empty environment, so it cannot learn of the known leaks from LSAN_OPTIONS.
-if(SLUICE_SANITIZE MATCHES address)
-  file(
-    CONFIGURE
-    OUTPUT known_leaks.cpp
-    CONTENT [[
-extern "C" __attribute__((visibility("default"))) const char* __lsan_default_options() {
-  return "print_suppressions=0:suppressions='@CMAKE_CURRENT_SOURCE_DIR@/leak.supp'";
-}
-]]
-    @ONLY)
-  target_sources(sluice PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/known_leaks.cpp")
-endif()

@@ -137,6 +137,10 @@ TEST_CASE("an adapter on the installed ODBC layer loads with no path to any libr
                 "-DCMAKE_SKIP_RPATH=ON -DCMAKE_PREFIX_PATH={4}\\;{5} && {1} --build build",
                 word(project.path()), word(tools::cmake), word(tools::ninja), word(tools::compiler), word(prefix()),
                 word(tools::environment)));
+  // The compiler adds a path to its own environment, which the adapter's users would not have.
+  const std::string environment{tools::environment};
+  project.write("build/libsluice_mine.so", replace_all(project.read("build/libsluice_mine.so"), environment,
+                                                       std::string(environment.size(), '_')));
   project.write("sluice.toml",
                 "[project]\nname = 'p'\nplugin_dirs = ['build']\n[connections.c]\nadapter = 'mine'\nschema = 's'\n");
   const std::string traced = sluice_in(project.path(), "debug || true", "LD_DEBUG=files");

@@ -5,25 +5,21 @@
 #include "tests/plugins/standin/loads.hpp"
 
 namespace sluice::testing {
-namespace {
-
-std::string with_scratch_source(const std::string& recipe) {
-  return "[connections.files]\nadapter = 'duckdb'\npath = 'files.duckdb'\nschema = "
-         "'main'\n[sources.main.towns]\nconnection = 'files'\n[recipes.copied]\nsource = 'main.towns'\n" +
-         recipe;
-}
-
-}  // namespace
 
 TEST_CASE("text beyond ASCII survives in values, literals, names and errors") {
   const std::string adapter = GENERATE("snowflake", "teradata");
   CAPTURE(adapter);
   Loads loads{adapter};
-  loads.configure(with_scratch_source("[recipes.again]\nsource = 'copied'\npartition_key = 'town'\n"));
-  loads.sql(
-      "CREATE TABLE towns AS SELECT * FROM (VALUES (1, 'München'), (2, '東京 🙂'), (3, 'Munchen')) t (\"größe\", town)",
-      "files");
-  loads.succeed("run --select copied again");
+  loads.configure(
+      formatted("[sources.raw.towns]\nschema = '{}'\npartition_key = 'town'\n[recipes.again]\nsource = 'raw.towns'",
+                loads.schema()));
+  const Relation towns{.schema = loads.schema(), .name = "towns"};
+  loads.session().create_table({.relation = towns,
+                                .columns = {{.name = "größe", .kind = TypeKind::integer, .length = 32},
+                                            {.name = "town", .kind = TypeKind::text, .length = 9}}});
+  const auto duck = open_session("duckdb", {{{"path", ":memory:"}}});
+  loads.session().load(towns, duck->query("VALUES (1, 'München'), (2, '東京 🙂'), (3, 'Munchen')"));
+  loads.succeed("run --select again");
   loads.succeed("run --select again --partition München");
   CHECK(loads.read(formatted("SELECT * FROM {} ORDER BY 1", loads.table("again"))) == "1,München 2,東京 🙂 3,Munchen");
   CHECK(loads.session().describe_table({.schema = loads.schema(), .name = "again"}).columns.at(0).name == "größe");
@@ -91,7 +87,9 @@ TEST_CASE("a model's own warehouse is not woken for leases") {
 
 TEST_CASE("many rows reach Snowflake as Parquet, through a transient stage") {
   Loads loads{"snowflake"};
-  loads.configure(with_scratch_source("partition_key = 'half'\n"));
+  loads.configure(
+      "[connections.files]\nadapter = 'duckdb'\npath = 'files.duckdb'\nschema = 'main'\n[sources.main.towns]\n"
+      "connection = 'files'\npartition_key = 'half'\n[recipes.copied]\nsource = 'main.towns'");
   loads.sql(
       "CREATE TABLE towns AS SELECT i AS id, i % 2 = 0 AS half, 'ü' || i AS town, (i / 100)::DECIMAL(12,2) AS price, "
       "DATE '9999-12-31' AS last_day, "
