@@ -1,5 +1,6 @@
-"""A loopback proxy for the campaign's own server, which can hold, cut or change any one statement. It speaks PostgreSQL's
-protocol, and mariadb_proxy.py teaches it MariaDB's.
+"""A loopback proxy for the campaign's own server, which can hold, cut or change any one statement.
+
+It speaks PostgreSQL's protocol, and mariadb_proxy.py teaches it MariaDB's.
 """
 
 import functools

@@ -37,7 +37,6 @@ class DueWindows {
 
   [[nodiscard]] std::vector<Batch> batches(const Request& request, bool rebuilding) const {
     const Standing current = standing(request.now);
-    const Interval requested = requested_range(request);
     const Interval recent = lookback(request.now);
     // Only windows that this same request made stale are added to those that it names.
     const IntervalSet behind = request.chooses_windows() && !rebuilding ? stale(request.id) : current.stale;
@@ -54,21 +53,10 @@ class DueWindows {
 
     const IntervalSet behind_restatement = restated_since(facts_, 0, false).time;
     const Instant settled = settled_until();
-    const auto why = [&](const Interval& window) {
-      if (request.outdated && asked.overlaps(window)) return Why::outdated;
-      if (request.has_range() && requested.overlaps(window)) return Why::requested;
-      if (current.missing.overlaps(window)) return Why::missing;
-      if (current.changed.overlaps(window)) return Why::changed;
-      if (behind.overlaps(window)) return Why::stale;
-      if (current.open.overlaps(window)) return Why::open;
-      if (request.chooses_windows()) return Why::follows;
-      if (recent.overlaps(window)) return Why::lookback;
-      return current.owed.overlaps(window) ? Why::owed : Why::follows;
-    };
 
     std::vector<Batch> batches;
     for (const Window& window : windows_of(due)) {
-      const Why reason = why(window.instants);
+      const Why reason = why(window.instants, request, current, asked, behind);
       const bool is_named = reason == Why::requested || reason == Why::outdated;
       const bool cut_by_range = is_named && window.instants.end > request.event_time_end.value_or(all_time.end);
       const bool routine = recent.overlaps(window.instants);
@@ -94,6 +82,19 @@ class DueWindows {
   }
 
  private:
+  [[nodiscard]] Why why(const Interval& window, const Request& request, const Standing& current,
+                        const IntervalSet& asked, const IntervalSet& behind) const {
+    if (request.outdated && asked.overlaps(window)) return Why::outdated;
+    if (request.has_range() && requested_range(request).overlaps(window)) return Why::requested;
+    if (current.missing.overlaps(window)) return Why::missing;
+    if (current.changed.overlaps(window)) return Why::changed;
+    if (behind.overlaps(window)) return Why::stale;
+    if (current.open.overlaps(window)) return Why::open;
+    if (request.chooses_windows()) return Why::follows;
+    if (lookback(request.now).overlaps(window)) return Why::lookback;
+    return current.owed.overlaps(window) ? Why::owed : Why::follows;
+  }
+
   [[nodiscard]] IntervalSet asked_for(const Request& request, bool rebuilding, const Standing& current,
                                       const Interval& recent) const {
     if (request.windows) return *request.windows;

@@ -141,6 +141,18 @@ void write_estimate(JsonWriter& json, const Estimate& estimate) {
   if (estimate.credits) range("credits", estimate.credits->least, estimate.credits->most);
 }
 
+void write_plan(JsonWriter& json, const ModelPlan& plan, const std::vector<std::string>* sql) {
+  write_model(json, *plan.model, plan);
+  json.field("action", action_name(plan.destination));
+  if (!plan.notes.empty()) json.field("notes", plan.notes);
+  if (!plan.failure.empty()) json.field("failure", plan.failure);
+  if (!plan.blocked.empty()) json.field("blocked", plan.blocked);
+  if (!plan.unchecked.empty()) json.field("unchecked", plan.unchecked);
+  if (sql != nullptr && plan.jobs.empty() && !sql->empty()) json.field("sql", sql->front());
+  json.field("queries", plan.jobs.size());
+  json.key("batches").array([&] { write_batches(json, plan, sql); });
+}
+
 }  // namespace
 
 std::string plan_headline(const ModelPlan& plan) {
@@ -208,17 +220,7 @@ std::string PlanReport::json() const {
       for (std::size_t i = 0; i < plans.size(); ++i) {
         const ModelPlan& plan = plans[i];
         const std::vector<std::string>* sql = queries.empty() ? nullptr : &queries[i];
-        json.object([&] {
-          write_model(json, *plan.model, plan);
-          json.field("action", action_name(plan.destination));
-          if (!plan.notes.empty()) json.field("notes", plan.notes);
-          if (!plan.failure.empty()) json.field("failure", plan.failure);
-          if (!plan.blocked.empty()) json.field("blocked", plan.blocked);
-          if (!plan.unchecked.empty()) json.field("unchecked", plan.unchecked);
-          if (sql != nullptr && plan.jobs.empty() && !sql->empty()) json.field("sql", sql->front());
-          json.field("queries", plan.jobs.size());
-          json.key("batches").array([&] { write_batches(json, plan, sql); });
-        });
+        json.object([&] { write_plan(json, plan, sql); });
       }
     });
   });

@@ -4,6 +4,7 @@
 
 #include "core/base/log.hpp"
 #include "core/ledger/load_entries.hpp"
+#include "core/plan/columns.hpp"
 
 namespace sluice {
 

@@ -69,6 +69,17 @@ std::string total_of(const PartitionChecksums& partitions) {
   return total.text();
 }
 
+using When = ChangeScanner::When;
+
+// A hook may yet create what is missing, and otherwise the load will report it.
+bool stops_the_scan(const Error& error, When when) {
+  return error.kind == ErrorKind::cancelled || (when == When::at_turn && error.kind != ErrorKind::not_found);
+}
+
+bool may_pass_by_its_turn(const Error& error, When when, bool is_model) {
+  return when == When::before_run || (is_model && error.kind == ErrorKind::not_found && when == When::to_show);
+}
+
 }  // namespace
 
 ChangeScanner::ChangeScanner(const Project& project, Warehouse& warehouse, Catalog& catalog,
@@ -135,9 +146,8 @@ void ChangeScanner::read(ModelFacts& facts, const Request& request, When when, C
         call_options.see(look.known.sight);
       }
     } catch (const Error& error) {
-      // A hook may yet create what is missing, and otherwise the load will report it.
-      if (error.kind == ErrorKind::cancelled || (when == When::at_turn && error.kind != ErrorKind::not_found)) throw;
-      if (when == When::before_run || (is_model && error.kind == ErrorKind::not_found && when == When::to_show)) {
+      if (stops_the_scan(error, when)) throw;
+      if (may_pass_by_its_turn(error, when, is_model)) {
         leave_for_later();
       } else {
         lose_track(node, error.what());

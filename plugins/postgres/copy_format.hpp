@@ -38,4 +38,9 @@ Number from_bytes(const char* bytes) {
   return number;
 }
 
+template <class Number>
+Number from_bytes(std::string_view bytes) {
+  return from_bytes<Number>(&bytes.front());
+}
+
 }  // namespace sluice::postgres

@@ -81,10 +81,10 @@ class RowWriter {
 
   static std::int64_t signed_integer(std::string_view bytes) {
     switch (bytes.size()) {
-      case 1: return from_bytes<std::int8_t>(bytes.data());
-      case 2: return from_bytes<std::int16_t>(bytes.data());
-      case 4: return from_bytes<std::int32_t>(bytes.data());
-      default: return from_bytes<std::int64_t>(bytes.data());
+      case 1: return from_bytes<std::int8_t>(bytes);
+      case 2: return from_bytes<std::int16_t>(bytes);
+      case 4: return from_bytes<std::int32_t>(bytes);
+      default: return from_bytes<std::int64_t>(bytes);
     }
   }
 
@@ -97,7 +97,7 @@ class RowWriter {
   template <class Integer>
   void add_moment(std::string_view bytes, Integer offset) {
     using Limits = std::numeric_limits<Integer>;
-    const auto value = from_bytes<Integer>(bytes.data());
+    const auto value = from_bytes<Integer>(bytes);
     if (value == Limits::max() || value == -Limits::max()) return add_field(value > 0 ? Limits::max() : Limits::min());
     // The server refuses what is out of its range.
     add_field(static_cast<Integer>(std::max<Integer>(value, Limits::min() + offset + 1) - offset));
@@ -165,7 +165,7 @@ class RowWriter {
       case TypeKind::floating: return add_number(signed_integer(*value), columns_[i].length);
       case TypeKind::decimal:
         return sources_[i].kind == TypeKind::text ? add_spelled_decimal(i)
-                                                  : add_decimal(from_bytes<Int128>(value->data()), sources_[i].scale);
+                                                  : add_decimal(from_bytes<Int128>(*value), sources_[i].scale);
       case TypeKind::text: return add_string(i, *value);
       case TypeKind::date: return add_moment(*value, days_before_2000);
       case TypeKind::time: return add_field(signed_integer(*value));

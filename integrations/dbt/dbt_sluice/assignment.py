@@ -116,7 +116,7 @@ def tracked_parents(model: Model) -> list[Message]:
     further = next((node["name"] for node, settings, _ in ancestors if settings["changes"]), "")
     if further and not parents:
         model.say(
-            f"changes in {further} are not looked for; set meta.sluice.changes on the table or view that this model reads",
+            f"changes in {further} are not looked for; set meta.sluice.changes on the model's direct parent",
             is_warning=True,
         )
     return parents

@@ -15,7 +15,7 @@ template <class To, class From>
 std::basic_string<To> transcoded(std::basic_string_view<From> text, const char* problem) {
   namespace conv = boost::locale::conv;
   try {
-    return conv::utf_to_utf<To>(text.data(), std::to_address(text.end()), conv::stop);
+    return conv::utf_to_utf<To>(std::to_address(text.begin()), std::to_address(text.end()), conv::stop);
   } catch (const conv::conversion_error&) {
     throw Error{ErrorKind::fatal, problem};
   }

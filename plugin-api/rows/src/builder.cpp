@@ -71,7 +71,7 @@ template <class Number>
 std::optional<Number> read_stored(std::string_view bytes) {
   Number value{};
   if (bytes.size() != sizeof value) return std::nullopt;
-  std::memcpy(&value, bytes.data(), sizeof value);
+  std::memcpy(&value, bytes.data(), bytes.size());
   return value;
 }
 

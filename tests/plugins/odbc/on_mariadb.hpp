@@ -22,14 +22,12 @@ inline std::string mariadb_keys() {
 class OnMariaDb : public TestProject {
  public:
   OnMariaDb() : TestProject{mariadb_keys() + "dialect = 'mariadb'\n", "[sources.raw.events]\nevent_time = 'ts'\n"} {
-    for (const char* statement :
-         {"DROP SCHEMA IF EXISTS analytics", "DROP SCHEMA IF EXISTS raw", "CREATE SCHEMA raw CHARACTER SET utf8mb4",
-          "CREATE TABLE raw.events (id INT NOT NULL, ts DATETIME(6), kind VARCHAR(9), v INT)",
-          "INSERT INTO raw.events VALUES (0, '2024-01-01', 'kit', 1), (1, '2024-01-01 23:59:59.999999', 'KIT', 1), (2, "
-          "'2024-01-02', 'kit ', 1), "
-          "(3, '2024-01-02', NULL, 1), (4, '2024-01-03', 'Zürich 🙂', 1), (5, '2024-01-03', 'a\\\\''b', 1)"}) {
-      sql(statement);
-    }
+    sql("DROP SCHEMA IF EXISTS analytics");
+    sql("CREATE OR REPLACE SCHEMA raw CHARACTER SET utf8mb4");
+    sql("CREATE TABLE raw.events (id INT NOT NULL, ts DATETIME(6), kind VARCHAR(9), v INT)");
+    sql(R"(INSERT INTO raw.events VALUES (0, '2024-01-01', 'kit', 1), (1, '2024-01-01 23:59:59.999999', 'KIT', 1),
+             (2, '2024-01-02', 'kit ', 1), (3, '2024-01-02', NULL, 1),
+             (4, '2024-01-03', 'Zürich 🙂', 1), (5, '2024-01-03', 'a\\''b', 1))");
   }
 };
 

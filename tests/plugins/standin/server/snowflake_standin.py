@@ -10,7 +10,6 @@ from types import MappingProxyType
 import duckdb
 import fakesnow.cursor
 import fakesnow.transforms
-import pyarrow as pa
 import snowflake.connector.errors
 import snowflake_catalog
 import sqlglot
