@@ -71,6 +71,15 @@ std::string total_of(const PartitionChecksums& partitions) {
 
 using When = ChangeScanner::When;
 
+/// Also narrows the time that the facts have as watched.
+std::vector<Window> watched_windows(const Project& project, ModelFacts& facts, const TrackedInput& input,
+                                    const Interval& of_interest, Instant now) {
+  if (!facts.model.batching) return {};
+  const Interval watched = of_interest.within({watched_from(project, facts.model, input, now), all_time.end});
+  facts.changes.watched = facts.changes.watched.within(watched);
+  return windows_in(project, facts.model, watched);
+}
+
 // A hook may yet create what is missing, and otherwise the load will report it.
 bool stops_the_scan(const Error& error, When when) {
   return error.kind == ErrorKind::cancelled || (when == When::at_turn && error.kind != ErrorKind::not_found);
@@ -119,16 +128,11 @@ void ChangeScanner::read(ModelFacts& facts, const Request& request, When when, C
     const Node& node = project_.node(input.input);
     const Look look{facts, request, input, known_.at(&node), call_options};
     const bool is_model = input.input.kind == Input::Kind::model;
-    changes.waits_for_parents = changes.waits_for_parents || is_model;
+    changes.waits_for_parents |= is_model;
     if (is_model && when == When::to_show)
       changes.notes.push_back(
           formatted("{} is compared as it is now, and a run compares it once it is built", node.name));
-    std::vector<Window> windows;
-    if (model.batching) {
-      const Interval watched = of_interest.within({watched_from(project_, model, input, request.now), all_time.end});
-      changes.watched = changes.watched.within(watched);
-      windows = windows_in(project_, model, watched);
-    }
+    const std::vector<Window> windows = watched_windows(project_, facts, input, of_interest, request.now);
 
     const auto leave_for_later = [&] {
       changes.is_provisional = true;

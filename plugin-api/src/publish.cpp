@@ -96,6 +96,15 @@ Entries with_count(std::span<const LedgerEntry> entries, std::int64_t rows_inser
   return counted;
 }
 
+/// What an earlier attempt, which the fence shows to have committed, has recorded.
+Entries recorded_earlier(Connection& connection, const Dialect& dialect, const Commit& commit) {
+  Entries recorded = LedgerTable{connection, dialect, commit.ledger}.recorded_by(commit);
+  if (!recorded.empty() || !std::ranges::contains(commit.entries, LedgerEntry::rows_inserted, &LedgerEntry::rows))
+    return recorded;
+  // It committed after this session began. Transient, so that the next attempt is on a new one, which sees it.
+  throw Error{ErrorKind::transient, "an earlier attempt has committed, but this session cannot see its rows yet"};
+}
+
 Published publish_once(Connection& connection, const Dialect& dialect, const Publish& publish,
                        const std::function<std::int64_t()>& insert) {
   Published published;
@@ -105,7 +114,7 @@ Published publish_once(Connection& connection, const Dialect& dialect, const Pub
   });
   if (committed_now) return published;
   published.rows = 0;
-  for (const LedgerEntry& entry : LedgerTable{connection, dialect, publish.commit.ledger}.recorded_by(publish.commit)) {
+  for (const LedgerEntry& entry : recorded_earlier(connection, dialect, publish.commit)) {
     published.rows += entry.rows;
   }
   return published;
@@ -181,7 +190,7 @@ std::vector<Published> publish_parts(Connection& connection, const Dialect& dial
     return entries;
   });
   if (committed_now) return published;
-  return parts_in(LedgerTable{connection, dialect, parts.commit.ledger}.recorded_by(parts.commit), shares);
+  return parts_in(recorded_earlier(connection, dialect, parts.commit), shares);
 }
 
 void rehearse_publish(Connection& connection, const Dialect& dialect, const Publish& publish) {

@@ -80,6 +80,16 @@ ErrorKind refusal_of(Session& session, const Publish& publish, std::future<Publi
   return kind == ErrorKind::lock ? error_of([&] { session.publish(publish); }).kind : kind;
 }
 
+TEST_CASE("a repeat that cannot yet see the commit before it asks for a new session") {
+  Model model{"snowflake", {{"stale_reads", "true"}}};
+  Publish publish = model.replace_day(model.take_lease("a"), 2);
+  const auto older = model.connect();
+  model.session().publish(publish);
+  publish.commit.repeated = true;
+  CHECK(error_of([&] { older->publish(publish); }).kind == ErrorKind::transient);
+  CHECK(older->publish(publish).rows == 5);
+}
+
 TEST_CASE("of eight runs that race for a new lease, exactly one wins") {
   Model db{GENERATE("duckdb", "snowflake", "teradata")};
   const Lease seen = db.session().read_lease(db.fence);
