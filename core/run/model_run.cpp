@@ -223,6 +223,9 @@ bool ModelRun::end_short(const Pass& pass) {
   const JobDispatcher& dispatcher = *pass.dispatcher;
   if (!pass.plan.builds_aside()) record_checks(pass);
   if (!pass.plan.builds_aside() && !run_.stop.stop_requested()) hand_back(false);
+  const auto is_fenced = [](const JobResult& job) { return job.failure && job.failure->kind == ErrorKind::fenced; };
+  if (pass.plan.destination == Destination::rebuild && std::ranges::any_of(pass.jobs, is_fenced))
+    table_->drop_if_superseded(pass.destination);
   const auto has = [&](Status status) { return std::ranges::contains(pass.jobs, status, &JobResult::status); };
   if (has(Status::error)) {
     result_.status = Status::error;

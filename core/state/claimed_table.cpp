@@ -204,6 +204,15 @@ void ClaimedTable::abandon(const History::Rebuild& rebuild) {
   catch_up();
 }
 
+void ClaimedTable::drop_if_superseded(const Relation& build) {
+  catch_up();
+  const History history =
+      replay(call([&](Session& session) { return session.read_ledger(names_.tables().ledger(), {names_.key()}); }));
+  const bool is_wanted = (history.rebuild && equals_ignoring_case(history.rebuild->table, build.name)) ||
+                         equals_ignoring_case(history.interrupted_swap, build.name);
+  if (!is_wanted) drop({build});
+}
+
 TableSpec ClaimedTable::spec_for(const Relation& relation) const {
   return {.relation = relation,
           .hybrid = model_.hybrid && run_.warehouse.capabilities().hybrid_tables,

@@ -70,6 +70,8 @@ class ClaimedTable {
   void sweep(const ModelFacts& facts);
   /// Gives up the model's unfinished rebuild. The claim must include the rebuild.
   void abandon(const History::Rebuild& rebuild);
+  /// For a run that has lost its lease. It may have made its build again after its successor had finished with it.
+  void drop_if_superseded(const Relation& build);
 
   /// How a table for the model's rows is laid out.
   [[nodiscard]] TableSpec spec_for(const Relation& relation) const;
