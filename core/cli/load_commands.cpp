@@ -126,7 +126,10 @@ RunResult plan_and_run(const Invocation& invocation, const Workspace& workspace,
       Preflight{workspace.project, warehouse, catalog, changes, request}.plan(workspace.selected);
   warn_of_stopped_requests(workspace, request, warehouse, catalog);
   Progress progress{invocation.screen};
-  return run_models(workspace.project, request, plans, warehouse, catalog, changes, progress, invocation.stop);
+  RunResult result =
+      run_models(workspace.project, request, plans, warehouse, catalog, changes, progress, invocation.stop);
+  result.left_scratch = warehouse.has_left_scratch();
+  return result;
 }
 
 /// Whether it loaded no table at all, because another run held a claim.
@@ -179,7 +182,8 @@ Exit run_request(const Invocation& invocation, Workspace workspace, Request requ
   const std::string summary = run_summary(result, next_step);
   invocation.out << (invocation.wants_json() ? results : summary) << std::flush;
   for (const ModelResult& model : result.models) {
-    if (model.status == Status::success) saved.finished.push_back(model.model->name);
+    // Otherwise `retry` must visit the model, to drop what it has left.
+    if (model.status == Status::success && !result.left_scratch) saved.finished.push_back(model.model->name);
   }
   saved.succeeded = result.finished();
   write_if_possible([&] {

@@ -71,6 +71,7 @@ struct RunResult {
   std::chrono::system_clock::time_point started_at;
   Seconds elapsed{};
   bool interrupted = false;
+  bool left_scratch = false;  ///< Some scratch table could not be dropped.
   std::vector<ModelResult> models;
 
   /// Nothing went wrong, though a limit may have left some work.

@@ -138,6 +138,7 @@ void Warehouse::drop_scratch(const CallOptions& call_options, const std::vector<
   try {
     call(call_options.as_cleanup(), [&](Session& session) { session.drop(tables, TableKind::table); });
   } catch (const Error& error) {
+    left_scratch_ = true;
     log::warn(call_options.subject, formatted("a scratch table is left for the next run to drop: {}", error.what()));
   }
 }

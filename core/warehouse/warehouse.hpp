@@ -82,6 +82,7 @@ class Warehouse {
 
   /// A failure is only logged, as the next run sweeps what is left.
   void drop_scratch(const CallOptions& call_options, const std::vector<Relation>& tables);
+  [[nodiscard]] bool has_left_scratch() const { return left_scratch_; }
 
   /// Keeps a session open for CallOptions::renewal, from now on.
   void expect_renewals() { sessions_.keep_spare(); }
@@ -114,6 +115,7 @@ class Warehouse {
   Capabilities declared_;
   SpoolGate spool_;
   std::atomic<Mark> seen_by_all_ = 0;
+  std::atomic<bool> left_scratch_ = false;
   std::mutex peers_mutex_;
   std::map<std::string, std::unique_ptr<Warehouse>> peers_;
   std::jthread canceller_;
