@@ -1,4 +1,4 @@
-"""SQLBuild's microbatch models, with concurrent batches. It runs only on PostgreSQL here, as it needs DuckDB 2."""
+"""SQLBuild's microbatch models. It runs only on PostgreSQL here, as it needs DuckDB 2, and there one batch at a time."""
 
 import json
 from collections.abc import Mapping
@@ -41,9 +41,9 @@ class SqlBuild(Loader):
 
     def files(self) -> dict[str, str]:
         query = self.workload.query('__source("events")')
-        model = f'MODEL (description "A copy", {microbatch("events")}, batch_concurrency 8);\n{query}'
+        model = f'MODEL (description "A copy", {microbatch("events")});\n{query}'
         return {
-            **project_files(self.database.login(), "settings.microbatch_concurrency = true"),
+            **project_files(self.database.login()),
             f"models/{MODEL}.sql": model,
         }
 

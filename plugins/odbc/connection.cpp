@@ -37,6 +37,7 @@ class SourceConnection final : public odbc::Connection {
       : odbc::Connection{with_login({.driver = {.advice = "install the database's ODBC driver"},
                                      .wide_calls = wide_calls,
                                      .scans_for_escapes = true,
+                                     .prepares_queries = true,
                                      .column = source_column},
                                     options),
                          options} {}

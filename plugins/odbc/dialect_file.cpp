@@ -216,6 +216,7 @@ void read_driver(Section& keys, odbc::Profile& profile) {
                     keys.text("advice", "", "install the database's ODBC driver")};
   profile.wide_calls = keys.flag("wide_calls", true);
   profile.transactions = keys.choice("transactions", transactions);
+  profile.prepares_queries = keys.flag("prepare_queries");
   profile.setup = keys.texts("setup");
   profile.insert_limits.parameters = static_cast<std::size_t>(keys.number("max_parameters", INT32_MAX));
   for (const auto& [name, attributes] : {std::pair{"attributes", &profile.attributes}, {"pinned", &profile.pinned}}) {

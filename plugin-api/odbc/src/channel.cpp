@@ -240,6 +240,17 @@ void Statement::run(const std::string& sql) {
   matched_nothing_ = wait_for(send) == SQL_NO_DATA;
 }
 
+void Statement::run_query(const std::string& sql) {
+  if (!channel_.profile().prepares_queries) return run(sql);
+  channel_.throw_if_cancelled();
+  wait_for([&] {
+    return channel_.profile().wide_calls ? SQLPrepareW(get(), to_wide(sql).data(), SQL_NTS)
+                                         : SQLPrepare(get(), as_input(sql), SQL_NTS);
+  });
+  channel_.throw_if_cancelled();
+  wait_for([&] { return SQLExecute(get()); });
+}
+
 bool Statement::next_result() {
   const bool more = wait_for([&] { return SQLMoreResults(get()); }) != SQL_NO_DATA;
   matched_nothing_ = false;

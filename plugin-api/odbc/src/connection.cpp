@@ -24,7 +24,7 @@ class ResultStream final : public RowStream {
 
  private:
   static Statement& executed(Statement& statement, const std::string& sql) {
-    statement.run(sql);
+    statement.run_query(sql);
     return statement;
   }
 
@@ -82,7 +82,7 @@ std::int64_t Connection::execute(const std::string& sql, Step /*step*/) {
 std::pair<std::vector<Column>, Rows> Connection::read(const std::string& query, std::size_t most_rows) {
   start_statement();
   Statement statement{channel_};
-  statement.run(decorate(query));
+  statement.run_query(decorate(query));
   Result result{statement, [this](std::vector<Column>& columns) { correct_columns(columns); }};
   return {result.columns(), result.read_all(most_rows)};
 }
@@ -92,7 +92,7 @@ Rows Connection::fetch(const std::string& query) { return read(query).second; }
 Rows Connection::fetch_columns(const std::string& statement, const std::vector<std::string>& names) {
   start_statement();
   Statement sent{channel_};
-  sent.run(decorate(statement));
+  sent.run_query(decorate(statement));
   Result result{sent};
   return pick_columns(column_names(result.columns()), result.read_all(), names);
 }

@@ -79,7 +79,7 @@ class Channel {
   std::vector<SQLHSTMT> running_;
 };
 
-/// A statement handle. It never prepares, and asks the driver to leave the text alone.
+/// A statement handle. It asks the driver to leave the text alone.
 class Statement {
  public:
   explicit Statement(Channel& channel);
@@ -93,6 +93,8 @@ class Statement {
   void set(SQLINTEGER attribute, SQLPOINTER value) { check(SQLSetStmtAttr(get(), attribute, value, 0)); }
 
   void run(const std::string& sql);
+  /// For a statement that gives rows.
+  void run_query(const std::string& sql);
   /// Moves to the next result of a request with several statements. False if there is none.
   bool next_result();
   /// The rows that the current result changed, or -1 if the driver does not say.

@@ -101,6 +101,8 @@ struct Profile {
   /// Whether the driver may rewrite ODBC's escapes, such as {d '2024-01-31'}.
   bool scans_for_escapes = false;
 
+  /// Whether a query is prepared before it is run, which may cost a round trip.
+  bool prepares_queries = false;
   /// Whether to believe a driver that offers to go back for a long value in a block of rows. MariaDB's cannot.
   bool trusts_blocks = true;
 
