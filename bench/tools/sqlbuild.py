@@ -19,13 +19,13 @@ def microbatch(parent: str) -> str:
         cursor_watermark_mode all, batch_size 1d, cursor_inputs ({parent} (column ts, roles [filter, watermark]))"""
 
 
-def project_files(login: Mapping[str, Any], settings: str = "") -> dict[str, str]:
+def project_files(login: Mapping[str, Any]) -> dict[str, str]:
     project = toml_keys({"name": "bench", "adapter": "postgres", "default_target": "bench"})
     connection = toml_keys({"dbname" if key == "database" else key: value for key, value in login.items()})
     target = toml_keys({"connection": "bench", "database": login["database"], "schema": SCHEMA})
     source = {"name": "events", "description": "Events", "schema": "raw", "table": "events"}
     return {
-        "sqlbuild_project.toml": f"{project}{settings}\n[connections.bench]\n{connection}[targets.bench]\n{target}",
+        "sqlbuild_project.toml": f"{project}[connections.bench]\n{connection}[targets.bench]\n{target}",
         "sources/raw.yml": json.dumps({"sources": [source]}),
     }
 

@@ -281,10 +281,10 @@ class Verifier {
   }
 
   /// `life` is all the time that the model's batches may read of the table.
-  Strays strays_in(const Node& node, const InputTable& table, const Window& life, bool has_end) {
+  Strays strays_in(Warehouse& home, const Node& node, const InputTable& table, const Window& life, bool has_end) {
     const Slice bounds = TimeColumn{node, table.columns, model_.batching->size.unit}.slice(life);
     const Column& column = bounds.front().column;
-    return warehouse_.call(call_options_, [&](Session& session) {
+    return home.call(call_options_, [&](Session& session) {
       const auto count = [&](Test test, const std::string& value) {
         return count_rows(session, {.relation = table.relation, .where = {{column, test, value}}});
       };
@@ -301,13 +301,14 @@ class Verifier {
     for (const Interval& loaded : loaded_windows(*status_.standing, calendar).intervals())
       end = std::max(end, loaded.end);
     const Window life = calendar.round_out({batching.begin, batching.end.value_or(end)});
-    result_.target_strays = strays_in(model_, {names_.target(), table_.columns}, life, true);
+    result_.target_strays = strays_in(warehouse_, model_, {names_.target(), table_.columns}, life, true);
     for (const auto& [input, table] : std::views::zip(model_.inputs, inputs_)) {
       const Node& node = project_.node(input);
       if (input.whole || !node.event_time) continue;
       // Without an `end`, an input's future rows will have their batch.
-      result_.input_strays.push_back(
-          strays_in(node, table, calendar.widen(life, input.before, input.after), batching.end.has_value()));
+      result_.input_strays.push_back(strays_in(home_of(project_, input, warehouse_), node, table,
+                                               calendar.widen(life, input.before, input.after),
+                                               batching.end.has_value()));
     }
   }
 

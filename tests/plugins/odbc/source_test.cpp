@@ -55,6 +55,7 @@ TEST_CASE("SQLite is copied in windows") {
   FromSqlite project{"event_time = 'day'", "batch_size = 'day'\nbegin = 2024-01-01\nend = 2024-01-04"};
   project.succeed("run");
   CHECK(project.rows() == sqlite_rows);
+  project.succeed("verify");
   project.change("UPDATE t SET id = 7");
   project.succeed("run --event-time-start 2024-01-02 --event-time-end 2024-01-03");
   CHECK(project.read("SELECT id FROM analytics.r ORDER BY day") == "1 7 3");
