@@ -1,4 +1,4 @@
-"""SQLBuild's microbatch models. It runs only on PostgreSQL here, as it needs DuckDB 2, and there one batch at a time."""
+"""SQLBuild's microbatch models. It needs DuckDB 2, so here it runs only on PostgreSQL, one batch at a time."""
 
 import json
 from collections.abc import Mapping
