@@ -1,12 +1,11 @@
 """The campaign on a real MariaDB, through the odbc adapter. There DDL commits, and a DELETE waits for every row."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 
 from scripts.mariadb_server import Server
 from scripts.postgres_server import HOST, USER
 from soak import rivals
-from soak.clients import Client, MariaDb, Unavailable
+from soak.clients import MariaDb
 from soak.mariadb_proxy import MariaDbProxy
 from soak.project import Project
 from soak.proxied_site import ProxiedSite
@@ -36,13 +35,6 @@ class MariaDbSite(ProxiedSite):
 
     def new_proxy(self, after_write: Callable[[], None]) -> Proxy:
         return MariaDbProxy(self.server.port, str, after_write)
-
-    @contextmanager
-    def client(self) -> Iterator[Client]:
-        # A restart may have ended the session.
-        with suppress(Unavailable):
-            self.admin.query("SELECT 1")
-        yield self.admin
 
     def prepare(self, project: Project) -> None:
         with self.client() as client:

@@ -1,12 +1,11 @@
 """The campaign on a real PostgreSQL."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 
 from scripts.postgres_server import HOST, USER, Server
 from soak import rivals
-from soak.clients import Client, Postgres, Unavailable
+from soak.clients import Client, Postgres
 from soak.project import Project
 from soak.proxied_site import ProxiedSite
 from soak.proxy import Proxy
@@ -54,13 +53,6 @@ class PostgresSite(ProxiedSite):
 
     def new_proxy(self, after_write: Callable[[], None]) -> Proxy:
         return Proxy(self.server.port, REMOVALS[self.without] if self.without else str, after_write)
-
-    @contextmanager
-    def client(self) -> Iterator[Client]:
-        # A restart may have ended the session.
-        with suppress(Unavailable):
-            self.admin.query("SELECT 1")
-        yield self.admin
 
     def prepare(self, project: Project) -> None:
         with self.client() as client:

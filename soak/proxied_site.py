@@ -3,12 +3,13 @@
 import resource
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
 from scripts import mariadb_server, postgres_server
 from soak import rivals
 from soak.checks import Reader, Snapshot
-from soak.clients import MariaDb, Postgres, Unavailable
+from soak.clients import Client, MariaDb, Postgres, Unavailable
 from soak.project import Process, Project, reaches
 from soak.proxy import Breakpoint, Proxy
 from soak.site import STAGE_PREFIX, Attempt, Fault, FaultKind
@@ -33,6 +34,7 @@ class ProxiedSite(ABC):
     kinds = KINDS
     overwrites = False
     server: postgres_server.Server | mariadb_server.Server
+    admin: Postgres | MariaDb
     watcher: Postgres | MariaDb
 
     def __init__(self) -> None:
@@ -47,6 +49,13 @@ class ProxiedSite(ABC):
 
     def connect(self, project: Project, port: int, fault: Fault | None = None) -> None:
         project.connect(self.keys(port, fault), erp_keys=self.keys(port))
+
+    @contextmanager
+    def client(self) -> Iterator[Client]:
+        # A restart may have ended the session.
+        with suppress(Unavailable):
+            self.admin.query("SELECT 1")
+        yield self.admin
 
     def attempt(self, project: Project, words: Sequence[str], fault: Fault | None, reader: Reader | None) -> Attempt:
         problems: list[Exception] = []

@@ -54,9 +54,10 @@ class DueWindows {
     const IntervalSet behind_restatement = restated_since(facts_, 0, false).time;
     const Instant settled = settled_until();
 
+    const Causes causes{requested_range(request), recent, asked, behind};
     std::vector<Batch> batches;
     for (const Window& window : windows_of(due)) {
-      const Why reason = why(window.instants, request, current, asked, behind);
+      const Why reason = why(window.instants, request, current, causes);
       const bool is_named = reason == Why::requested || reason == Why::outdated;
       const bool cut_by_range = is_named && window.instants.end > request.event_time_end.value_or(all_time.end);
       const bool routine = recent.overlaps(window.instants);
@@ -82,16 +83,24 @@ class DueWindows {
   }
 
  private:
-  [[nodiscard]] Why why(const Interval& window, const Request& request, const Standing& current,
-                        const IntervalSet& asked, const IntervalSet& behind) const {
-    if (request.outdated && asked.overlaps(window)) return Why::outdated;
-    if (request.has_range() && requested_range(request).overlaps(window)) return Why::requested;
+  /// What a request makes due, beyond the model's standing.
+  struct Causes {
+    Interval requested;
+    Interval recent;
+    IntervalSet asked;
+    IntervalSet behind;
+  };
+
+  [[nodiscard]] static Why why(const Interval& window, const Request& request, const Standing& current,
+                               const Causes& causes) {
+    if (request.outdated && causes.asked.overlaps(window)) return Why::outdated;
+    if (request.has_range() && causes.requested.overlaps(window)) return Why::requested;
     if (current.missing.overlaps(window)) return Why::missing;
     if (current.changed.overlaps(window)) return Why::changed;
-    if (behind.overlaps(window)) return Why::stale;
+    if (causes.behind.overlaps(window)) return Why::stale;
     if (current.open.overlaps(window)) return Why::open;
     if (request.chooses_windows()) return Why::follows;
-    if (lookback(request.now).overlaps(window)) return Why::lookback;
+    if (causes.recent.overlaps(window)) return Why::lookback;
     return current.owed.overlaps(window) ? Why::owed : Why::follows;
   }
 

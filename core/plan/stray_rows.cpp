@@ -21,11 +21,14 @@ std::string stray_rows_message(const Project& project, const Model& model, std::
   if (model.batching) {
     const auto is_cut = [&](const Input& input) { return !input.whole && project.node(input).event_time; };
     cure = formatted(
-        R"(If the model shifts {}, let each batch read further, as in reads = {{ "{}" = {{ before = "1 day", after = "1 day" }} }}, and load the range again. A NULL time belongs to no batch)",
+        "If the model shifts {}, let each batch read further, as in "
+        R"(reads = {{ "{}" = {{ before = "1 day", after = "1 day" }} }}, )"
+        "and load the range again. A NULL time belongs to no batch",
         model.event_time->column, project.node(*std::ranges::find_if(model.inputs, is_cut)).name);
   }
   return formatted(
-      R"(the model gave {} {} outside the batch that read {}, which no batch loads. {}. If they are not wanted, set on_stray_rows = "ignore")",
+      "the model gave {} {} outside the batch that read {}, which no batch loads. {}. "
+      R"(If they are not wanted, set on_stray_rows = "ignore")",
       rows, rows == 1 ? "row" : "rows", rows == 1 ? "it" : "them", cure);
 }
 

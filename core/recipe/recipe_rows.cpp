@@ -52,11 +52,9 @@ class RecipeRows final : public JobSource {
     if (!source_.key().empty()) local_key_ = duckdb_.local_columns(source_.key());
     for (const Column& column : pipeline_.output()) {
       if (column.kind != TypeKind::other || !column.own_type.empty()) continue;
-      throw ConfigError{
-          model.where,
-          formatted(
-              R"({0}: column {1} has a type that cannot move between connections; add the step {{ cast = {{ "{1}" = "VARCHAR" }} }}, or drop it)",
-              model.name, column.name)};
+      throw ConfigError{model.where, formatted("{0}: column {1} has a type that cannot move between connections; "
+                                               R"(add the step {{ cast = {{ "{1}" = "VARCHAR" }} }}, or drop it)",
+                                               model.name, column.name)};
     }
   }
 

@@ -108,10 +108,8 @@ std::int64_t RecipeSource::count(const CallOptions& call_options) {
 }
 
 bool RecipeSource::has_row(const Slice& slice, const CallOptions& call_options) {
-  const Select any{
-      .relation = table_.relation, .columns = {columns_.front().name}, .where = slice, .shape = Shape::first_row};
   return warehouse_.call(in_snapshot(call_options),
-                         [&](Session& session) { return !session.fetch(session.select_sql(any)).empty(); });
+                         [&](Session& session) { return sluice::has_row(session, table_.relation, columns_, slice); });
 }
 
 bool RecipeSource::has_row_without_time(const CallOptions& call_options) {

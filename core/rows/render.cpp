@@ -30,6 +30,11 @@ std::int64_t count_rows(Session& session, Select rows) {
   return to_integer(session.fetch(session.select_sql(rows)).at(0).at(0));
 }
 
+bool has_row(Session& session, const Relation& table, const std::vector<Column>& columns, const Slice& slice) {
+  const Select first{.relation = table, .columns = {columns.front().name}, .where = slice, .shape = Shape::first_row};
+  return !session.fetch(session.select_sql(first)).empty();
+}
+
 std::string union_of(Session& session, const std::vector<Relation>& tables) {
   return join(tables, " UNION ALL ", [&](const Relation& table) { return session.select_sql({table}); });
 }

@@ -16,6 +16,8 @@ std::string render_whole(Session& session, const SqlTemplate& sql, const std::ve
                          const Relation& this_relation);
 
 std::int64_t count_rows(Session& session, Select rows);
+/// `columns` are the table's.
+bool has_row(Session& session, const Relation& table, const std::vector<Column>& columns, const Slice& slice);
 
 /// A query of all the tables' rows. Empty if there are no tables.
 std::string union_of(Session& session, const std::vector<Relation>& tables);

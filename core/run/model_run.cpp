@@ -197,7 +197,8 @@ bool ModelRun::end_pass() {
   if (pass.dispatcher->fell_back()) {
     result_.choice.mode = Mode::staged;
     warn(
-        R"(batches kept deadlocking or timing out on locks, so the rest were loaded in staged mode; set mode = "staged" to start with it)");
+        "batches kept deadlocking or timing out on locks, so the rest were loaded in staged mode; "
+        R"(set mode = "staged" to start with it)");
   }
   if (!all_succeeded(pass.jobs)) return end_short(pass);
   if (plan.method.landing == Landing::buffer) {

@@ -8,6 +8,7 @@
 #include "core/recipe/recipe_rows.hpp"
 #include "core/rows/delegated_rows.hpp"
 #include "core/rows/model_rows.hpp"
+#include "core/rows/render.hpp"
 #include "core/rows/window_counts.hpp"
 #include "core/seed/seed_rows.hpp"
 #include "core/time/spelling.hpp"
@@ -24,10 +25,8 @@ Window span_of(const std::vector<Window>& ranges) {
 
 bool has_row(Warehouse& warehouse, const CallOptions& call_options, const Relation& relation, const Table& table,
              const Slice& slice) {
-  const Select any_row{
-      .relation = relation, .columns = {table.columns.front().name}, .where = slice, .shape = Shape::first_row};
   return warehouse.call(call_options,
-                        [&](Session& session) { return !session.fetch(session.select_sql(any_row)).empty(); });
+                        [&](Session& session) { return sluice::has_row(session, relation, table.columns, slice); });
 }
 
 /// Whether the plan's destination has no rows in the ranges.

@@ -91,8 +91,10 @@ TEST_CASE("rows of every size go into MariaDB and come out the same") {
                 "[sources.analytics.there]\nconnection = 'main'\n[recipes.back]\nsource = 'analytics.there'\n",
                 embedded("duckdb")));
   project.sql(
-      R"(CREATE TABLE t AS SELECT i AS id, repeat('é🙂a', CASE WHEN i % 5000 = 1 THEN 50000 ELSE i % 70 END) AS s, encode(repeat('x', i % 99)) AS b, i / 7 AS f,
-                 nullif(i, 3)::DECIMAL(38,10) AS d, TIMESTAMP '1969-12-31' + to_microseconds(i) AS ts FROM range(12000) r (i))",
+      R"(CREATE TABLE t AS SELECT i AS id, repeat('é🙂a', CASE WHEN i % 5000 = 1 THEN 50000 ELSE i % 70 END) AS s,
+                 encode(repeat('x', i % 99)) AS b, i / 7 AS f,
+                 nullif(i, 3)::DECIMAL(38,10) AS d,
+                 TIMESTAMP '1969-12-31' + to_microseconds(i) AS ts FROM range(12000) r (i))",
       "duck");
   project.succeed("run --select there");
   project.succeed("run --select back --target duck");

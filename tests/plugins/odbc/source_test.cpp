@@ -19,7 +19,9 @@ class FromSqlite : public TestProject {
                   "'{}'\n[sources.main.t]\nconnection = 'lite'\n{}\n[recipes.r]\nsource = 'main.t'\n{}\n",
                   file(), source_keys, recipe_keys));
     change(R"(CREATE TABLE t (id INTEGER, kind VARCHAR(3) COLLATE NOCASE, day DATE, "ödd name" REAL, bytes BLOB);
-              INSERT INTO t VALUES (1, 'kit', '2024-01-01', 0.5, x'00ff'), (9007199254740993, 'KIT', '2024-01-02', NULL, NULL), (3, 'Zürich 🙂', '2024-01-03', -1e300, x'27'))");
+              INSERT INTO t VALUES (1, 'kit', '2024-01-01', 0.5, x'00ff'),
+                (9007199254740993, 'KIT', '2024-01-02', NULL, NULL),
+                (3, 'Zürich 🙂', '2024-01-03', -1e300, x'27'))");
   }
 
   [[nodiscard]] std::string file() const { return folder().path() / "lite.db"; }

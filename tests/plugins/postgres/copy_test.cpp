@@ -213,7 +213,8 @@ TEST_CASE("between two PostgreSQL databases every type keeps its type") {
   project.sql(
       R"(CREATE TABLE t (id int, free numeric, sized numeric(9,2), u uuid, doc jsonb, list int[], names text[], span interval,
                                  ts timestamp(3), day date, code char(3), address inet);
-                 INSERT INTO t VALUES (1, 1e40 + 0.25, 'NaN', gen_random_uuid(), '{"a": [1]}', '{1,NULL}', '{"a,b"}', '1 mon 2 s', 'infinity', '-infinity', 'a', '10.0.0.1'),
+                 INSERT INTO t VALUES (1, 1e40 + 0.25, 'NaN', gen_random_uuid(), '{"a": [1]}', '{1,NULL}', '{"a,b"}',
+                                       '1 mon 2 s', 'infinity', '-infinity', 'a', '10.0.0.1'),
                                       (2, 'NaN', 1.5, NULL, NULL, '{}', NULL, NULL, '2024-01-01', '0001-03-15', NULL, NULL))");
   const auto types = [&](const std::string& table) {
     return project.read(
