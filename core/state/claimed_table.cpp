@@ -220,7 +220,8 @@ TableSpec ClaimedTable::spec_for(const Relation& relation) const {
           .cluster_by = model_.cluster_by,
           .options = model_.adapter_options,
           .has_own_keys = model_.delegate != nullptr,
-          .event_time = model_.batching ? model_.event_time->column : ""};
+          .event_time = model_.batching ? model_.event_time->column : "",
+          .is_build = relation != names_.target()};
 }
 
 void ClaimedTable::swap_in(const Relation& build, bool restates) {

@@ -95,6 +95,10 @@ class PluginSession final : public Session {
     return ask_many<SluiceTable>(api_.describe_tables, array_to_c(arguments_, relations), relations.size(),
                                  static_cast<std::int32_t>(detail));
   }
+  std::vector<std::string> primary_key(const Relation& relation) override {
+    if (api_.primary_key == nullptr) return {};
+    return ask_many<const char*>(api_.primary_key, in(relation));
+  }
   std::vector<Column> describe_query(const std::string& query) override {
     return ask_many<SluiceColumn>(api_.describe_query, query.c_str());
   }

@@ -1,5 +1,8 @@
 // The catalog, names, conditions and error kinds.
 
+#include <algorithm>
+#include <array>
+
 #include "plugin-api/conformance/fixture.hpp"
 
 namespace sluice::conformance {
@@ -82,6 +85,44 @@ void views_are_replaced(Fixture& fixture) {
   expect_kind(fixture, view, TableKind::view, "a view");
   fixture.session().drop({view}, TableKind::view);
   expect_kind(fixture, view, TableKind::missing, "a dropped view");
+}
+
+/// Whether the statement succeeds.
+bool is_taken(Session& session, const std::string& sql) {
+  try {
+    session.execute(sql);
+    return true;
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::fatal) throw;
+    return false;
+  }
+}
+
+void primary_keys_are_enforced(Fixture& fixture) {
+  Session& session = fixture.session();
+  const Relation view = fixture.scratch_view();
+  session.create_view(view, "SELECT row_id FROM " + fixture.source().sql);
+  expect_same("the key of a view", join(session.primary_key(view), " "), "");
+  expect_same("the key of a table without one", join(session.primary_key(fixture.source().relation), " "), "");
+
+  const Relation keyed = fixture.scratch();
+  if (!is_taken(session, formatted("CREATE TABLE {} (shop INTEGER NOT NULL, amount INTEGER, line INTEGER NOT NULL, "
+                                   "PRIMARY KEY (shop, line))",
+                                   session.relation_sql(keyed)))) {
+    throw CheckEnded{Verdict::skipped, "the warehouse takes no PRIMARY KEY"};
+  }
+  const ScratchTable table = fixture.describe(keyed);
+  const std::vector<std::string> key = session.primary_key(keyed);
+  if (key.empty()) {
+    fixture.remark = "none is reported";
+    return;
+  }
+  expect(std::ranges::is_permutation(key, std::array{table.column("shop").name, table.column("line").name}),
+         formatted("the key (shop, line) is reported as ({})", join(key, ", ")));
+  fixture.insert(table, {{"1", "2", "3"}});
+  expect(!is_taken(session, formatted("INSERT INTO {} VALUES (1, 4, 3)", table.sql)),
+         "a key is reported, but the table takes it twice");
+  fixture.remark = "reported and enforced";
 }
 
 void models_are_wrapped(Fixture& fixture) {
@@ -258,6 +299,7 @@ std::vector<Check> table_checks() {
       {"tables", "a table is created, listed, described and dropped", tables_come_and_go},
       {"tables", "a column is added, dropped and widened", columns_are_altered},
       {"tables", "a view is created and replaced", views_are_replaced},
+      {"tables", "a primary key that is reported is enforced", primary_keys_are_enforced},
       {"tables", "a model may have WITH and comments", models_are_wrapped},
       {"quoting", "awkward names stay exact", awkward_names},
       {"quoting", "awkward text stays text", awkward_text},

@@ -30,6 +30,10 @@ std::vector<Table> Dialect::describe_tables(Connection& connection, const std::v
   return tables;
 }
 
+std::vector<std::string> Dialect::primary_key(Connection& connection, const Relation& table) const {
+  return connection.primary_key({exact(table.catalog), exact(table.schema), exact(table.name)});
+}
+
 std::string Dialect::fold(std::string_view plain_name) const { return to_lower(plain_name); }
 
 std::string Dialect::quote(std::string_view exact_name) const { return quoted_name(exact_name); }

@@ -149,6 +149,9 @@ void add_table_calls(SluiceAdapter& api) {
     return answer(out, out_count,
                   [&] { return s->session->describe_tables(from_c(relations, count), Detail{detail}); });
   };
+  api.primary_key = [](SluiceSession* s, const SluiceRelation* relation, const char* const** out, size_t* count) {
+    return answer(out, count, [&] { return s->session->primary_key(from_c(relation)); });
+  };
   api.change_stamp = [](SluiceSession* s, const SluiceRelation* relation, const char** out) {
     return answer(out, [&] { return s->session->change_stamp(from_c(relation)); });
   };

@@ -88,6 +88,7 @@ void pair_fields(Is<SluiceTableSpec> auto& c, auto& value, const auto& copy) {
   copy(c.overwrites, value.overwrites);
   copy(c.has_own_keys, value.has_own_keys);
   copy(c.event_time, value.event_time);
+  copy(c.is_build, value.is_build);
 }
 
 void pair_fields(Is<SluiceCondition> auto& c, auto& value, const auto& copy) {

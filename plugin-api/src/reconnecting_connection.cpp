@@ -61,6 +61,10 @@ std::string ReconnectingConnection::hold_snapshot() {
   return send("", [](Connection& connection) { return connection.hold_snapshot(); });
 }
 
+std::vector<std::string> ReconnectingConnection::primary_key(const Relation& table) {
+  return send("", [&](Connection& connection) { return connection.primary_key(table); });
+}
+
 std::vector<Column> ReconnectingConnection::describe(const std::string& query) {
   return send(query, [&](Connection& connection) { return connection.describe(query); });
 }

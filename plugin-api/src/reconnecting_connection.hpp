@@ -25,6 +25,7 @@ class ReconnectingConnection final : public Connection {
   Rows fetch(const std::string& query) override;
   Rows fetch_columns(const std::string& statement, const std::vector<std::string>& names) override;
   std::string hold_snapshot() override;
+  std::vector<std::string> primary_key(const Relation& table) override;
   std::vector<Column> describe(const std::string& query) override;
   void cancel() noexcept override;
   void begin() override;
@@ -40,6 +41,7 @@ class ReconnectingConnection final : public Connection {
   Capabilities refine(const Capabilities& declared) override;
   void label(const Label& label) override;
   void warn(const std::string& message) override { warnings_.push_back(message); }
+  [[nodiscard]] std::string invocation_id() const override { return label_.invocation_id; }
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
   [[nodiscard]] const Label& current_label() const { return label_; }

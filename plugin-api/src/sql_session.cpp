@@ -76,6 +76,9 @@ class SqlSession final : public Session {
   std::vector<Table> describe_tables(const std::vector<Relation>& relations, Detail detail) override {
     return relations.empty() ? std::vector<Table>{} : dialect_->describe_tables(connection(), relations, detail);
   }
+  std::vector<std::string> primary_key(const Relation& relation) override {
+    return dialect_->primary_key(connection(), relation);
+  }
   std::vector<Column> describe_query(const std::string& query) override { return connection().describe(query); }
 
   std::int64_t execute(const std::string& sql) override { return connection().execute(sql, Step::user); }

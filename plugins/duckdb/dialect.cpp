@@ -129,6 +129,17 @@ Table DuckDialect::describe_table(Connection& connection, const Relation& relati
   return table;
 }
 
+std::vector<std::string> DuckDialect::primary_key(Connection& connection, const Relation& table) const {
+  std::vector<std::string> names;
+  for (const Row& row :
+       connection.fetch(formatted("SELECT unnest(constraint_column_names) FROM duckdb_constraints() "
+                                  "WHERE constraint_type = 'PRIMARY KEY' AND {} AND lower(table_name) = lower({})",
+                                  in_schema(table), text_literal(exact(table.name))))) {
+    names.push_back(row.at(0).value_or(""));
+  }
+  return names;
+}
+
 // DuckDB keeps the letter case of a name, and ignores it when it looks one up.
 std::string DuckDialect::fold(std::string_view plain_name) const { return std::string{plain_name}; }
 

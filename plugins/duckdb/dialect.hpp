@@ -19,6 +19,7 @@ class DuckDialect : public Dialect {
   [[nodiscard]] std::string now_ms() const override;
   std::vector<Table> list_tables(Connection& connection, const Relation& schema) const override;
   Table describe_table(Connection& connection, const Relation& relation) const override;
+  std::vector<std::string> primary_key(Connection& connection, const Relation& table) const override;
 
   [[nodiscard]] std::string fold(std::string_view plain_name) const override;
   [[nodiscard]] std::string relation(const Relation& relation) const override;

@@ -122,6 +122,21 @@ Table PostgresDialect::describe_table(Connection& connection, const Relation& re
   return describe_tables(connection, {relation}, Detail::all).front();
 }
 
+// A key holds across partitions, but not across tables that inherit from this one.
+std::vector<std::string> PostgresDialect::primary_key(Connection& connection, const Relation& table) const {
+  constexpr std::string_view query = R"(
+SELECT attname::text FROM pg_constraint JOIN pg_class c ON c.oid = conrelid
+JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
+WHERE conrelid = to_regclass({}) AND contype = 'p'
+  AND (relkind = 'p' OR NOT EXISTS (SELECT FROM pg_inherits WHERE inhparent = conrelid))
+ORDER BY array_position(conkey, attnum))";
+  std::vector<std::string> names;
+  for (const Row& row : connection.fetch(formatted(query, quoted_text(relation(table))))) {
+    names.push_back(row.at(0).value_or(""));
+  }
+  return names;
+}
+
 std::string PostgresDialect::quote(std::string_view exact_name) const {
   if (exact_name.size() <= longest_name) return Dialect::quote(exact_name);
   throw Error{ErrorKind::fatal, formatted("the name {} has {} bytes, and PostgreSQL would cut it to {}; shorten it",

@@ -15,6 +15,7 @@ class PostgresDialect final : public Dialect {
   [[nodiscard]] std::string now_ms() const override;
   std::vector<Table> list_tables(Connection& connection, const Relation& schema) const override;
   Table describe_table(Connection& connection, const Relation& relation) const override;
+  std::vector<std::string> primary_key(Connection& connection, const Relation& table) const override;
   std::vector<Table> describe_tables(Connection& connection, const std::vector<Relation>& relations,
                                      Detail detail) const override;
 

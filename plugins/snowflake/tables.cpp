@@ -193,6 +193,17 @@ Table SnowflakeDialect::describe_table(Connection& connection, const Relation& r
   return describe_tables(connection, {relation}, Detail::all).front();
 }
 
+// Only a hybrid table enforces its key. https://docs.snowflake.com/en/sql-reference/constraints-overview
+std::vector<std::string> SnowflakeDialect::primary_key(Connection& connection, const Relation& table) const {
+  if (!listed(connection, table).table.hybrid) return {};
+  Rows rows =
+      connection.fetch_columns("SHOW PRIMARY KEYS IN TABLE " + relation(table), {"key_sequence", "column_name"});
+  std::ranges::sort(rows, {}, [](const Row& row) { return to_integer(row.at(0)); });
+  std::vector<std::string> names;
+  for (const Row& row : rows) names.push_back(row.at(1).value_or(""));
+  return names;
+}
+
 // Even with IF NOT EXISTS, CREATE SCHEMA needs a right that a loader often lacks.
 void SnowflakeDialect::create_schema(Connection& connection, const Relation& schema) const {
   try {

@@ -33,6 +33,7 @@ class TeradataDialect final : public Dialect {
 
   std::vector<Table> list_tables(Connection& connection, const Relation& schema) const override;
   Table describe_table(Connection& connection, const Relation& relation) const override;
+  std::vector<std::string> primary_key(Connection& connection, const Relation& table) const override;
   void create_schema(Connection& connection, const Relation& schema) const override;
   void create_table(Connection& connection, const TableSpec& spec) const override;
   std::int64_t stage(Connection& connection, const TableSpec& spec) const override;

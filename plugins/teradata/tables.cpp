@@ -103,6 +103,16 @@ Table TeradataDialect::describe_table(Connection& connection, const Relation& re
   return table;
 }
 
+// Most Teradata tables state their key as a unique primary index.
+std::vector<std::string> TeradataDialect::primary_key(Connection& connection, const Relation& table) const {
+  std::vector<std::string> names;
+  for (const StoredIndex& index : Dictionary{connection, *this}.indexes(table)) {
+    if (index.is_primary() || (index.is_primary_index && index.unique)) names = index.columns;
+  }
+  for (std::string& each : names) each = exact(each);
+  return names;
+}
+
 // A new database takes space from its owner, so the user must say how much.
 void TeradataDialect::create_schema(Connection& connection, const Relation& schema) const {
   if (Dictionary{connection, *this}.has_database(schema)) return;

@@ -168,7 +168,7 @@ typedef struct SluiceOption {
 
 enum {
   SLUICE_ROLE_TARGET = 0, /* A user's table, or a rebuild that will become one. */
-  SLUICE_ROLE_STAGE = 1,  /* Short-lived, but read by other sessions. */
+  SLUICE_ROLE_STAGE = 1,  /* Short-lived, and read by other sessions. Closed to other roles from its creation. */
   SLUICE_ROLE_STATE = 2   /* A ledger or a fence. */
 };
 
@@ -207,6 +207,8 @@ typedef struct SluiceTableSpec {
   int32_t has_own_keys;
   const char*
       event_time; /* The column by which batches will delete rows, in any letter case. It may be worth an index. */
+  /* A rebuild, which `replace` will put in place. Until then it is closed to other roles, as a stage is. */
+  int32_t is_build;
 } SluiceTableSpec;
 
 /* The part of a table's description that is needed. An adapter may give more. */
@@ -586,6 +588,9 @@ typedef struct SluiceAdapter {
   /* Names the present state of the database, for other sessions' labels. Only `end_snapshot` may follow. */
   SluiceStatus (*hold_snapshot)(SluiceSession* session, const char** snapshot);
   SluiceStatus (*end_snapshot)(SluiceSession* session);
+  /* The exact names of the columns of a table's primary key. None unless the warehouse enforces it. */
+  SluiceStatus (*primary_key)(SluiceSession* session, const SluiceRelation* relation, const char* const** columns,
+                              size_t* count);
 } SluiceAdapter;
 
 /* The host passes the newest ABI version it speaks, and refuses an adapter whose version it does not speak. */

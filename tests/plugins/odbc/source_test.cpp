@@ -90,6 +90,21 @@ TEST_CASE("what needs a dialect says so, and a value that is not of its column's
   CHECK(project.sluice("run --target written").says("`dialect` is required to write"));
 }
 
+TEST_CASE("a driver names a table's primary key, with or without a dialect") {
+  FromSqlite lite{""};
+  lite.change(
+      "CREATE TABLE k_1 (a INT, \"B b\" INT, c INT, PRIMARY KEY (a, \"B b\")); CREATE TABLE kx1 (z INT PRIMARY KEY)");
+  const auto bare = open_session("odbc", {{{"driver", "SQLite3"}, {"database", lite.file()}, {"read_only", "true"}}});
+  CHECK(join(bare->primary_key({.schema = "main", .name = "k_1"}), ",") == "a,B b");
+  CHECK(bare->primary_key({.schema = "main", .name = "t"}).empty());
+
+  OnMariaDb maria;
+  maria.sql("CREATE TABLE raw.`k_'1` (a INT, `B b` INT, c INT, PRIMARY KEY (a, `B b`))");
+  maria.sql("CREATE TABLE raw.`kx'1` (z INT PRIMARY KEY)");
+  CHECK(join(maria.session().primary_key({.schema = "raw", .name = "k_'1"}), ",") == "a,B b");
+  CHECK(maria.session().primary_key({.schema = "raw", .name = "events"}).empty());
+}
+
 TEST_CASE("MariaDB is a source without its dialect too") {
   OnMariaDb project;
   project.configure(

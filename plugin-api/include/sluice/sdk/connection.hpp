@@ -72,12 +72,16 @@ class Connection {
 
   /// Begins a transaction, and names its snapshot for other sessions' labels. `rollback` ends it. The default refuses.
   virtual std::string hold_snapshot();
+  /// For a driver that can name a table's primary key without SQL. Each part of `table` is exact, and has no quotes.
+  virtual std::vector<std::string> primary_key(const Relation& /*table*/) { return {}; }
 
   /// Corrects the adapter's declared capabilities for this connection.
   virtual Capabilities refine(const Capabilities& declared) { return declared; }
   virtual void label(const Label& /*label*/) {}
   /// For a dialect to tell the user something. The SDK implements this.
   virtual void warn(const std::string& /*message*/) {}
+  /// The run whose work this is, for a dialect that reads something once a run. The SDK implements this.
+  [[nodiscard]] virtual std::string invocation_id() const { return ""; }
 };
 
 }  // namespace sluice

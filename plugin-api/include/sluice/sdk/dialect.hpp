@@ -37,6 +37,8 @@ class Dialect {
   /// The default calls `describe_table` for each. Override this where that costs round trips which could be spared.
   virtual std::vector<Table> describe_tables(Connection& connection, const std::vector<Relation>& relations,
                                              Detail detail) const;
+  /// The exact column names of a primary key that the warehouse enforces. The default asks the connection's driver.
+  virtual std::vector<std::string> primary_key(Connection& connection, const Relation& table) const;
 
   // ---- Names and values ----
 

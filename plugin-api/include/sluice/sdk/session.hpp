@@ -82,6 +82,7 @@ class Session {
   virtual bool scans_whole_table(const Relation& /*relation*/, const std::string& /*column*/) { return false; }
   virtual std::string hold_snapshot() { return ""; }
   virtual void end_snapshot() {}
+  virtual std::vector<std::string> primary_key(const Relation& /*relation*/) { return {}; }
 };
 
 }  // namespace sluice

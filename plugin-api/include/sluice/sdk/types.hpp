@@ -141,6 +141,10 @@ struct TableSpec {
   bool overwrites = false;
   bool has_own_keys = false;
   std::string event_time;
+  bool is_build = false;
+
+  /// Whether other roles must be kept out, whatever the schema grants on new tables.
+  [[nodiscard]] bool is_private() const { return is_build || role == Role::stage; }
 };
 
 enum class Alteration { add = SLUICE_ALTER_ADD, drop = SLUICE_ALTER_DROP, widen = SLUICE_ALTER_WIDEN };

@@ -23,6 +23,7 @@ class Connection : public sluice::Connection {
   Rows fetch(const std::string& query) override;
   Rows fetch_columns(const std::string& statement, const std::vector<std::string>& names) override;
   std::vector<Column> describe(const std::string& query) override;
+  std::vector<std::string> primary_key(const Relation& table) override;
   void cancel() noexcept override { channel_.cancel(); }
 
   void begin() override;
