@@ -57,7 +57,7 @@ std::string Dialect::literal(const Column& type, std::string_view value) const {
   std::string text = text_literal(value);
   switch (type.kind) {
     case TypeKind::text: return text;
-    case TypeKind::boolean: return value == "true" ? "TRUE" : "FALSE";
+    case TypeKind::boolean: return value == "true" || value == "1" ? "TRUE" : "FALSE";
     case TypeKind::date: return "DATE " + text;
     case TypeKind::timestamp: return "TIMESTAMP " + text;
     case TypeKind::timestamp_tz: return "TIMESTAMP WITH TIME ZONE " + text;
@@ -140,7 +140,10 @@ std::string Dialect::column_list(const std::vector<std::string>& exact_columns) 
 std::string Dialect::column_definitions(const std::vector<Column>& columns) const {
   return join(columns, ", ", [&](const Column& column) {
     if (!column.type.empty()) return formatted("{} {}", quote(column.name), column.type);
-    return formatted("{} {}", name(column.name), column.own_type.empty() ? type_for(column) : column.own_type);
+    // Folding would make one name of two that differ only by letter case.
+    const auto is_twin = [&](const Column& other) { return equals_ignoring_case(other.name, column.name); };
+    return formatted("{} {}", std::ranges::count_if(columns, is_twin) > 1 ? quote(column.name) : name(column.name),
+                     column.own_type.empty() ? type_for(column) : column.own_type);
   });
 }
 

@@ -1,4 +1,5 @@
 #include <sluice/sdk/marshal.hpp>
+#include <sluice/sdk/text.hpp>
 
 namespace sluice::marshal {
 namespace {
@@ -50,6 +51,7 @@ void pair_fields(Is<SluiceColumn> auto& c, auto& value, const auto& copy) {
   copy(c.family, value.family);
   copy(c.group_as, value.group_as);
   copy(c.own_type, value.own_type);
+  copy(c.irregular, value.irregular);
 }
 
 void pair_fields(Is<SluiceTable> auto& c, auto& value, const auto& copy) {
@@ -345,7 +347,16 @@ Slice from_c(const SluiceSlice* given) {
 SluiceRows to_c(Arena& arena, const Rows& rows) {
   std::vector<const char*> cells;
   for (const Row& row : rows) {
-    for (const Cell& cell : row) cells.push_back(cell ? cell->c_str() : nullptr);
+    for (const Cell& cell : row) {
+      // A C string would end there, and the value would pass for another.
+      if (cell && cell->contains('\0')) {
+        throw Error{ErrorKind::fatal,
+                    formatted("the value {} has a NUL character, so it cannot name a partition or be shown; remove the "
+                              "character in a view of the table",
+                              quoted_text(replace_all(*cell, std::string(1, '\0'), "\\0")))};
+      }
+      cells.push_back(cell ? cell->c_str() : nullptr);
+    }
   }
   return {.size = sizeof(SluiceRows),
           .cells = arena.keep(std::move(cells)).data(),

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <sluice/sdk/sql_scanner.hpp>
 #include <sluice/sdk/text.hpp>
 
 namespace sluice::ddl {
@@ -32,10 +31,10 @@ bool Token::is(std::string_view spelling) const {
   return (kind == Kind::word || kind == Kind::symbol) && equals_ignoring_case(value, spelling);
 }
 
-std::vector<Token> tokenize(std::string_view sql) {
+std::vector<Token> tokenize(std::string_view sql, SqlRules rules) {
   std::vector<Token> tokens;
   int depth = 0;
-  for (const SqlToken& scanned : scan_sql(sql, {.flat_comments = true})) {
+  for (const SqlToken& scanned : scan_sql(sql, rules)) {
     Token& token = tokens.emplace_back(to_token(scanned, static_cast<std::size_t>(scanned.text.data() - sql.data())));
     if (token.is(")") && depth > 0) --depth;
     token.depth = depth;

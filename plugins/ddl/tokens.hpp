@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include <sluice/sdk/sql_scanner.hpp>
+
 namespace sluice::ddl {
 
 struct Token {
@@ -23,7 +25,7 @@ struct Token {
 };
 
 /// Leaves out comments.
-std::vector<Token> tokenize(std::string_view sql);
+std::vector<Token> tokenize(std::string_view sql, SqlRules rules = {.flat_comments = true});
 
 using Tokens = std::span<const Token>;
 using Words = std::initializer_list<std::string_view>;

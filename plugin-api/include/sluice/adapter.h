@@ -142,6 +142,8 @@ typedef struct SluiceColumn {
   /* Its type as DDL, if `kind` and the sizes would make another, and the adapter can load it from text. The host passes
    * it on to a warehouse of the same kind, which then makes the column with it. */
   const char* own_type;
+  /* Set if it can hold values that its kind cannot, as a zero date is no date. A cast to text carries all of them. */
+  int32_t irregular;
 } SluiceColumn;
 
 enum { SLUICE_TABLE_MISSING = 0, SLUICE_TABLE_TABLE = 1, SLUICE_TABLE_VIEW = 2 };

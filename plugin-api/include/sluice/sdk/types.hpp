@@ -89,6 +89,7 @@ struct Column {
   std::string family;
   std::string group_as;
   std::string own_type;
+  bool irregular = false;
 
   /// By name and type. `compares_exactly` is only a hint, which a description may lack.
   bool operator==(const Column& other) const;
