@@ -4,32 +4,16 @@
 #include <array>
 #include <mutex>
 
-#include <sluice/odbc/connection.hpp>
 #include <sluice/sdk/text.hpp>
 
-#include "plugins/odbc/file_dialect.hpp"
+#include "plugins/odbc/file_connection.hpp"
+#include "plugins/odbc/mariadb/connection.hpp"
+#include "plugins/odbc/mariadb/dialect.hpp"
 #include "plugins/odbc/source_dialect.hpp"
-#include "plugins/odbc/sql_pattern.hpp"
+#include "plugins/odbc/sqlite/source.hpp"
 
 namespace sluice::generic {
 namespace {
-
-/// Adds the connection's own keys, and caution about a driver that could be any.
-odbc::Profile with_login(odbc::Profile profile, const Options& options) {
-  if (profile.attributes.empty())
-    profile.attributes = {
-        {"SERVER", "{host}"}, {"PORT", "{port}"}, {"DATABASE", "{database}"}, {"UID", "{user}"}, {"PWD", "{password}"}};
-  const std::vector<Option> keys{{"host", options.text("host")},
-                                 {"port", odbc::port_of(options)},
-                                 {"user", options.text("user")},
-                                 {"password", options.text("password")},
-                                 {"database", options.text("database")}};
-  for (Option& each : profile.attributes) each.value = fill(each.value, keys);
-  for (Option& each : profile.pinned) each.value = fill(each.value, keys);
-  profile.trusts_blocks = false;
-  std::ranges::move(options.list("setup"), std::back_inserter(profile.setup));
-  return profile;
-}
 
 class SourceConnection final : public odbc::Connection {
  public:
@@ -48,19 +32,24 @@ class SourceConnection final : public odbc::Connection {
   }
 
   SourceTraits traits() {
-    std::array<char, 16> quote{};
     SQLUSMALLINT letter_case = SQL_IC_MIXED;
-    // Unchecked, as the defaults serve for a driver that does not say.
-    SQLGetInfo(channel().handle(), SQL_IDENTIFIER_QUOTE_CHAR, quote.data(), quote.size() - 1, nullptr);
+    // Unchecked, as the default serves for a driver that does not say.
     SQLGetInfo(channel().handle(), SQL_IDENTIFIER_CASE, &letter_case, sizeof letter_case, nullptr);
     const Folding lower_or_none = letter_case == SQL_IC_LOWER ? Folding::lower : Folding::none;
-    return {std::string{trim(quote.data())}, letter_case == SQL_IC_UPPER ? Folding::upper : lower_or_none,
-            answer_to(R"(SELECT '\\')") == "\\", channel().profile().wide_calls};
+    return {text_info(SQL_IDENTIFIER_QUOTE_CHAR), letter_case == SQL_IC_UPPER ? Folding::upper : lower_or_none,
+            answer_to(R"(SELECT '\\')") == "\\", channel().profile().wide_calls, to_lower(text_info(SQL_DBMS_NAME))};
   }
 
-  bool garbles_text() { return answer_to("SELECT 'ü'").value_or("ü") != "ü"; }
+  /// In UTF-16, a byte of Ø or Ú looks like half of a pair.
+  bool garbles_text() { return answer_to("SELECT 'ØÚü.'").value_or("ØÚü.") != "ØÚü."; }
 
  private:
+  std::string text_info(SQLUSMALLINT item) {
+    std::array<char, 128> text{};
+    SQLGetInfo(channel().handle(), item, text.data(), text.size() - 1, nullptr);
+    return std::string{trim(text.data())};
+  }
+
   /// Nothing if the database insists on FROM.
   Cell answer_to(const std::string& query) {
     try {
@@ -72,61 +61,27 @@ class SourceConnection final : public odbc::Connection {
   }
 };
 
-odbc::Profile profile_of(const std::shared_ptr<const FileDialect>& dialect, const Options& options) {
-  odbc::Profile profile = with_login(dialect->file().profile, options);
-  profile.wide_calls = options.flag("wide_calls", profile.wide_calls);
-  profile.classify = [dialect](const odbc::Diagnostic& diagnostic) { return dialect->classify(diagnostic); };
-  profile.column = [dialect](const odbc::Described& described) { return dialect->column_of(described); };
-  return profile;
-}
-
-class FileConnection final : public odbc::Connection {
- public:
-  FileConnection(const std::shared_ptr<const FileDialect>& dialect, const Options& options)
-      : odbc::Connection{profile_of(dialect, options), options}, dialect_{dialect} {}
-
-  Capabilities refine(const Capabilities& /*declared*/) override { return dialect_->file().capabilities; }
-
-  // A file's `transient` codes may include a link that broke without the driver saying so.
-  void commit() override {
-    try {
-      odbc::Connection::commit();
-    } catch (Error& error) {
-      if (error.kind == ErrorKind::transient) error.kind = ErrorKind::outcome_unknown;
-      throw;
-    }
-  }
-
- private:
-  [[nodiscard]] std::string decorate(const std::string& sql) const override {
-    return formatted("{}\n{}", without_terminator(sql), label_comment(current_label()));
-  }
-
-  void prepare_session() override {
-    const std::string run = current_label().invocation_id;
-    if (run.empty() || run == marked_run_) return;
-    if (const std::string mark = dialect_->mark_session(run); !mark.empty()) execute(mark, Step::define);
-    marked_run_ = run;
-  }
-
-  std::shared_ptr<const FileDialect> dialect_;
-  std::string marked_run_;
-};
-
-void check_is_source(const Options& options) {
-  if (!options.flag("read_only")) {
-    throw Error::bad_option(
-        "dialect",
-        R"(is required to write, as in dialect = "mariadb"; without it the connection can only be a recipe's source)");
-  }
+/// The dialect that Sluice has for a server, by the driver's name for that server. Empty if it has none.
+std::string dialect_for(const SourceTraits& traits) {
+  return traits.server == "mariadb" || traits.server == "sqlite" ? traits.server : "";
 }
 
 // For a driver that has only narrow calls, unixODBC converts wide ones, and not to UTF-8.
 SourceTraits learn_traits(const Options& options) {
   SourceConnection first{options, options.flag("wide_calls", true)};
-  if (options.find("wide_calls") || !first.garbles_text()) return first.traits();
-  SourceConnection narrow{options, false};
-  return (narrow.garbles_text() ? first : narrow).traits();
+  SourceTraits traits = first.traits();
+  if (traits.server == "mysql") {
+    throw Error::bad_option("dialect",
+                            "is required for MySQL, whose times follow the session's zone; write a dialect "
+                            "file for it, starting from mariadb.toml");
+  }
+  if (!dialect_for(traits).empty() || !first.garbles_text()) return traits;
+  if (!options.find("wide_calls")) {
+    if (SourceConnection narrow{options, false}; !narrow.garbles_text()) return narrow.traits();
+  }
+  throw Error::bad_option("driver",
+                          "changes text beyond ASCII; set the driver's character set to UTF-8 in the `odbc` "
+                          "table, and remove any `wide_calls`");
 }
 
 SourceTraits traits_of(const Options& options) {
@@ -137,18 +92,41 @@ SourceTraits traits_of(const Options& options) {
   return found != known.end() ? found->second : known.emplace_back(options, learn_traits(options)).second;
 }
 
-}  // namespace
-
-std::unique_ptr<Connection> connect(const Options& options) {
-  if (auto file = read_dialect(options))
-    return std::make_unique<FileConnection>(std::make_shared<const FileDialect>(*std::move(file)), options);
-  return std::make_unique<SourceConnection>(options, traits_of(options).wide_calls);
+/// Names the dialect of a source whose server Sluice knows. Throws for a target that has no dialect file.
+Options with_dialect(Options options) {
+  const bool is_source = options.flag("read_only");
+  if (options.text("dialect").empty()) {
+    if (!is_source) {
+      throw Error::bad_option(
+          "dialect",
+          R"(is required to write, as in dialect = "mariadb"; without it the connection can only be a recipe's source)");
+    }
+    options.set("dialect", dialect_for(traits_of(options)));
+  }
+  if (is_sqlite(options) && !is_source)
+    throw Error::bad_option("dialect", "is \"sqlite\", which can only be a recipe's source; choose another target");
+  return options;
 }
 
-std::unique_ptr<Dialect> make_dialect(const Options& options) {
-  if (auto file = read_dialect(options)) return std::make_unique<FileDialect>(*std::move(file));
-  check_is_source(options);
-  return std::make_unique<SourceDialect>(traits_of(options));
+}  // namespace
+
+std::unique_ptr<Connection> connect(const Options& given) {
+  const Options options = with_dialect(given);
+  if (is_sqlite(options)) return sqlite::connect(options);
+  auto file = read_dialect(options);
+  if (!file) return std::make_unique<SourceConnection>(given, traits_of(given).wide_calls);
+  if (file->server == Server::mariadb) return mariadb::connect(*std::move(file), options);
+  const auto dialect = std::make_shared<const FileDialect>(*std::move(file));
+  return std::make_unique<FileConnection>(dialect, profile_of(dialect, options), options);
+}
+
+std::unique_ptr<Dialect> make_dialect(const Options& given) {
+  const Options options = with_dialect(given);
+  if (is_sqlite(options)) return sqlite::make_dialect();
+  auto file = read_dialect(options);
+  if (!file) return std::make_unique<SourceDialect>(traits_of(given));
+  if (file->server == Server::mariadb) return std::make_unique<mariadb::MariaDbDialect>(*std::move(file));
+  return std::make_unique<FileDialect>(*std::move(file));
 }
 
 }  // namespace sluice::generic

@@ -38,6 +38,7 @@ constexpr auto type_kinds = std::to_array<Named<TypeKind>>({{"boolean", TypeKind
 constexpr auto locks = std::to_array<Named<Lock>>({{"table", Lock::table}, {"row", Lock::row}, {"none", Lock::none}});
 constexpr auto foldings =
     std::to_array<Named<Folding>>({{"none", Folding::none}, {"lower", Folding::lower}, {"upper", Folding::upper}});
+constexpr auto servers = std::to_array<Named<Server>>({{"other", Server::other}, {"mariadb", Server::mariadb}});
 constexpr auto name_quotes = std::to_array<Named<std::string_view>>({{"\"", "\"\""}, {"`", "``"}, {"[", "[]"}});
 constexpr auto transactions = std::to_array<Named<odbc::Transactions>>(
     {{"driver", odbc::Transactions::driver}, {"statements", odbc::Transactions::statements}});
@@ -301,6 +302,10 @@ DialectFile parse(std::string_view text, const std::string& name) {
   }
   DialectFile file;
   root.section("driver", [&](Section& keys) { read_driver(keys, file.profile); });
+  // A file that was written before `server` existed still says which driver it is for.
+  const bool names_mariadb = !table.contains("server") && std::ranges::contains(file.profile.driver.names, "MariaDB");
+  file.server = root.choice("server", servers);
+  if (names_mariadb) file.server = Server::mariadb;
   root.section("syntax", [&](Section& keys) { read_syntax(keys, file); });
   root.section("types", [&](Section& keys) { read_by_kind(keys, "length scale", file.types); });
   root.section("casts", [&](Section& keys) { read_by_kind(keys, "value length scale", file.casts); });
@@ -317,9 +322,11 @@ DialectFile parse(std::string_view text, const std::string& name) {
 
 }  // namespace
 
+bool is_sqlite(const Options& options) { return equals_ignoring_case(options.text("dialect"), "sqlite"); }
+
 std::optional<DialectFile> read_dialect(const Options& options) {
   const std::string name = options.text("dialect");
-  if (name.empty()) return std::nullopt;
+  if (name.empty() || is_sqlite(options)) return std::nullopt;
   for (const auto& [file, text] : bundled) {
     if (file == to_lower(name) + ".toml") return parse(text, std::string{file});
   }
@@ -330,8 +337,9 @@ std::optional<DialectFile> read_dialect(const Options& options) {
   if (unreadable || !file) {
     const auto stem = [](const auto& each) { return std::filesystem::path{each.first}.stem().string(); };
     throw Error::bad_option(
-        "dialect", formatted("must be {}, or the path of a dialect file from the project folder; {} cannot be read",
-                             join(bundled, ", ", stem), path.string()));
+        "dialect",
+        formatted("must be {}, sqlite, or the path of a dialect file from the project folder; {} cannot be read",
+                  join(bundled, ", ", stem), path.string()));
   }
   if (bytes > most_bytes) refuse(name, 1, "the file is over 1 MB");
   return parse(std::string{std::istreambuf_iterator{file}, {}}, name);

@@ -13,6 +13,8 @@
 namespace sluice::generic {
 
 enum class Folding { none, lower, upper };
+/// A server whose catalog Sluice can read.
+enum class Server { other, mariadb };
 
 /// A pattern for the types of one kind, up to a size: bits, characters, bytes, digits, or digits of a second.
 struct SizedPattern {
@@ -23,6 +25,7 @@ struct SizedPattern {
 struct DialectFile {
   using ByKind = std::map<TypeKind, std::vector<SizedPattern>>;
 
+  Server server = Server::other;
   /// Its attributes are patterns.
   odbc::Profile profile;
   SqlRules rules;
@@ -41,6 +44,8 @@ struct DialectFile {
   bool ddl_in_transactions = false;
 };
 
+/// SQLite's dialect is code, and has no file.
+bool is_sqlite(const Options& options);
 /// The file that the connection's `dialect` names, if it has that key. Throws Error::bad_option, with file and line.
 std::optional<DialectFile> read_dialect(const Options& options);
 

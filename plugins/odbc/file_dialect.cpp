@@ -116,6 +116,8 @@ std::string FileDialect::literal(const Column& type, std::string_view value) con
 
 std::string FileDialect::type_for(const Column& foreign) const {
   if (std::string type = by_size(file_.types, foreign); !type.empty()) return type;
+  if (foreign.kind == TypeKind::other || foreign.kind == TypeKind::decimal)
+    return type_for({.name = foreign.name, .kind = TypeKind::text});
   throw Error{ErrorKind::fatal,
               formatted("no type of this dialect holds column {} exactly; cast it to text or to a narrower type",
                         foreign.name)};

@@ -7,7 +7,7 @@
 namespace sluice::generic {
 
 /// The dialect that a file states. The driver describes its tables and its queries alike.
-class FileDialect final : public Dialect {
+class FileDialect : public Dialect {
  public:
   explicit FileDialect(DialectFile file) : file_{std::move(file)} {}
 
@@ -47,7 +47,7 @@ class FileDialect final : public Dialect {
 
   /// What tells `recover` that a session is this run's. Empty if the file has no such statement.
   [[nodiscard]] std::string mark_session(const std::string& invocation_id) const;
-  [[nodiscard]] Column column_of(const odbc::Described& described) const;
+  [[nodiscard]] virtual Column column_of(const odbc::Described& described) const;
   [[nodiscard]] ErrorKind classify(const odbc::Diagnostic& diagnostic) const;
   [[nodiscard]] const DialectFile& file() const { return file_; }
 

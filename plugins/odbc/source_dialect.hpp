@@ -12,6 +12,7 @@ struct SourceTraits {
   Folding folding = Folding::none;
   bool backslash_escapes = false;
   bool wide_calls = true;
+  std::string server;  ///< In lower case.
 };
 
 /// Enough to read a database of which nothing is known: SQL-92, and ODBC's escapes for dates and times.

@@ -17,7 +17,7 @@ class ResultStream final : public RowStream {
   Owned<ArrowSchema> schema() override { return builder_.schema(); }
 
   Owned<ArrowArray> next() override {
-    while (!builder_.full() && result_.append_to(builder_)) {
+    while (!builder_.full() && result_.append_to(builder_, result_.columns().size())) {
     }
     return builder_.finish();
   }
@@ -85,6 +85,25 @@ std::pair<std::vector<Column>, Rows> Connection::read(const std::string& query, 
   statement.run_query(decorate(query));
   Result result{statement, [this](std::vector<Column>& columns) { correct_columns(columns); }};
   return {result.columns(), result.read_all(most_rows)};
+}
+
+Page Connection::read_page(const std::string& query, std::size_t key_size) {
+  start_statement();
+  Statement statement{channel_};
+  statement.run_query(decorate(query));
+  Result result{statement, [this](std::vector<Column>& columns) { correct_columns(columns); }};
+  const auto key = result.columns().end() - static_cast<std::ptrdiff_t>(key_size);
+  Page page{.columns = {result.columns().begin(), key}, .key_columns = {key, result.columns().end()}};
+  rows::Builder builder{page.columns};
+  for (bool more = true; more;) {
+    more = result.append_to(builder, page.columns.size());
+    if (more) page.last_key = result.last_row_from(page.columns.size());
+    if (more && !builder.full()) continue;
+    page.rows += builder.row_count();
+    page.bytes += builder.byte_count();
+    if (Owned<ArrowArray> batch = builder.finish()) page.batches.push_back(std::move(batch));
+  }
+  return page;
 }
 
 Rows Connection::fetch(const std::string& query) { return read(query).second; }

@@ -65,6 +65,9 @@ Result::Result(Statement& statement, const Correction& correct) : statement_{sta
   if (correct) correct(columns_);
   ended_ = fields_.empty();
   in_blocks_ = statement.channel().rereads_in_blocks() || std::ranges::none_of(columns_, has_variable_length);
+  is_bound_ = in_blocks_ || statement.channel().profile().rereads_single_rows;
+  // A driver that goes back for single rows is asked for no others, as its blocks are slower.
+  if (statement.channel().profile().rereads_single_rows) in_blocks_ = false;
 }
 
 Result::~Result() {
@@ -87,7 +90,7 @@ void Result::bind() {
   }
   if (!changed) return;
 
-  const std::size_t rows = std::clamp<std::size_t>(block_bytes / row_bytes, 1, most_block_rows);
+  const std::size_t rows = in_blocks_ ? std::clamp<std::size_t>(block_bytes / row_bytes, 1, most_block_rows) : 1;
   row_states_.resize(rows);
   statement_.set(SQL_ATTR_ROW_ARRAY_SIZE, as_attribute(rows));
   statement_.set(SQL_ATTR_ROWS_FETCHED_PTR, &row_count_);
@@ -101,23 +104,53 @@ void Result::bind() {
   }
 }
 
-bool Result::fetch() {
-  if (ended_) return false;
-  if (in_blocks_) bind();
-  long_values_.clear();
+bool Result::fetch_from_driver() {
   ended_ = statement_.wait_for([&] { return SQLFetch(statement_.get()); }) == SQL_NO_DATA;
   // A cancel may close the cursor, which must not be mistaken for the end of the rows.
   statement_.channel().throw_if_cancelled();
-  if (ended_) return false;
+  return !ended_;
+}
 
-  if (in_blocks_) {
+bool Result::fetch(std::size_t most_rows) {
+  if (ended_) return false;
+  if (is_bound_) bind();
+  long_values_.clear();
+  if (!in_blocks_) {
+    gather_rows(std::min(most_rows, most_block_rows));
+  } else if (fetch_from_driver()) {
     collect_block();
   } else {
-    row_count_ = 1;
-    for (std::size_t column = 0; column < fields_.size(); ++column) fields_[column].cells.assign(1, read_whole(column));
+    return false;
   }
   convert_wide_text();
-  return true;
+  return row_count_ > 0;
+}
+
+void Result::gather_rows(std::size_t most_rows) {
+  for (Field& field : fields_) {
+    field.gathered.clear();
+    field.gathered_lengths.clear();
+  }
+  std::size_t rows = 0;
+  for (std::size_t bytes = 0; rows < most_rows && bytes < block_bytes && fetch_from_driver(); ++rows) {
+    for (std::size_t column = 0; column < fields_.size(); ++column) {
+      const rows::CellView value = is_bound_ ? bound_value(0, column) : read_whole(column);
+      fields_[column].gathered_lengths.push_back(value ? std::ssize(*value) : SQL_NULL_DATA);
+      if (!value) continue;
+      fields_[column].gathered += *value;
+      bytes += value->size();
+    }
+    if (!long_values_.empty()) long_values_.clear();
+  }
+  row_count_ = rows;
+  for (Field& field : fields_) {
+    field.cells.assign(rows, std::nullopt);
+    const char* next = field.gathered.data();
+    for (std::size_t row = 0; row < rows; ++row) {
+      const SQLLEN length = field.gathered_lengths[row];
+      if (length != SQL_NULL_DATA) next += field.cells[row].emplace(next, static_cast<std::size_t>(length)).size();
+    }
+  }
 }
 
 void Result::convert_wide_text() {
@@ -136,23 +169,24 @@ void Result::collect_block() {
   for (std::size_t column = 0; column < fields_.size(); ++column) {
     Field& field = fields_[column];
     field.cells.resize(row_count_);
-    for (std::size_t row = 0; row < row_count_; ++row) {
-      const SQLLEN length = field.lengths[row];
-      const std::size_t size = field.c_type == SQL_C_DOUBLE ? sizeof(double) : static_cast<std::size_t>(length);
-      if (length == SQL_NULL_DATA) {
-        field.cells[row].reset();
-      } else if (length >= 0 && size + field.terminator() <= field.width) {
-        field.cells[row].emplace(&field.buffer[row * field.width], size);
-      } else {
-        field.cells[row] = read_again(row, column);
-      }
-    }
+    for (std::size_t row = 0; row < row_count_; ++row) field.cells[row] = bound_value(row, column);
   }
 }
 
+rows::CellView Result::bound_value(std::size_t row, std::size_t column) {
+  const Field& field = fields_[column];
+  const SQLLEN length = field.lengths[row];
+  if (length == SQL_NULL_DATA) return std::nullopt;
+  const std::size_t size = field.c_type == SQL_C_DOUBLE ? sizeof(double) : static_cast<std::size_t>(length);
+  if (length < 0 || size + field.terminator() > field.width) return read_again(row, column);
+  return std::string_view{&field.buffer[row * field.width], size};
+}
+
 rows::CellView Result::read_again(std::size_t row, std::size_t column) {
-  if (!statement_.channel().rereads_in_blocks()) throw cut_short(columns_[column]);
-  statement_.check(SQLSetPos(statement_.get(), row + 1, SQL_POSITION, SQL_LOCK_NO_CHANGE));
+  if (in_blocks_) {
+    if (!statement_.channel().rereads_in_blocks()) throw cut_short(columns_[column]);
+    statement_.check(SQLSetPos(statement_.get(), row + 1, SQL_POSITION, SQL_LOCK_NO_CHANGE));
+  }
   const rows::CellView value = read_whole(column);
   // A driver that resumed after the bound part, or gave nothing, would otherwise lose text silently.
   const SQLLEN announced = fields_[column].lengths[row];
@@ -178,18 +212,25 @@ rows::CellView Result::read_whole(std::size_t column) {
       field.longest = std::max(field.longest, value.size());
       return value;
     }
-    // Some drivers end a piece early, so as not to split a character.
+    // Some drivers end a piece early, so as not to split a character. Others give a NUL within the text.
     const std::size_t received = length_before_nul({&value[filled], room}, field.terminator());
     constexpr std::size_t longest_character = 4;
-    const std::size_t piece = room - received < longest_character ? received : room;
+    const bool ends_early = room - received < longest_character && !statement_.channel().profile().rereads_single_rows;
+    const std::size_t piece = ends_early ? received : room;
     filled += piece;
     room = std::max(left == SQL_NO_TOTAL ? filled : static_cast<std::size_t>(left) - piece, first_width);
   }
 }
 
-bool Result::append_to(rows::Builder& builder) {
-  if (!fetch()) return false;
-  for (std::size_t column = 0; column < fields_.size(); ++column) {
+Row Result::last_row_from(std::size_t column) const {
+  Row row;
+  for (; column < fields_.size(); ++column) row.push_back(text(row_count_ - 1, column));
+  return row;
+}
+
+bool Result::append_to(rows::Builder& builder, std::size_t columns) {
+  if (!fetch(SIZE_MAX)) return false;
+  for (std::size_t column = 0; column < columns; ++column) {
     builder.append(column, fields_[column].cells, fields_[column].encoding());
   }
   return true;
@@ -207,7 +248,7 @@ Cell Result::text(std::size_t row, std::size_t column) const {
 
 Rows Result::read_all(std::size_t most_rows) {
   Rows all;
-  while (all.size() < most_rows && fetch()) {
+  while (all.size() < most_rows && fetch(most_rows - all.size())) {
     for (std::size_t row = 0; row < row_count_ && all.size() < most_rows; ++row) {
       Row& cells = all.emplace_back();
       for (std::size_t column = 0; column < fields_.size(); ++column) cells.push_back(text(row, column));

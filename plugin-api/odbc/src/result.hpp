@@ -16,7 +16,7 @@ namespace sluice::odbc {
 ///
 /// A described length is never trusted. Rows come in blocks if the driver can go back for a value that outgrew its
 /// buffer, or if no column has a variable length. Otherwise they come one by one, each value in as many pieces as it
-/// needs.
+/// needs, and are gathered into blocks here.
 class Result {
  public:
   /// May change the types that the profile gave the columns. That does not change how they are fetched.
@@ -30,8 +30,10 @@ class Result {
   /// As the profile maps them.
   [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
 
-  /// Appends the next block. False at the end.
-  bool append_to(rows::Builder& builder);
+  /// Appends the first `columns` of the next block. False at the end.
+  bool append_to(rows::Builder& builder, std::size_t columns);
+  /// The last row of the current block, from this column on.
+  [[nodiscard]] Row last_row_from(std::size_t column) const;
   /// The remaining rows, spelled as SluiceRows describes.
   Rows read_all(std::size_t most_rows = SIZE_MAX);
 
@@ -45,6 +47,9 @@ class Result {
     std::vector<char> buffer;
     std::vector<SQLLEN> lengths;
     std::vector<rows::CellView> cells;
+    /// Where rows come one by one, the block's values end to end.
+    std::string gathered;
+    std::vector<SQLLEN> gathered_lengths;
 
     /// The driver ends text with a NUL.
     [[nodiscard]] std::size_t terminator() const {
@@ -55,8 +60,11 @@ class Result {
     }
   };
 
-  bool fetch();
+  bool fetch(std::size_t most_rows);
+  bool fetch_from_driver();
+  void gather_rows(std::size_t most_rows);
   void bind();
+  rows::CellView bound_value(std::size_t row, std::size_t column);
   void collect_block();
   void convert_wide_text();
   rows::CellView read_again(std::size_t row, std::size_t column);
@@ -67,6 +75,7 @@ class Result {
   std::vector<Column> columns_;
   std::vector<Field> fields_;
   bool in_blocks_ = false;
+  bool is_bound_ = false;
   bool ended_ = false;
   SQLULEN row_count_ = 0;
   std::vector<SQLUSMALLINT> row_states_;

@@ -166,10 +166,7 @@ class ColumnBuilder {
   template <class Parse>
   auto parsed(std::string_view text, const Parse& parse) const {
     auto value = parse(text);
-    if (!value)
-      throw inexact(
-          column_, text,
-          formatted("cannot travel exactly as {}; cast it to text in a view of the source", type_->ToString()));
+    if (!value) throw inexact(column_, text, "cannot travel exactly as " + type_->ToString());
     return *std::move(value);
   }
 

@@ -94,6 +94,8 @@ Cell text_for(const Column& target, const Reader& reader, std::size_t index) {
   const Column& source = reader.columns().at(index);
   Cell cell = reader.text(index);
   if (!cell) return cell;
+  const bool is_number = target.kind == TypeKind::integer || target.kind == TypeKind::decimal;
+  if (source.kind == TypeKind::boolean && is_number) return cell == "true" ? "1" : "0";
   if (!keeps(target, source, *cell)) throw inexact(target, *cell, formatted("does not fit {} exactly", target.type));
   if (target.kind == TypeKind::boolean) return canonical(target, *cell);
   // A float's shortest spelling is another number when it is read as a double.

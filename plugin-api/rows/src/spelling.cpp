@@ -125,6 +125,8 @@ std::optional<std::int64_t> Moment::ticks(int digits) const {
 }
 
 std::optional<bool> parse_boolean(std::string_view text) {
+  // A driver may give a BIT as its byte.
+  if (text.size() == 1 && (text[0] == 0 || text[0] == 1)) return text[0] == 1;
   if (text == "1" || text == "t" || equals_ignoring_case(text, "true")) return true;
   if (text == "0" || text == "f" || equals_ignoring_case(text, "false")) return false;
   return std::nullopt;
@@ -246,6 +248,11 @@ std::string canonical(const Column& column, std::string_view text) {
 std::string float_text(double value) { return shortest_text(value); }
 std::string float_text(float value) { return shortest_text(value); }
 
+std::string widened_float_text(std::string_view text) {
+  const auto value = parse_float<float>(text);
+  return value ? float_text(double{*value}) : std::string{text};
+}
+
 std::string to_hex(std::string_view bytes) {
   constexpr std::string_view digits = "0123456789abcdef";
   std::string hex;
@@ -274,9 +281,10 @@ Error inexact(const Column& column, std::string_view value, std::string_view pro
   const bool showable =
       value.size() <= longest_shown && std::ranges::all_of(value, [](char c) { return c >= ' ' && c <= '~'; });
   const std::string shown = showable ? formatted("'{}'", value) : formatted("a value of {} bytes", value.size());
-  return {ErrorKind::fatal, formatted("column {} holds {}, which {}; cast the column to a type that holds it, such as "
-                                      "text, or filter the value out",
-                                      column.name, shown, problem)};
+  return {ErrorKind::fatal,
+          formatted(R"(column {0} holds {1}, which {2}; start the recipe's steps with )"
+                    R"({{ cast = {{ "{0}" = "VARCHAR" }} }}, or with a `filter` that leaves the row out)",
+                    column.name, shown, problem)};
 }
 
 }  // namespace sluice::rows

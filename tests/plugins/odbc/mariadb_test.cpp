@@ -118,7 +118,7 @@ TEST_CASE("conform fails a dialect that could lose a table or misread a model") 
 TEST_CASE("a mistake in a dialect file is named, with its line") {
   const auto [from, to, words] = GENERATE(table<std::string, std::string, std::string>({
       {"format_version = 1", "format_version = 2", "own.toml:2: this Sluice reads format_version 1"},
-      {"transactions =", "transaction =", "own.toml:9: unknown key `transaction`"},
+      {"transactions =", "transaction =", "own.toml:10: unknown key `transaction`"},
       {"{old}\"]", "{olde}\"]", "`swap` has no placeholder {olde}; it has table, build"},
       {"now_ms =", "# now_ms =", "`now_ms` is required"},
       {"hash_comments = true", "hash_comments = 'yes'", "must be true or false"},

@@ -1,10 +1,11 @@
-// The odbc adapter with no dialect, reading SQLite and MariaDB through their own drivers.
+// The odbc adapter with no dialect, reading SQLite, MariaDB and PostgreSQL through their own drivers.
 
 #include <cstdlib>
 
 #include <sqlite3.h>
 
 #include "tests/plugins/odbc/on_mariadb.hpp"
+#include "tests/support/postgres_server.hpp"
 
 namespace sluice::testing {
 namespace {
@@ -78,10 +79,30 @@ TEST_CASE("a data source's name is enough") {
   CHECK(project.read("SELECT * FROM analytics.again ORDER BY day") == sqlite_rows);
 }
 
-TEST_CASE("what needs a dialect says so, and a value that is not of its column's type fails by name") {
+TEST_CASE("a server that Sluice does not know is a source, and what needs a dialect says so") {
+  const PostgresDatabase database = PostgresServer::instance().create_database();
+  const Options login = database.options();
+  TestProject project;
+  project.configure(formatted(
+      "[connections.native]\nschema = 'public'\n{}\n[connections.bare]\nadapter = 'odbc'\ndriver = '{}'\nhost = "
+      "'{}'\nport = {}\n"
+      "user = '{}'\npassword = '{}'\ndatabase = '{}'\n[sources.public.t]\nconnection = 'bare'\npartition_key = 'kind'\n"
+      "event_time = 'day'\n[recipes.r]\nsource = 'public.t'\nbatch_size = 'day'\nbegin = 2024-01-01\nend = 2024-01-03",
+      database.keys(), POSTGRES_ODBC_DRIVER, login.text("host"), login.text("port"), login.text("user"),
+      login.text("password"), login.text("database")));
+  project.sql(
+      "CREATE TABLE t AS SELECT * FROM (VALUES (1, 'kit', DATE '2024-01-01'), (2, 'Østfold 🙂', '2024-01-02')) "
+      "v (id, kind, day)",
+      "native");
+  project.succeed("run");
+  CHECK(project.read("FROM analytics.r ORDER BY id") == "1,kit,2024-01-01 2,Østfold 🙂,2024-01-02");
+  CHECK(project.sluice("run --partition kit --event-time-start 2024-01-01").says("needs the connection's `dialect`"));
+}
+
+TEST_CASE("a value that is not of its column's type fails by name, and SQLite is no target") {
   FromSqlite project{"partition_key = 'kind'"};
   project.succeed("run");
-  CHECK(project.sluice("run --partition kit").says("needs the connection's `dialect`"));
+  project.succeed("run --partition kit");
   project.change("UPDATE t SET id = 'seven' WHERE id = 3");
   CHECK(project.sluice("run").says("column id"));
   CHECK(project.rows() == sqlite_rows);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,6 +11,17 @@
 #include <sluice/sdk/label.hpp>
 
 namespace sluice::odbc {
+
+/// A whole result, for an adapter that reads a table by several queries.
+struct Page {
+  std::vector<Column> columns;
+  std::deque<Owned<ArrowArray>> batches;
+  std::size_t rows = 0;
+  std::size_t bytes = 0;
+  /// The columns that say where the next page starts, and their values in the last row.
+  std::vector<Column> key_columns;
+  Row last_key;
+};
 
 /// A warehouse behind an ODBC driver. An adapter describes it in a Profile, and derives from this class for what a
 /// profile cannot say.
@@ -52,6 +64,8 @@ class Connection : public sluice::Connection {
 
   /// Runs a query, and returns its columns and its first rows.
   std::pair<std::vector<Column>, Rows> read(const std::string& query, std::size_t most_rows = SIZE_MAX);
+  /// Runs a query whose last `key_size` columns are the page's key.
+  Page read_page(const std::string& query, std::size_t key_size);
 
  private:
   void start_statement();

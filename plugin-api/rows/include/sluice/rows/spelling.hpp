@@ -18,6 +18,8 @@ std::string canonical(const Column& column, std::string_view text);
 /// The shortest text that reads back as the same number; or `nan`, `inf` or `-inf`.
 std::string float_text(double value);
 std::string float_text(float value);
+/// The text of a 32-bit float, respelled so that it is the same number when it is read as a double.
+std::string widened_float_text(std::string_view text);
 
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view hex);
