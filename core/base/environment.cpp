@@ -69,13 +69,9 @@ void remember_connection_string_secrets(std::string_view rest) {
 
 }  // namespace
 
-bool is_secret_variable(std::string_view name) {
-  return name.starts_with("SLUICE_SECRET_") || name.starts_with("DBT_ENV_SECRET_");
-}
-
 std::optional<std::string> read_environment(const std::string& name) {
   std::optional<std::string> value = environment_variable(name);
-  if (value && is_secret_variable(name)) remember_secret(*value);
+  if (value && is_secret_variable(name)) remember_secret_variables();
   return value;
 }
 

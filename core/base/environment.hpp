@@ -8,9 +8,6 @@
 
 namespace sluice {
 
-/// Whether the name starts with SLUICE_SECRET_ or DBT_ENV_SECRET_.
-bool is_secret_variable(std::string_view name);
-
 /// An environment variable, remembered as a secret if its name says that it is one.
 std::optional<std::string> read_environment(const std::string& name);
 

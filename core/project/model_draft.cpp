@@ -270,11 +270,9 @@ ModelDraft draft_model(const std::string& name, const Setting& settings, const P
   Model& model = draft.model;
   read_materialization(keys, context, model);
   for (const Setting& entry : keys.table("reads").entries()) read_wider(entry, entry.key, draft.reads);
-  CompiledTemplate compiled =
-      compile_template(sql,
-                       {context.evaluator, name, model.batching ? TemplateRole::microbatch_model : TemplateRole::model,
-                        context.sql_rules},
-                       references);
+  TemplateRole role = model.batching ? TemplateRole::microbatch_model : TemplateRole::model;
+  if (model.materialized == Materialization::view) role = TemplateRole::view;
+  CompiledTemplate compiled = compile_template(sql, {context.evaluator, name, role, context.sql_rules}, references);
   model.sql = std::move(compiled.sql);
   model.reads_itself = compiled.reads_itself;
   if (model.reads_itself && model.batching && model.batching->skip_empty) {

@@ -8,7 +8,7 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/base/environment.hpp"
+#include "core/base/secrets.hpp"
 #include "core/template/sql_words.hpp"
 #include "core/template/template_scan.hpp"
 
@@ -81,6 +81,12 @@ class Interpreter {
     if (from_environment && is_secret_variable(expression.items[0].text)) {
       fragment.essence = formatted("{{{{secret {}}}}}", expression.items[0].text);
     }
+    if (scope_->role == TemplateRole::view && piece.in_full &&
+        (!fragment.essence.empty() || holds_secret_variable(fragment.value))) {
+      refuse(piece,
+             "a secret cannot be used in a view, whose definition other roles can read; add "
+             "{{ config(materialized='table') }}");
+    }
     return fragment;
   }
 
@@ -104,7 +110,7 @@ class Interpreter {
 
   [[nodiscard]] Fragment batch_field(const TemplatePiece& piece, SqlTemplate::BatchField field) const {
     if (!scope_->is_model()) refuse(piece, "a hook cannot use model.batch, since it runs once for all batches");
-    if (scope_->role == TemplateRole::model) refuse(piece, "only a microbatch model has model.batch");
+    if (scope_->role != TemplateRole::microbatch_model) refuse(piece, "only a microbatch model has model.batch");
     return {&piece, "", field, formatted("{{{{{}}}}}", piece.expression.text)};
   }
 

@@ -33,7 +33,7 @@ class References {
   std::map<std::pair<InputKind, std::string>, std::size_t> indexes_;
 };
 
-enum class TemplateRole { model, microbatch_model, hook, audit };
+enum class TemplateRole { model, view, microbatch_model, hook, audit };
 
 struct TemplateScope {
   const Evaluator* evaluator = nullptr;

@@ -8,6 +8,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/limits.hpp"
+#include "core/base/secrets.hpp"
 #include "core/template/variables.hpp"
 
 namespace sluice {
@@ -120,13 +121,14 @@ Variables read_variables(std::string_view text) {
 
 Variables parse_variables(std::string_view text) {
   constexpr std::string_view forms = R"(write '{"region": "eu", "days": 7}', '{region: eu}' or region=eu)";
+  remember_secret_variables();
   try {
     return read_variables(trim(text));
   } catch (const std::invalid_argument& error) {
-    throw ConfigError{formatted("--vars: {}; {}", error.what(), forms)};
+    throw ConfigError{formatted("--vars: {}; {}", scrub_excerpt(error.what()), forms)};
   } catch (const YAML::Exception& error) {
-    throw ConfigError{
-        formatted("--vars: {}; put values that have punctuation in single quotes, and {}", error.msg, forms)};
+    throw ConfigError{formatted("--vars: {}; put values that have punctuation in single quotes, and {}",
+                                scrub_excerpt(error.msg), forms)};
   }
 }
 

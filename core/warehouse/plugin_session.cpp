@@ -2,6 +2,8 @@
 
 #include <sluice/sdk/marshal.hpp>
 
+#include "core/base/secrets.hpp"
+
 namespace sluice {
 namespace {
 
@@ -10,8 +12,16 @@ using marshal::array_to_c;
 using marshal::from_c;
 using marshal::pointer_to_c;
 
+/// A server may quote any part of a statement in its error.
+Error without_secrets(const Error& error) {
+  Error clean{error.kind, scrub_excerpt(error.what()), error.native_code};
+  clean.statement = error.statement;
+  clean.option = error.option;
+  return clean;
+}
+
 void check(SluiceStatus status) {
-  if (status != nullptr) throw from_c(status);
+  if (status != nullptr) throw without_secrets(from_c(status));
 }
 
 /// An adapter may stop after the first part, so one that lacks `publish_parts` is given just that.
@@ -111,7 +121,7 @@ class PluginSession final : public Session {
     call(api_.query, query.c_str(), stream.get());
     return import_stream(std::move(stream), [this](const std::string& message) {
       const SluiceStatus status = api_.stream_error != nullptr ? api_.stream_error(handle_) : nullptr;
-      return status != nullptr ? from_c(status) : Error{ErrorKind::fatal, message};
+      return without_secrets(status != nullptr ? from_c(status) : Error{ErrorKind::fatal, message});
     });
   }
 

@@ -247,7 +247,7 @@ TEST_CASE("the definition changes with what decides the rows, and with nothing e
 
 TEST_CASE("a secret is no part of the definition") {
   const ProjectFolder folder;
-  folder.model("m", "select '{{ env_var('SLUICE_SECRET_SALT') }}'");
+  folder.model("m", "{{ config(materialized='table') }} select '{{ env_var('SLUICE_SECRET_SALT') }}'");
   const auto definition = [&](const char* salt) {
     const ScopedVariable variable{"SLUICE_SECRET_SALT", salt};
     return folder.load().models.at(0).definition;

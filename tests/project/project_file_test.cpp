@@ -174,7 +174,7 @@ host = "${SLUICE_SECRET_TEST}"
 dsn = "UID=etl;PWD={secret;}}6};Token=secret-7"
 private_key_path = "key.p8"
 cache_token = true)")};
-  folder.model("m", "select '{{ env_var('DBT_ENV_SECRET_TEST') }}'");
+  folder.model("m", "{{ config(materialized='table') }} select '{{ env_var('DBT_ENV_SECRET_TEST') }}'");
   resolve_connection(folder.load(), "");
   CHECK(scrub("secret-1 secret-2 secret-3 secret-4 secret-5 secret;}6 secret-7 etl key.p8 true") ==
         "***** ***** ***** ***** ***** ***** ***** etl key.p8 true");

@@ -1,1 +1,1 @@
-sluice_test(template SOURCES template_test.cpp LIBRARIES sluice_project)
+sluice_test(template SOURCES secret_test.cpp template_test.cpp LIBRARIES sluice_project)
