@@ -101,7 +101,6 @@ constexpr auto keys = std::to_array<Key>({
     {"ai_short_output_tokens", amount, "100"},
     {"ai_long_input_tokens", amount, "10000"},
     {"ai_calls_per_day", amount, "100"},
-    {"ai_failure_rate", share, "0.2"},
     {"ai_cache_token_ratio", amount, "5"},
     {"ai_extreme_token_ratio", amount, "50"},
     {"ai_agent_growth", amount, "1.5"},

@@ -86,7 +86,7 @@ void add_tables(Account& account) {
 }
 
 void add_ai_calls(Account& account, const std::string& model, int queries, double credits, int input, int output,
-                  int failed = 0) {
+                  int running = 0) {
   for (int i = 0; i < queries; ++i) {
     account.add(
         "cortex_ai_functions_usage_history",
@@ -96,7 +96,7 @@ void add_ai_calls(Account& account, const std::string& model, int queries, doubl
          {"query_id", formatted("{}{}", model, i)},
          {"query_tag", ""},
          {"credits", credits / queries},
-         {"is_completed", i < failed ? "false" : "true"},
+         {"is_completed", i < running ? "false" : "true"},
          {"metrics",
           formatted(
               R"([{{"key": {{"metric": "input"}}, "value": {}}}, {{"key": {{"metric": "output"}}, "value": {}}}])",
@@ -137,8 +137,7 @@ const std::vector<WarehouseCase> enterprise_cases{
   {{.auto_suspend = "", .idle = 0.5, .suspends = 30}, "idle_reduce_auto_suspend 72.00 AUTO_SUSPEND = 60"},
   {{.auto_suspend = "0", .idle = 0.5, .suspends = 30}, "idle_reduce_auto_suspend 72.00 AUTO_SUSPEND = 60"},
   {{.auto_suspend = "60", .idle = 0.5, .load = 90}, "idle_enable_mcw_bursty null " + two_clusters},
-  {{.auto_suspend = "60", .economy = true, .max = 3, .idle = 0.5, .spindowns = 60},
-   "idle_switch_scaling_policy 120.00 SCALING_POLICY = 'STANDARD'"},
+  {{.auto_suspend = "60", .economy = true, .max = 3, .idle = 0.5, .spindowns = 60}, "no_lever"},
   {{.auto_suspend = "60", .max = 3, .idle = 0.5, .spindowns = 60}, "idle_reduce_max_clusters 120.00 MAX_CLUSTER_COUNT = 2"},
   {{.auto_suspend = "60", .min = 3, .max = 3, .idle = 0.5, .spindowns = 60},
    "idle_reduce_max_clusters 120.00 MAX_CLUSTER_COUNT = 2, MIN_CLUSTER_COUNT = 2"},
@@ -160,7 +159,7 @@ const std::vector<WarehouseCase> enterprise_cases{
   {{.size = "", .max = 10, .overload_ratio = 0.4}, "settings_unknown"},
   {{.economy = true, .max = 10, .overload_ratio = 0.4}, "overload_switch_scaling_policy 14.40 SCALING_POLICY = 'STANDARD'"},
 
-  {{.provisioning_ms = 5000}, "provisioning_gen2 14.40 RESOURCE_CONSTRAINT = 'STANDARD_GEN_2'"},
+  {{.provisioning_ms = 5000}, "provisioning_gen2 14.40 GENERATION = '2'"},
   {{.provisioning_ms = 2000}, "stable"},
   {{.auto_suspend = "30", .auto_resume = false, .provisioning_ms = 2001}, "provisioning_enable_auto_resume 14.40 AUTO_RESUME = TRUE"},
   {{.auto_suspend = "59", .provisioning_ms = 2001}, "provisioning_increase_suspend 14.40 AUTO_SUSPEND = 60"},
@@ -338,7 +337,7 @@ const Advice& queries_and_ai() {
     add_ai_calls(account, "wordy", 9, 30, 50, 100);
     add_ai_calls(account, "bloated", 10, 3, 10'001, 500);
     add_ai_calls(account, "busy", 101, 3, 600, 100);
-    add_ai_calls(account, "failing", 10, 6, 100, 100, 3);
+    add_ai_calls(account, "running", 10, 6, 100, 100, 3);
     add_ai_calls(account, "lopsided", 10, 3, 5100, 100);
     for (const auto& [service, prior, recent] :
          std::vector<std::tuple<std::string, double, double>>{{"AI_SERVICES", 10, 12},

@@ -226,7 +226,6 @@ TEST_CASE("AI spend gets the first variant that fits") {
            {"terse/COMPLETE", "ai_model_cost actionable P1 365.00 model_downgrade"},
            {"bloated/COMPLETE", "ai_model_cost actionable P1 21.90 prompt_bloat"},
            {"busy/COMPLETE", "ai_model_cost actionable P1 14.60 batch_opportunity"},
-           {"failing/COMPLETE/untagged", "ai_token_efficiency actionable P1 43.80 high_failure_rate"},
            {"bloated/COMPLETE/untagged", "ai_token_efficiency actionable P1 21.90 prompt_bloat"},
            {"busy/COMPLETE/untagged", "ai_token_efficiency actionable P1 14.60 cache_candidate"},
            {"lopsided/COMPLETE/untagged", "ai_token_efficiency actionable P1 21.90 extreme_ratio"},
@@ -238,6 +237,8 @@ TEST_CASE("AI spend gets the first variant that fits") {
     CHECK(brief(advice, entity) + ' ' + only(advice, entity).variant == expected);
     CHECK(only(advice, entity).rank == advisor::Rank::ai);
   }
+  // A call that is not completed is still running, and has not failed.
+  CHECK_FALSE(view_json(advice, "backlog").dump().contains("running/COMPLETE"));
   for (const char* service :
        {"AI_FUNCTIONS", "AI_INFERENCE", "CORTEX_SEARCH", "SNOWFLAKE_COCO_CLI", "SNOWFLAKE_COWORK"})
     CHECK(only(advice, service).id() == "ai_spend_new");

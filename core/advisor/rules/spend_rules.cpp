@@ -59,8 +59,6 @@ constexpr auto model_cost_rules = std::to_array<AiRule>({
 });
 
 constexpr auto token_rules = std::to_array<AiRule>({
-    {"high_failure_rate", "failure_rate > $ai_failure_rate and credits > $ai_notable_credits", unknown, "config_change",
-     "Find out why so many calls do not complete"},
     prompt_bloat,
     {"cache_candidate", "calls_per_day > $ai_calls_per_day and token_ratio > $ai_cache_token_ratio", 0.2,
      "config_change", "Store the answers, instead of asking again"},
@@ -92,8 +90,7 @@ void judge_ai(std::string_view id, std::string_view gate, std::span<const AiRule
     signal.variant = rule->name;
     signal.effort = rule->effort;
   }
-  save_share(signal, row.number("annual_credits") * context.settings["ai_credit_rate_usd"],
-             rule->name == "high_failure_rate" ? row.number("failure_rate") : rule->share);
+  save_share(signal, row.number("annual_credits") * context.settings["ai_credit_rate_usd"], rule->share);
 }
 
 }  // namespace

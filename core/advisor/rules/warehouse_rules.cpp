@@ -50,8 +50,6 @@ constexpr std::string_view old_max_and_min = "MAX_CLUSTER_COUNT = {max_clusters}
 constexpr auto levers = std::to_array<Lever>({
   {idle, "idle_reduce_auto_suspend", "auto_suspend > $short_auto_suspend",
    "AUTO_SUSPEND = {short_suspend}", old_suspend, "auto_suspend", -1, Saves::suspends},
-  {idle, "idle_switch_scaling_policy", "multi_cluster and economy",
-   standard_policy, economy_policy, "economy", -1, Saves::spindowns},
   {idle, "idle_reduce_max_clusters", "not economy and max_clusters > $idle_max_clusters and spare_clusters = 0",
    "MAX_CLUSTER_COUNT = {one_fewer}, MIN_CLUSTER_COUNT = {one_fewer}", old_max_and_min, "max_clusters", -1, Saves::spindowns},
   {idle, "idle_reduce_max_clusters", "not economy and max_clusters > $idle_max_clusters",
@@ -86,7 +84,7 @@ constexpr auto levers = std::to_array<Lever>({
   {provisioning, "provisioning_warm_cluster", "multi_cluster and min_clusters = 0",
    "MIN_CLUSTER_COUNT = 1", old_min, "min_clusters", 1, Saves::tenth_of_cost},
   {provisioning, "provisioning_gen2", "not gen2 and can_be_gen2",
-   "RESOURCE_CONSTRAINT = 'STANDARD_GEN_2'", "RESOURCE_CONSTRAINT = 'STANDARD_GEN_1'", "gen2", 1, Saves::tenth_of_cost},
+   "GENERATION = '2'", "GENERATION = '1'", "gen2", 1, Saves::tenth_of_cost},
 
   {"oversized", "oversized_disable_mcw", "multi_cluster and load < $very_low_load and min_clusters > 1",
    "MAX_CLUSTER_COUNT = 1, MIN_CLUSTER_COUNT = 1", old_max_and_min, "max_clusters", -1, Saves::half_of_cost},
@@ -105,7 +103,7 @@ struct Estimate {
 };
 
 Estimate estimate(Saves saves, const Record& row, const Settings& settings) {
-  constexpr double economy_extra_seconds = 150;
+  constexpr double seconds_per_spindown = 150;
   const double hourly = credits_per_hour(row);
   const double credits = row.number("credits") / row.number("days_covered");
   const double idle_credits = row.number("idle_credits") / row.number("days_covered");
@@ -116,7 +114,7 @@ Estimate estimate(Saves saves, const Record& row, const Settings& settings) {
     case Saves::suspends:
       if (std::isinf(row.number("auto_suspend"))) return {idle_credits, "all of its idle credits"};
       return per_event("suspends", row.number("auto_suspend") - settings["short_auto_suspend"]);
-    case Saves::spindowns: return per_event("spindowns", economy_extra_seconds);
+    case Saves::spindowns: return per_event("spindowns", seconds_per_spindown);
     case Saves::spare_clusters: return {(row.number("min_clusters") - 1) * hourly * row.number("idle_pct") * 24};
     case Saves::idle: return {idle_credits, "all of its idle credits"};
     case Saves::half_of_idle: return {0.5 * idle_credits, "half of its idle credits"};

@@ -21,14 +21,14 @@ GROUP BY service, since;
 CREATE OR REPLACE TEMP TABLE ai_function_metrics AS
 WITH calls AS (
   SELECT entity, by_tag, since, query_id, min(start_time)::DATE AS day, sum(credits) AS credits,
-         bool_or(completed) AS completed, sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens
+         sum(input_tokens) AS input_tokens, sum(output_tokens) AS output_tokens
   FROM (SELECT *, unnest([model_function, model_function || '/' || tag]) AS entity, unnest([false, true]) AS by_tag
         FROM cortex_ai_functions_usage_history WHERE start_time >= days_ago($ai_days))
   LEFT JOIN window_starts ON name = 'ai:' || entity WHERE is_after(start_time, since) GROUP BY ALL
 ), totals AS (
   SELECT entity, by_tag, since, count(*) AS queries, count(*) / count(DISTINCT day) AS calls_per_day,
          sum(credits) * scale('any', $ai_days, since) AS credits, avg(input_tokens) AS input_tokens,
-         avg(output_tokens) AS output_tokens, avg((NOT completed)::INTEGER) AS failure_rate
+         avg(output_tokens) AS output_tokens
   FROM calls GROUP BY entity, by_tag, since
 )
 SELECT *, ratio(input_tokens, output_tokens) AS token_ratio, credits / days_covered('any', $ai_days) * 365 AS annual_credits
