@@ -116,10 +116,10 @@ std::int64_t update_by_key(Connection& connection, const Dialect& dialect, const
                           to_string(publish.target), written, staged.rows)};
   }
   if (written > staged.rows) {
-    connection.warn(
-        formatted("{} holds some values of unique_key more than once, and every copy was updated; run "
-                  "with --full-refresh to rebuild it",
-                  to_string(publish.target)));
+    throw Error{ErrorKind::fatal,
+                formatted("{} holds some values of unique_key more than once, so the merge was rolled back; delete the "
+                          "extra rows, or run with --full-refresh",
+                          to_string(publish.target))};
   }
   return staged.rows;
 }

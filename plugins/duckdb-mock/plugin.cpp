@@ -59,10 +59,11 @@ class MockDialect final : public duck::DuckDialect {
     if (emulation_.vendor == Vendor::none) return DuckDialect::swap(connection, target, old, build);
     const duck::Attachments had =
         old.kind == TableKind::table ? attachments_of(connection, target) : duck::Attachments{};
-    const std::vector<std::string> attach = carry_over(connection, had, target, old, build);
+    const auto [remake, attach] = carry_over(connection, had, target, old, build);
     const auto with_attachments = [&](const std::string& sql) {
       return attach.empty() ? sql : formatted("{};\n{}", sql, join(attach, ";\n"));
     };
+    if (!remake.empty()) return {.alone = {with_attachments(join(remake, ";\n"))}};
     if (emulation_.vendor == Vendor::snowflake) {
       Swap swap = clone_over(target, old, build);
       swap.alone.back() = with_attachments(swap.alone.back());
@@ -92,9 +93,9 @@ class MockDialect final : public duck::DuckDialect {
       return connection.execute(formatted("CREATE OR REPLACE TABLE {} AS {}", relation(table), spec.query),
                                 Step::stage);
     };
-    if (attachments_of(connection, spec.relation).statements(*this, spec.relation).empty())
-      return create(spec.relation);
-    // Whether the indexes and comments can be kept depends on the new rows.
+    const duck::Attachments had = attachments_of(connection, spec.relation);
+    if (!had.has_rules && had.statements(*this, spec.relation).empty()) return create(spec.relation);
+    // Whether the constraints, indexes and comments can be kept depends on the new rows.
     TableSpec build{.relation = spec.relation.sibling(quoted_name("sluice_aside_" + exact(spec.relation.name)))};
     const std::int64_t rows = create(build.relation);
     try {

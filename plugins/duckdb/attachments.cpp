@@ -17,10 +17,11 @@ ddl::IndexDefinition definition_in(const Dialect& dialect, const std::string& sq
 std::string Attachments::query(std::string_view filter) {
   return formatted(
       "SELECT 'table' AS kind, table_name AS name, sql, comment FROM duckdb_tables() WHERE {0} "
-      "UNION ALL SELECT 'column', column_name, NULL, comment FROM duckdb_columns() WHERE comment IS NOT NULL AND {0} "
+      "UNION ALL SELECT 'column', column_name, column_default, comment FROM duckdb_columns() "
+      "WHERE (comment IS NOT NULL OR column_default IS NOT NULL) AND {0} "
       "UNION ALL SELECT 'index', index_name, sql, comment FROM duckdb_indexes() WHERE {0} "
-      "UNION ALL SELECT 'key', NULL, constraint_text, NULL FROM duckdb_constraints() "
-      "WHERE constraint_type IN ('PRIMARY KEY', 'UNIQUE') AND {0}",
+      "UNION ALL SELECT constraint_type, constraint_column_names[1], coalesce(expression, constraint_text), NULL "
+      "FROM duckdb_constraints() WHERE {0}",
       filter);
 }
 
@@ -33,11 +34,17 @@ Attachments Attachments::from_rows(const Dialect& dialect, const Rows& rows) {
       all.create_table = sql;
       all.comment = comment;
     } else if (row[0] == "column") {
-      all.column_comments.push_back({row[1].value_or(""), comment});
+      if (row[3]) all.column_comments.push_back({row[1].value_or(""), comment});
+      if (row[2]) all.has_rules = true;
     } else if (row[0] == "index") {
       all.indexes.push_back({definition_in(dialect, sql), comment});
-    } else {
+    } else if (row[0] == "PRIMARY KEY" || row[0] == "UNIQUE") {
+      all.has_rules = true;
       all.keys.push_back(definition_in(dialect, "ALTER TABLE t ADD " + sql));
+    } else {
+      all.has_rules = true;
+      if (row[0] == "CHECK") all.checks.push_back(sql);
+      if (row[0] == "NOT NULL") all.required_columns.push_back(row[1].value_or(""));
     }
   }
   return all;
@@ -50,13 +57,12 @@ bool Attachments::covers(const ddl::IndexDefinition& wanted) const {
 
 std::vector<ddl::IndexDefinition> Attachments::remove_column(std::string_view name) {
   std::vector<ddl::IndexDefinition> removed;
-  const auto uses_column = [&](const ddl::IndexDefinition& each) {
+  std::erase_if(indexes, [&](const StoredIndex& each) {
     if (each.uses(name)) removed.push_back(each);
     return each.uses(name);
-  };
-  std::erase_if(indexes, uses_column);
-  std::erase_if(keys, uses_column);
+  });
   std::erase_if(column_comments, [&](const Option& each) { return equals_ignoring_case(each.key, name); });
+  std::erase_if(required_columns, [&](const std::string& each) { return equals_ignoring_case(each, name); });
   return removed;
 }
 
@@ -67,16 +73,11 @@ std::vector<std::string> Attachments::statements(const Dialect& dialect, const R
   for (const auto& [column, text] : column_comments) {
     all.push_back(formatted("COMMENT ON COLUMN {}.{} IS {}", name, dialect.quote(column), dialect.text_literal(text)));
   }
-  // DuckDB cannot add a UNIQUE constraint to a table, so that becomes a unique index.
-  std::vector<StoredIndex> created = indexes;
   for (const ddl::IndexDefinition& key : keys) {
-    if (key.is_primary()) {
+    if (key.is_primary())
       all.push_back(formatted("ALTER TABLE {} ADD PRIMARY KEY ({})", name, join(key.columns, ", ")));
-    } else if (std::ranges::none_of(created, [&](const StoredIndex& each) { return each.is_like(key); })) {
-      created.push_back({key, ""});
-    }
   }
-  for (const StoredIndex& index : created) {
+  for (const StoredIndex& index : indexes) {
     std::ranges::move(create_index(dialect, table, index), std::back_inserter(all));
   }
   return all;

@@ -10,15 +10,20 @@ inline constexpr std::string_view made_by_model = "Added by the model's `indexes
 
 struct StoredIndex : ddl::IndexDefinition {
   std::string comment;
+
+  [[nodiscard]] bool is_ours() const { return comment == made_by_hook || comment == made_by_model; }
 };
 
-/// The indexes, keys and comments of a table, which DuckDB drops with it.
+/// The indexes, constraints and comments of a table, which DuckDB drops with it.
 struct Attachments {
   std::string create_table;
   std::string comment;
   std::vector<Option> column_comments;
   std::vector<StoredIndex> indexes;
   std::vector<ddl::IndexDefinition> keys;
+  std::vector<std::string> checks;            ///< Each is a condition.
+  std::vector<std::string> required_columns;  ///< Those that are NOT NULL.
+  bool has_rules = false;                     ///< Any constraint or default. These are part of `create_table`.
 
   /// `filter` is a condition on database_name, schema_name and table_name.
   static std::string query(std::string_view filter);
@@ -27,10 +32,10 @@ struct Attachments {
   [[nodiscard]] bool has_indexes() const { return !indexes.empty() || !keys.empty(); }
   /// Whether the table has an index or a key like this one.
   [[nodiscard]] bool covers(const ddl::IndexDefinition& wanted) const;
-  /// Removes the indexes, keys and comment that use the column, and returns those indexes and keys.
+  /// Removes what belongs to the column alone, and the indexes that use it, which it returns.
   std::vector<ddl::IndexDefinition> remove_column(std::string_view name);
 
-  /// Statements that add all of this to a table that has none of it.
+  /// Statements that add the comments, the indexes and the primary key to a table that has none of them.
   [[nodiscard]] std::vector<std::string> statements(const Dialect& dialect, const Relation& table) const;
 };
 

@@ -12,7 +12,7 @@ namespace sluice::duck {
 struct DatabaseFacts {
   std::string catalog;  ///< What SQL calls it: DuckDB derives this from the file name.
 
-  /// Whether any table has an index, a key or a comment. No other process can add one while the database is open.
+  /// Whether any table has an index, a constraint, a default or a comment. No other process can add one meanwhile.
   enum class Attached { unknown, nothing, maybe };
   mutable std::atomic<Attached> attached = Attached::unknown;
 };

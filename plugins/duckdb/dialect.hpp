@@ -32,16 +32,24 @@ class DuckDialect : public Dialect {
 
   void alter_column(Connection& connection, const Relation& table, Alteration alteration,
                     const Column& column) const override;
+  void create_view(Connection& connection, const Relation& view, const std::string& query) const override;
   Swap swap(Connection& connection, const Relation& target, const Table& old, const TableSpec& build) const override;
   void configure(Connection& connection, const TableSpec& spec, TableKind kind) const override;
   void run_post_hook(Connection& connection, const Relation& table, const std::string& sql,
                      const std::string& place) const override;
 
  protected:
+  /// Statements that give a rebuilt table what it keeps of the old one.
+  struct Inheritance {
+    /// If the old table has constraints or defaults, these replace it by one with the same, and the build's rows.
+    std::vector<std::string> remake;
+    std::vector<std::string> attach;  ///< Comments and indexes, the model's included.
+  };
+
   Attachments attachments_of(Connection& connection, const Relation& table) const;
-  /// Statements that give a rebuilt `target` what it keeps of the old table's attachments, and the model's indexes.
-  std::vector<std::string> carry_over(Connection& connection, Attachments kept, const Relation& target,
-                                      const Table& old, const TableSpec& build) const;
+  /// Throws if the build does not fit the old table's constraints.
+  Inheritance carry_over(Connection& connection, Attachments kept, const Relation& target, const Table& old,
+                         const TableSpec& build) const;
   /// Runs a query for `attachments_of`.
   virtual Rows read_catalog(Connection& connection, const std::string& query) const;
 

@@ -1,5 +1,7 @@
 #include "plugins/duckdb/table_definition.hpp"
 
+#include <algorithm>
+
 #include <sluice/sdk/text.hpp>
 
 #include "plugins/ddl/tokens.hpp"
@@ -18,6 +20,17 @@ std::string from_word(const std::string& column, ddl::Words words) {
   const std::vector<Token> tokens = tokenize(column);
   return ddl::text_of(column, ddl::from_first(Tokens{tokens}.subspan(1), words));
 }
+
+/// The column's default and constraints, without its type and collation.
+std::string rules_of(const std::string& column) {
+  std::string rules = from_word(column, {"default", "not", "primary", "unique", "check", "references"});
+  const std::vector<Token> tokens = tokenize(rules);
+  const Tokens collate = ddl::from_first(tokens, {"collate"});
+  if (collate.size() < 2) return rules;
+  return rules.erase(collate.front().begin, ddl::leading_name(collate.subspan(1)).back().end - collate.front().begin);
+}
+
+bool is_generated(const std::string& column) { return !from_word(column, {"generated"}).empty(); }
 
 }  // namespace
 
@@ -39,10 +52,37 @@ void TableDefinition::set_type(const Column& column) {
 
 void TableDefinition::drop_column(std::string_view name) {
   std::erase_if(columns_, [&](const std::string& each) { return name_in(each) == name; });
-  std::erase_if(constraints_, [&](const std::string& each) {
-    const std::vector<Token> tokens = tokenize(each);
-    return ddl::mentions(ddl::in_brackets(tokens), name);
+}
+
+std::string TableDefinition::rule_that_needs(std::string_view name) const {
+  for (const std::string& each : constraints_) {
+    if (ddl::mentions(ddl::in_brackets(tokenize(each)), name)) return each;
+  }
+  for (const std::string& each : columns_) {
+    const bool is_key = !from_word(each, {"primary", "unique"}).empty();
+    if (is_key && equals_ignoring_case(name_in(each), name)) return each;
+    if (ddl::mentions(tokenize(from_word(each, {"generated"})), name)) return each;
+  }
+  return "";
+}
+
+bool TableDefinition::generates(std::string_view name) const {
+  return std::ranges::any_of(columns_, [&](const std::string& each) {
+    return is_generated(each) && equals_ignoring_case(name_in(each), name);
   });
+}
+
+void TableDefinition::take_columns_of(const TableDefinition& built) {
+  std::vector<std::string> columns = built.columns_;
+  for (const std::string& old : columns_) {
+    const auto is_same = [&](const std::string& each) { return equals_ignoring_case(name_in(each), name_in(old)); };
+    if (is_generated(old)) {
+      columns.push_back(old);
+    } else if (const auto found = std::ranges::find_if(columns, is_same); found != columns.end()) {
+      *found += " " + rules_of(old);
+    }
+  }
+  columns_ = std::move(columns);
 }
 
 void TableDefinition::drop_primary_key() {
@@ -61,7 +101,7 @@ std::string TableDefinition::sql() const {
 std::vector<std::string> TableDefinition::stored_columns() const {
   std::vector<std::string> names;
   for (const std::string& each : columns_) {
-    if (from_word(each, {"generated"}).empty()) names.push_back(name_in(each));
+    if (!is_generated(each)) names.push_back(name_in(each));
   }
   return names;
 }

@@ -15,10 +15,14 @@ class TableDefinition {
   explicit TableDefinition(std::string_view create_table);
 
   void set_type(const Column& column);
-  /// Also drops the constraints that use it.
   void drop_column(std::string_view name);
+  /// Each keeps the default and constraints of this table's column of its name. Generated columns stay, at the end.
+  void take_columns_of(const TableDefinition& built);
   void drop_primary_key();
 
+  /// The text of a key, check or generated column that could not do without the column. Empty if there is none.
+  [[nodiscard]] std::string rule_that_needs(std::string_view name) const;
+  [[nodiscard]] bool generates(std::string_view name) const;
   /// What goes inside the brackets of CREATE TABLE.
   [[nodiscard]] std::string sql() const;
   /// The exact names of the columns that are not generated.

@@ -9,6 +9,7 @@
 #include "plugins/ddl/statements.hpp"
 #include "plugins/duckdb/database.hpp"
 #include "plugins/duckdb/dialect.hpp"
+#include "plugins/duckdb/rules.hpp"
 #include "plugins/duckdb/table_definition.hpp"
 
 namespace sluice::duck {
@@ -26,14 +27,6 @@ void warn_of_lost(Connection& connection, const std::vector<IndexDefinition>& lo
   for (const IndexDefinition& index : lost) {
     connection.warn(formatted("{} is left out, since column {} is gone", index.description(), column));
   }
-}
-
-bool breaks_key(Connection& connection, const std::string& table, const IndexDefinition& key) {
-  const std::string has_null = join(key.columns, " OR ", [](const std::string& each) { return each + " IS NULL"; });
-  return !connection
-              .fetch(formatted("SELECT 1 FROM {} GROUP BY {} HAVING CASE WHEN {} THEN {} ELSE count(*) > 1 END LIMIT 1",
-                               table, join(key.columns, ", "), has_null, key.is_primary()))
-              .empty();
 }
 
 /// Replaces a table by a copy with another definition, in one transaction. DuckDB cannot drop a key at all, and an
@@ -88,8 +81,10 @@ void add_index(Connection& connection, const Dialect& dialect, const Relation& t
     ddl::execute_all(connection, create_index(dialect, table, wanted));
   } catch (const Error& error) {
     if (!hook.if_not_exists || !std::string_view{error.what()}.contains("already exists")) throw;
-    connection.warn(formatted("{} is not made, since another table has an index called {}; give it another name",
-                              wanted.description(), wanted.name));
+    // Another table has an index of that name, and this table must not go without its own.
+    StoredIndex renamed = wanted;
+    renamed.name.clear();
+    ddl::execute_all(connection, create_index(dialect, table, renamed));
   }
 }
 
@@ -117,13 +112,13 @@ Attachments DuckDialect::attachments_of(Connection& connection, const Relation& 
 
 void DuckDialect::alter_column(Connection& connection, const Relation& table, Alteration alteration,
                                const Column& column) const {
-  Attachments has;
+  Attachments has = alteration == Alteration::add ? Attachments{} : attachments_of(connection, table);
+  if (alteration == Alteration::drop) check_column_may_go(relation(table), has, column.name);
   try {
     Dialect::alter_column(connection, table, alteration, column);
     return;
   } catch (const Error& error) {
-    if (error.kind == ErrorKind::fatal && alteration != Alteration::add) has = attachments_of(connection, table);
-    if (!has.has_indexes()) throw;
+    if (error.kind != ErrorKind::fatal || !has.has_indexes()) throw;
   }
   TableDefinition definition{has.create_table};
   std::vector<IndexDefinition> lost;
@@ -138,40 +133,63 @@ void DuckDialect::alter_column(Connection& connection, const Relation& table, Al
   warn_of_lost(connection, lost, column.name);
 }
 
-std::vector<std::string> DuckDialect::carry_over(Connection& connection, Attachments kept, const Relation& target,
+DuckDialect::Inheritance DuckDialect::carry_over(Connection& connection, Attachments kept, const Relation& target,
                                                  const Table& old, const TableSpec& build) const {
   // The model and its hooks add these again if they still want them.
-  std::erase_if(kept.indexes, [](const StoredIndex& index) {
-    return index.comment == made_by_hook || index.comment == made_by_model;
-  });
-  if (kept.has_indexes() || !kept.column_comments.empty()) {
+  std::erase_if(kept.indexes, [](const StoredIndex& index) { return index.is_ours(); });
+  Inheritance inheritance;
+  if (kept.has_rules || kept.has_indexes() || !kept.column_comments.empty()) {
+    TableDefinition definition{kept.create_table};
     const std::vector<Column> built = describe_table(connection, build.relation).columns;
     for (const Column& column : old.columns) {
-      if (find_column(built, column.name) == nullptr) {
-        warn_of_lost(connection, kept.remove_column(column.name), column.name);
-      }
+      const bool is_given = find_column(built, column.name) != nullptr;
+      const bool is_generated = definition.generates(column.name);
+      if (is_given && is_generated)
+        throw left_as_it_is(relation(target), formatted("the model gives column {}, which is generated", column.name));
+      if (is_given || is_generated) continue;
+      check_column_may_go(relation(target), kept, column.name);
+      warn_of_lost(connection, kept.remove_column(column.name), column.name);
+    }
+    if (kept.has_rules) {
+      check_rows_fit(connection, relation(target), kept, relation(build.relation));
+      definition.take_columns_of(TableDefinition{attachments_of(connection, build.relation).create_table});
+      const std::vector<std::string> names = column_names(built);
+      inheritance.remake = {"DROP TABLE " + relation(target),
+                            formatted("CREATE TABLE {} ({})", relation(target), definition.sql()),
+                            insert_query(target, names, select({.relation = build.relation, .columns = names}))};
     }
   }
-  // DuckDB cannot drop a key, so keeping one that the new rows break would make every later rebuild fail.
-  std::erase_if(kept.keys, [&](const IndexDefinition& key) {
-    if (!breaks_key(connection, relation(build.relation), key)) return false;
-    connection.warn(formatted("{} is left out, since the new rows do not meet it", key.description()));
-    return true;
-  });
   for (const Index& index : build.indexes) {
     database_->attached = Database::Attached::maybe;
     const StoredIndex wanted = as_stored(ddl::declared_index(*this, target, index), made_by_model);
     if (!kept.covers(wanted)) kept.indexes.push_back(wanted);
   }
-  return kept.statements(*this, target);
+  kept.keys.clear();  // They are part of the definition.
+  inheritance.attach = kept.statements(*this, target);
+  return inheritance;
 }
 
 Swap DuckDialect::swap(Connection& connection, const Relation& target, const Table& old, const TableSpec& build) const {
-  Swap swap = Dialect::swap(connection, target, old, build);
   const bool inherits = old.kind == TableKind::table && !build.has_own_keys;
-  const Attachments had = inherits ? attachments_of(connection, target) : Attachments{};
-  std::ranges::move(carry_over(connection, had, target, old, build), std::back_inserter(swap.in_transaction));
+  const auto [remake, attach] =
+      carry_over(connection, inherits ? attachments_of(connection, target) : Attachments{}, target, old, build);
+  Swap swap = remake.empty() ? Dialect::swap(connection, target, old, build) : Swap{.in_transaction = remake};
+  if (!remake.empty()) swap.in_transaction.push_back("DROP TABLE " + relation(build.relation));
+  ddl::append(swap.in_transaction, attach);
   return swap;
+}
+
+// A table of that name makes this fail. The host then drops the table, unless the error is `unsupported`.
+void DuckDialect::create_view(Connection& connection, const Relation& view, const std::string& query) const {
+  try {
+    Dialect::create_view(connection, view, query);
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::fatal && error.kind != ErrorKind::not_found) throw;
+    const Attachments has = attachments_of(connection, view);
+    const auto is_rule = [](const StoredIndex& index) { return index.unique && !index.is_ours(); };
+    if (has.create_table.empty() || (!has.has_rules && std::ranges::none_of(has.indexes, is_rule))) throw;
+    throw left_as_it_is(relation(view), "a view would not have its constraints and defaults", ErrorKind::unsupported);
+  }
 }
 
 void DuckDialect::configure(Connection& connection, const TableSpec& spec, TableKind kind) const {

@@ -69,8 +69,53 @@ TEST_CASE("a rebuild keeps indexes, keys and comments, but for those whose colum
   CHECK(project.indexes() == "key[id] unique[a]");
 
   project.define(as_table, "from (values (1, 8), (1, 9)) v(id, a)");
-  CHECK_THAT(project.succeed("run").err, ContainsSubstring("the primary key on (id) is left out"));
-  CHECK(project.indexes() == "unique[a]");
+  CHECK(project.sluice("run").says("the new rows break the primary key on (id)"));
+  CHECK(project.rows() == "1,7");
+}
+
+TEST_CASE("a rebuild keeps constraints and defaults, or fails and names a cure that works") {
+  Indexed project{GENERATE("duckdb", "snowflake", "teradata")};
+  project.sql("CREATE SCHEMA analytics");
+  project.sql(
+      "CREATE TABLE analytics.m (id INTEGER PRIMARY KEY, a INTEGER NOT NULL DEFAULT 5 CHECK (a > 0), "
+      "b VARCHAR COLLATE NOCASE DEFAULT 'x, y' UNIQUE, twice AS (id * 2))");
+  project.define(as_table, "select 1::bigint as id, 2 as a, 'b' as b, 3 as more");
+  project.succeed("run");
+  project.succeed("run");
+  project.sql("INSERT INTO analytics.m (id) VALUES (5000000000 // 10)");
+  const std::string kept = "1,2,b,3,2 500000000,5,x, y,NULL,1000000000";
+  CHECK(project.rows() == kept);
+
+  for (const auto& [query, reason] :
+       std::map<std::string, std::string>{{"select 1 as id, null::int as a, 'b' as b", "NOT NULL on a"},
+                                          {"select 1 as id, 0 as a, 'b' as b", "CHECK (a > 0)"},
+                                          {"select range as id, 1 as a, 'b' as b from range(2)", "on (b)"},
+                                          {"select 1 as id, 1 as a", "column b is gone"},
+                                          {"select 1 as id, 1 as a, 'b' as b, 2 as twice", "is generated"}}) {
+    project.define(as_table, query);
+    CHECK_THAT(project.sluice("run").all(), ContainsSubstring(reason));
+    CHECK(project.rows() == kept);
+  }
+  project.define("materialized='view'");
+  const std::string refusal = project.sluice("run --full-refresh").all();
+  CHECK(project.rows() == kept);
+  const std::size_t cure = refusal.find("CREATE OR REPLACE TABLE");
+  REQUIRE(cure != std::string::npos);
+  project.sql(refusal.substr(cure, refusal.find('`', cure) - cure));
+  project.succeed("run --full-refresh");
+  CHECK(project.rows() == "1,2,3");
+}
+
+TEST_CASE("a rebuild keeps a foreign key") {
+  Indexed project{"duckdb"};
+  project.sql(
+      "CREATE SCHEMA analytics; CREATE TABLE analytics.parent (id INTEGER PRIMARY KEY); INSERT INTO analytics.parent "
+      "VALUES (1); CREATE TABLE analytics.m (id INTEGER REFERENCES analytics.parent (id))");
+  project.define(as_table, "select 1 as id");
+  project.succeed("run");
+  project.define(as_table, "select 2 as id");
+  CHECK(project.sluice("run").says("foreign key"));
+  CHECK(project.rows() == "1");
 }
 
 TEST_CASE("indexes and keys do not block a wider or a dropped column, and the rest of the table stays") {
@@ -78,7 +123,7 @@ TEST_CASE("indexes and keys do not block a wider or a dropped column, and the re
   project.sql("CREATE SCHEMA analytics");
   project.sql(
       "CREATE TABLE analytics.m (id INTEGER PRIMARY KEY, a INTEGER DEFAULT 5 NOT NULL, b INTEGER, "
-      "c VARCHAR COLLATE NOCASE, CHECK (a > 0), UNIQUE (b, c))");
+      "c VARCHAR COLLATE NOCASE, CHECK (a > 0), UNIQUE (id, c))");
   project.sql("CREATE INDEX by_a ON analytics.m (a)");
   project.sql("CREATE INDEX by_b ON analytics.m (b)");
   project.sql("COMMENT ON COLUMN analytics.m.a IS 'of a'");
@@ -86,13 +131,16 @@ TEST_CASE("indexes and keys do not block a wider or a dropped column, and the re
 
   project.define(as_merge, "select 5000000000 as id, 6000000000 as a, 'y' as c");
   CHECK_THAT(project.succeed("run").err, ContainsSubstring("the index on (b) is left out"));
-  CHECK(project.indexes() == "index[a] key[id]");
+  CHECK(project.indexes() == "index[a] key[id, c] key[id]");
   CHECK(project.comments() == "of a");
   project.sql("INSERT INTO analytics.m (id, c) VALUES (2, 'X')");
   CHECK(project.rows() == "1,1,x 2,5,X 5000000000,6000000000,y");
   CHECK(project.read("SELECT count(*) FROM analytics.m WHERE c = 'x'") == "2");
   CHECK_THROWS(project.sql("INSERT INTO analytics.m VALUES (3, 0, 'fails the check')"));
   CHECK_THROWS(project.sql("INSERT INTO analytics.m VALUES (3, NULL, 'is null')"));
+
+  project.define(as_merge, "select 1::bigint as id, 1::bigint as a");
+  CHECK(project.sluice("run").says("column c is gone, and `UNIQUE(id, c)` needs it"));
 }
 
 TEST_CASE("a post-hook that adds an index or a key gives one, on every run and after an edit") {
@@ -135,11 +183,12 @@ TEST_CASE("indexes do not block a hook's primary key") {
   }
 }
 
-TEST_CASE("a hook's index whose name another table has taken is reported") {
+TEST_CASE("a hook's index whose name another table has taken is made under another") {
   Indexed project{"duckdb"};
   project.sql("CREATE SCHEMA analytics; CREATE TABLE analytics.other (n INT); CREATE INDEX i ON analytics.other (n)");
   project.define(std::string{as_table} + ", post_hook='create index if not exists i on {{ this }} (a)'");
-  CHECK_THAT(project.succeed("run").err, ContainsSubstring("another table has an index called i"));
+  project.succeed("run");
+  CHECK(project.indexes() == "index[a]");
 }
 
 TEST_CASE("a table has the indexes that its model lists now") {

@@ -38,7 +38,7 @@ TEST_CASE("an update by key keeps other columns, and gives new rows their defaul
   CHECK(session.take_warnings().empty());
 }
 
-TEST_CASE("a key that the target holds twice is reported, and does not hide a short stage") {
+TEST_CASE("a key that the target holds twice fails the merge, and does not hide a short stage") {
   TestDatabase database{"duckdb"};
   Session& session = database.session();
   database.run("CREATE TABLE m AS SELECT 1 AS id, 0 AS n FROM range(2)");
@@ -47,9 +47,8 @@ TEST_CASE("a key that the target holds twice is reported, and does not hide a sh
   CHECK_THAT(error_of([&] { session.publish(merge); }).what(), ContainsSubstring("2 rows were staged but 1 arrived"));
   CHECK(database.read("FROM m") == "1,0 1,0");
   --merge.staged_rows;
-  CHECK(session.publish(merge).rows == 1);
-  CHECK(database.read("FROM m") == "1,5 1,5");
-  CHECK_THAT(join(session.take_warnings(), ""), ContainsSubstring("more than once"));
+  CHECK_THAT(error_of([&] { session.publish(merge); }).what(), ContainsSubstring("more than once"));
+  CHECK(database.read("FROM m") == "1,0 1,0");
 }
 
 TEST_CASE("a merge of which the target skips a row is rolled back") {
