@@ -21,8 +21,11 @@ sluice_bundled_adapter(
   login.cpp
   plugin.cpp
   post_hook.cpp
+  privileges.cpp
   replacement.cpp
+  replica_identity.cpp
   settings.cpp
+  snapshot_check.cpp
   syntax.cpp
   table_config.cpp)
 target_link_libraries(sluice_adapter_postgres PRIVATE sluice::rows PostgreSQL::PostgreSQL "${ODBCINST_LIBRARY}")

@@ -14,7 +14,9 @@
 #include "plugins/postgres/describe.hpp"
 #include "plugins/postgres/hidden_rows.hpp"
 #include "plugins/postgres/login.hpp"
+#include "plugins/postgres/replica_identity.hpp"
 #include "plugins/postgres/settings.hpp"
+#include "plugins/postgres/snapshot_check.hpp"
 #include "plugins/postgres/syntax.hpp"
 
 namespace sluice::postgres {
@@ -25,6 +27,9 @@ constexpr std::string_view repeatable_read = "SET TRANSACTION ISOLATION LEVEL RE
 constexpr std::string_view fence_alarm = "sluice_fenced";
 // Shown in place of its text, which would hide the message.
 constexpr std::string_view own_block = "a PL/pgSQL block of Sluice's own";
+
+constexpr int oldest_version = 12;
+constexpr int first_with_transaction_timeout = 17;
 
 constexpr Oid boolean_type = 16;
 constexpr Oid bytea_type = 17;
@@ -58,6 +63,10 @@ class PostgresConnection final : public Connection {
         settings_{transaction_settings(options)},
         zone_{time_zone(options)},
         read_only_{options.flag("read_only")} {
+    if (version() < oldest_version) {
+      throw Error{ErrorKind::fatal, formatted("the server is PostgreSQL {}, and Sluice needs {} or later",
+                                              client_.reported("server_version"), oldest_version)};
+    }
     settings_.push_back(set_name("sluice"));
     settle_session();
   }
@@ -129,7 +138,7 @@ class PostgresConnection final : public Connection {
   }
 
   Rows fetch(const std::string& query) override {
-    const Result result = select(query);
+    const Result result = select(with_snapshot_check(query), snapshot_.empty() ? 0 : 1);
     const std::vector<Result::Field> fields = result.fields();
     Rows rows = result.rows();
     for (Row& row : rows) {
@@ -138,12 +147,12 @@ class PostgresConnection final : public Connection {
         if (cell && field.type == bytea_type) cell->erase(0, std::string_view{"\\x"}.size());
       }
     }
-    if (zone_ != "UTC") respell_times(query, fields, rows);
+    if (zone_ != "UTC" && !is_catalog_read(query)) respell_times(query, fields, rows);
     return rows;
   }
 
   std::vector<Column> describe(const std::string& query) override {
-    return describe_query(query, [this](const std::string& sql) { return select(sql); });
+    return describe_query(query, [this](const std::string& sql) { return select(catalog_read(sql)); });
   }
 
   std::unique_ptr<RowStream> query(const std::string& query) override {
@@ -152,7 +161,7 @@ class PostgresConnection final : public Connection {
     try {
       std::vector<Column> columns = describe(query);
       if (columns.empty()) throw Error{ErrorKind::fatal, "the query gives no columns"};
-      client_.start_copy(formatted("{} {}; COMMIT", comment_, copy_out_sql(query, columns)));
+      client_.start_copy(formatted("{} {}; COMMIT", comment_, with_snapshot_check(copy_out_sql(query, columns))));
       return read_copy(client_, std::move(columns), [this] { end_quietly(); });
     } catch (const Error&) {
       end_quietly();
@@ -164,9 +173,10 @@ class PostgresConnection final : public Connection {
     begin_is_unsent_ = false;
     in_transaction_ = true;
     try {
-      return select(formatted(
-                        "BEGIN; {}; {}; SET LOCAL idle_in_transaction_session_timeout = 0; SELECT pg_export_snapshot()",
-                        repeatable_read, join(settings_, "; ")))
+      return select(formatted("BEGIN; {}; {}; SET LOCAL idle_in_transaction_session_timeout = 0; {}"
+                              "SELECT pg_export_snapshot()",
+                              repeatable_read, join(settings_, "; "),
+                              version() >= first_with_transaction_timeout ? "SET LOCAL transaction_timeout = 0; " : ""))
           .rows()
           .at(0)
           .at(0)
@@ -185,6 +195,15 @@ class PostgresConnection final : public Connection {
   }
 
  private:
+  [[nodiscard]] std::int64_t version() const {
+    const std::string text = client_.reported("server_version");
+    return parse_integer(text.substr(0, text.find_first_not_of("0123456789"))).value_or(oldest_version);
+  }
+
+  [[nodiscard]] std::string with_snapshot_check(const std::string& query) const {
+    return snapshot_.empty() ? query : formatted("{}\n; {}", query, snapshot_check());
+  }
+
   /// PgBouncer keeps these for each client, so they reach no other client even in transaction mode. Most servers have
   /// them already, which spares a round trip.
   void settle_session() {
@@ -235,6 +254,11 @@ class PostgresConnection final : public Connection {
     try {
       return client_.run(formatted("{} {}", comment_, request));
     } catch (const Error& error) {
+      if (lacks_replica_identity(error)) {
+        if (client_.is_in_transaction()) client_.run("ROLLBACK");
+        client_.run(formatted("{}; {}", join(settings_, "; "), set_replica_identity(request, error)));
+        throw Error{ErrorKind::transient, error.what()};
+      }
       if (snapshot_.empty() || !std::string_view{error.what()}.contains(snapshot_)) throw;
       throw Error{ErrorKind::fatal,
                   "the session that held the source's snapshot has ended; run again, to read all of it from a new one"};
@@ -250,10 +274,12 @@ class PostgresConnection final : public Connection {
     return rows;
   }
 
-  Result select(const std::string& query) {
+  /// The result of the last statement, but for the checks that follow it.
+  Result select(const std::string& query, std::size_t checks = 0) {
     std::vector<std::string> request = take_preamble();
     request.push_back(query);
-    return std::move(run(join(request, "; ")).back());
+    std::vector<Result> results = run(join(request, "; "));
+    return std::move(results.at(results.size() - 1 - checks));
   }
 
   /// Partition values are stored in ledgers, so their spelling must not depend on the project's zone.

@@ -114,7 +114,9 @@ std::vector<std::string> DependentViews::drop_statements() const {
 
 std::string DependentViews::create_statement(const Member& view) const {
   const std::string head = formatted("CREATE VIEW {} {} AS ", view.name, view.options);
-  if (!view.in_project) return explained(head + view.query, does_not_fit(relation_, "view " + view.label));
+  // A placeholder cannot be updated, so it could not keep a check option.
+  if (!view.in_project || view.options.contains("check_option"))
+    return explained(head + view.query, does_not_fit(relation_, "view " + view.label));
   if (!view.outside_reader.empty()) {
     return explained(head + view.query,
                      formatted("{} was left as it is, because view {} does not fit its new columns, and view {} is "
@@ -125,9 +127,8 @@ std::string DependentViews::create_statement(const Member& view) const {
   // does not evaluate, so the view can still be described.
   const std::string message =
       formatted("{} {} {}; run its model with `sluice run`", view.name, placeholder_words, relation_);
-  const std::string placeholder = formatted("CREATE VIEW {} AS SELECT {} WHERE (SELECT {}::text)::boolean", view.name,
-                                            view.null_columns, quoted_text(message));
-  // A check option is refused on a view that cannot be updated, so the placeholder has no options.
+  const std::string placeholder =
+      formatted("{}SELECT {} WHERE (SELECT {}::text)::boolean", head, view.null_columns, quoted_text(message));
   return code_block("", formatted("EXECUTE {}; EXCEPTION WHEN {} THEN EXECUTE {};", quoted_text(head + view.query),
                                   misfit_conditions, quoted_text(placeholder)));
 }

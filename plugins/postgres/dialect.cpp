@@ -12,6 +12,8 @@
 #include "plugins/postgres/connection.hpp"
 #include "plugins/postgres/hidden_rows.hpp"
 #include "plugins/postgres/locking.hpp"
+#include "plugins/postgres/privileges.hpp"
+#include "plugins/postgres/replica_identity.hpp"
 #include "plugins/postgres/settings.hpp"
 #include "plugins/postgres/syntax.hpp"
 #include "plugins/postgres/table_config.hpp"
@@ -105,8 +107,9 @@ std::vector<Table> PostgresDialect::describe_tables(Connection& connection, cons
     tables.push_back({.name = exact(each.name)});
     names.push_back(relation(each));
   }
-  for (const Row& row : connection.fetch(formatted(columns_query, hidden_rows_message(), text_array(names),
-                                                   is_table_or_view, ColumnType::query("a.atttypid", "a.atttypmod")))) {
+  for (const Row& row :
+       connection.fetch(catalog_read(formatted(columns_query, hidden_rows_message(), text_array(names),
+                                               is_table_or_view, ColumnType::query("a.atttypid", "a.atttypmod"))))) {
     Table& table = tables.at(static_cast<std::size_t>(to_integer(row.at(0)) - 1));
     table.kind = to_kind(row.at(1));
     table.hidden_rows = row.at(2).value_or("");
@@ -231,24 +234,52 @@ void PostgresDialect::create_schema(Connection& connection, const Relation& sche
   create_despite_races([&] { Dialect::create_schema(connection, {.schema = schema.schema}); });
 }
 
+// The statements of one request share a transaction, so no other session ever sees the default privileges.
+std::int64_t PostgresDialect::create(Connection& connection, const TableSpec& spec, const std::string& definition,
+                                     Step step) const {
+  // A crash empties an unlogged table. The publish notices, since it counts the staged rows.
+  const std::string sql = formatted("CREATE {}TABLE {}", spec.role == Role::stage ? "UNLOGGED " : "", definition);
+  const std::string table = relation(spec.relation);
+  if (spec.role == Role::target && !spec.is_build) return connection.execute(sql, step);
+  try {
+    return connection.execute(
+        formatted("{}\n; {}", sql, spec.role == Role::state ? identify_new_table(table) : revoke_all({table})), step);
+  } catch (Error& error) {
+    error.statement = sql;
+    throw;
+  }
+}
+
 void PostgresDialect::create_table(Connection& connection, const TableSpec& spec) const {
   const TableSpec possible = with_known_types(connection, spec);
-  create_despite_races([&] { Dialect::create_table(connection, possible); });
+  const std::string table = relation(spec.relation);
+  std::string definition = "IF NOT EXISTS " + table;
+  if (possible.columns.empty()) {
+    definition +=
+        formatted(" AS SELECT * FROM {}{}", derived_table(spec.query), spec.role == Role::state ? "" : " WHERE 1 = 0");
+  } else {
+    definition += formatted(" ({})", column_definitions(possible.columns));
+  }
+  create_despite_races([&] { create(connection, spec, definition, Step::define); });
 }
 
-// A crash empties an unlogged table. The publish notices, since it counts the staged rows.
 std::int64_t PostgresDialect::stage(Connection& connection, const TableSpec& spec) const {
-  if (spec.role != Role::stage) return Dialect::stage(connection, spec);
-  return connection.execute(formatted("CREATE UNLOGGED TABLE {} AS {}", relation(spec.relation), spec.query),
-                            Step::stage);
+  return create(connection, spec, formatted("{} AS {}", relation(spec.relation), spec.query), Step::stage);
 }
 
+// OR REPLACE resets the options that it does not repeat, such as security_invoker.
 void PostgresDialect::create_view(Connection& connection, const Relation& view, const std::string& query) const {
+  const std::string head = "CREATE OR REPLACE VIEW " + relation(view);
+  const std::string with_its_options = code_block(
+      formatted("options text := (SELECT ' WITH (' || array_to_string(reloptions, ', ') || ')' FROM pg_class "
+                "WHERE oid = to_regclass({}) AND relkind = 'v');",
+                quoted_text(relation(view))),
+      formatted("EXECUTE concat({}, options, {});", quoted_text(head), quoted_text(" AS " + query)));
   try {
-    create_despite_races(
-        [&] { execute_yielding(connection, formatted("CREATE OR REPLACE VIEW {} AS {}", relation(view), query)); });
+    create_despite_races([&] { execute_yielding(connection, with_its_options); });
     return;
-  } catch (const Error& error) {
+  } catch (Error& error) {
+    error.statement = formatted("{} AS {}", head, query);
     // OR REPLACE can only add columns at the end of a view, and cannot replace a table.
     if (!has_state(error, "42P16") && !has_state(error, "42809")) throw;
   }
@@ -264,9 +295,10 @@ void PostgresDialect::drop(Connection& connection, const std::vector<Relation>& 
 }
 
 void PostgresDialect::configure(Connection& connection, const TableSpec& spec, TableKind kind) const {
+  if (spec.is_build) connection.execute(revoke_all({relation(spec.relation)}), Step::define);
   if (!spec.grants.entries.empty())
     connection.execute(grant_statement(*this, spec.relation, spec.grants), Step::define);
-  if (kind == TableKind::table) sync_indexes(connection, *this, spec, spec.relation);
+  if (kind == TableKind::table && !spec.is_build) sync_indexes(connection, *this, spec, spec.relation);
 }
 
 // The server notices a dead client only when it next writes to it, and never notices a stalled one.

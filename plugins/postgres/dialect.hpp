@@ -47,12 +47,15 @@ class PostgresDialect final : public Dialect {
 
  private:
   [[nodiscard]] std::string schema_oid(const Relation& schema) const;
+  /// `definition` follows CREATE TABLE.
+  std::int64_t create(Connection& connection, const TableSpec& spec, const std::string& definition, Step step) const;
   void replace_with_view(Connection& connection, const Relation& view, const std::string& query) const;
   std::vector<std::string> replace_existing(Connection& connection, const Relation& target, const Table& old,
                                             const TableSpec& build) const;
   /// Replaces the rows and keeps the table.
   std::vector<std::string> refill(Connection& connection, const Relation& target, const Table& old,
-                                  const TableSpec& build, const Replacement& replacement) const;
+                                  const TableSpec& build, const std::vector<Column>& columns,
+                                  const Replacement& replacement) const;
 
   ProjectModels project_;
 };

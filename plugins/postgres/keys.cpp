@@ -3,6 +3,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "plugins/postgres/dependent_views.hpp"
+#include "plugins/postgres/syntax.hpp"
 
 namespace sluice::postgres {
 namespace {
@@ -56,7 +57,7 @@ std::string Key::set_comment(std::string_view text) const {
 
 std::vector<Key> read_keys(Connection& connection, const std::string& table) {
   std::vector<Key> keys;
-  for (const Row& row : connection.fetch(formatted(keys_query, quoted_text(table)))) {
+  for (const Row& row : connection.fetch(catalog_read(formatted(keys_query, quoted_text(table))))) {
     const auto text = [&](std::size_t i) { return row.at(i).value_or(""); };
     keys.push_back({.oid = text(0),
                     .table = table,

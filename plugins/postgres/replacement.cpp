@@ -7,6 +7,7 @@
 
 #include "plugins/postgres/connection.hpp"
 #include "plugins/postgres/keys.hpp"
+#include "plugins/postgres/privileges.hpp"
 #include "plugins/postgres/syntax.hpp"
 
 namespace sluice::postgres {
@@ -41,12 +42,23 @@ WHERE NOT (r.rulename = '_RETURN' AND r.ev_class IN (SELECT oid FROM family)) IS
            EXISTS (SELECT FROM pg_trigger WHERE oid = d.objid AND tgrelid = f.oid AND tgenabled = 'O'))
 UNION ALL
 SELECT format(problem, oid::regclass), false, NULL FROM family, LATERAL (VALUES
-  (NOT pg_has_role(relowner, 'USAGE'), '%s, which another role owns'),
+  (NOT pg_has_role(relowner, 'USAGE') OR
+   NOT pg_has_role(relowner, CASE WHEN current_setting('server_version_num')::int < 160000 THEN 'MEMBER' ELSE 'SET' END),
+   '%s, which another role owns'),
+  (NOT (has_schema_privilege(relnamespace, 'CREATE') AND has_schema_privilege(relnamespace, 'USAGE') AND
+        (has_schema_privilege(relowner, relnamespace, 'CREATE') OR current_setting('is_superuser')::boolean)),
+   '%s, in whose schema this role or its owner may not create'),
+  (EXISTS (SELECT FROM pg_rewrite w JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = w.oid
+           JOIN pg_class used ON refclassid = 'pg_class'::regclass AND used.oid = refobjid
+           WHERE ev_class = family.oid AND NOT has_schema_privilege(used.relnamespace, 'USAGE')),
+   '%s, which reads a schema that this role may not use'),
   (relpersistence = 't', 'the temporary view %s'),
   (relkind = 'p' OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = family.oid), 'the partitioning of %s'),
   (relkind IN ('m', 'f'), 'the definition of %s, which is not a plain table or view'),
   (relrowsecurity OR relforcerowsecurity, 'the row security of %s'),
-  (relkind = 'r' AND relreplident <> 'd', 'the replica identity of %s'),
+  (relkind = 'r' AND relreplident NOT IN ('d', 'f'), 'the replica identity of %s'),
+  (EXISTS (SELECT FROM pg_seclabel WHERE objoid = family.oid AND classoid = 'pg_class'::regclass),
+   'the security labels of %s'),
   (reltablespace <> 0, 'the tablespace of %s'),
   (EXISTS (SELECT FROM pg_attribute WHERE attrelid = family.oid AND (attidentity <> '' OR attgenerated <> '')),
    'the generated columns of %s')) checks (found, problem)
@@ -58,6 +70,14 @@ SELECT a.what, a.step >= 6, a.statement, f.oid, a.needs::text, a.step FROM famil
   SELECT 0 AS step, NULL::name AS needs, 'its storage settings' AS what,
          format('ALTER TABLE %s SET (%s)', f.name, array_to_string(f.reloptions, ', ')) AS statement
   WHERE f.relkind = 'r' AND f.reloptions IS NOT NULL
+  UNION ALL
+  SELECT 0, NULL, 'its replica identity', format('ALTER TABLE %s REPLICA IDENTITY FULL', f.name)
+  WHERE f.relkind = 'r' AND f.relreplident = 'f'
+  UNION ALL
+  -- The other views are made with their options.
+  SELECT 5, NULL, 'the option ' || setting, format('ALTER VIEW %s SET (%s)', f.name, setting)
+  FROM unnest(f.reloptions) setting WHERE f.relkind = 'v' AND setting !~* '=(false|off)$'
+    AND f.oid IN (SELECT member FROM members WHERE parents IS NULL)
   UNION ALL
   SELECT 1, attname, format('NOT NULL on %I', attname), format('ALTER TABLE %s ALTER %I SET NOT NULL', f.name, attname)
   FROM pg_attribute WHERE attrelid = f.oid AND attnum > 0 AND attnotnull AND NOT attisdropped AND NOT EXISTS (
@@ -97,18 +117,6 @@ SELECT a.what, a.step >= 6, a.statement, f.oid, a.needs::text, a.step FROM famil
   WHERE classoid = 'pg_class'::regclass AND objoid = f.oid
 ) a)";
 
-// Default privileges must not give back what someone revoked from the old relation.
-std::string revoke_default_grants(const std::vector<Member>& members) {
-  const std::string names =
-      join(members, ", ", [](const Member& member) { return quoted_text(member.name) + "::regclass"; });
-  return code_block("revocation text;",
-                    formatted("FOR revocation IN SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', oid::regclass, "
-                              "CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END) "
-                              "FROM pg_class, aclexplode(relacl) WHERE oid IN ({}) AND grantee <> relowner "
-                              "LOOP EXECUTE revocation; END LOOP;",
-                              names));
-}
-
 }  // namespace
 
 // Two tables that share a view may be rebuilt at the same time, and each rebuild makes that view again.
@@ -131,16 +139,23 @@ bool Replacement::read_catalog(Connection& connection, const ProjectModels& proj
   attachments_.clear();
   const std::string mark = quoted_text(made_by_sluice);
   Rows member_rows;
-  for (Row& row : connection.fetch(formatted(catalog_query, DependentViews::with_members(relation_, column_),
-                                             column_.empty() ? "" : "WHERE parents IS NOT NULL",
-                                             formatted(obstacles_query, mark), formatted(attachments_query, mark)))) {
+  for (Row& row : connection.fetch(
+           catalog_read(formatted(catalog_query, DependentViews::with_members(relation_, column_),
+                                  column_.empty() ? "" : "WHERE parents IS NOT NULL", formatted(obstacles_query, mark),
+                                  formatted(attachments_query, mark))))) {
     const auto cells = std::span{row}.subspan(DependentViews::member_cells);
     const auto text = [&](std::size_t i) { return cells[i].value_or(""); };
     if (row.front()) {
       member_rows.push_back(std::move(row));
     } else if (cells[3]) {
       const std::int64_t step = to_integer(cells[5]);
-      attachments_.push_back({text(3), text(4), text(0), text(2), text(1) == "true", step >= 1 && step <= 4});
+      attachments_.push_back({.relation_oid = text(3),
+                              .column = text(4),
+                              .description = text(0),
+                              .statement = text(2),
+                              .fits_any_kind = text(1) == "true",
+                              .is_key = step >= 1 && step <= 4,
+                              .protects = step >= 1 && step <= 5 && !text(2).starts_with("CREATE INDEX")});
     } else if (cells[2]) {
       hooked_keys_.push_back({text(0), text(2)});
     } else {
@@ -209,8 +224,16 @@ std::vector<std::string> Replacement::restore(TableKind kind, const std::vector<
     return (same_kind || each.fits_any_kind) && (each.column.empty() || std::ranges::contains(names, each.column));
   };
 
-  std::vector<std::string> statements{revoke_default_grants(members)};
+  // Default privileges must not give back what someone revoked from the old relation.
+  std::vector<std::string> statements{
+      revoke_all(members | std::views::transform(&Member::name) | std::ranges::to<std::vector>())};
   for (const Attachment& each : attachments_) {
+    if (each.relation_oid == root.oid && !same_kind && each.protects) {
+      throw Error{
+          ErrorKind::fatal,
+          formatted("{} was left as it is, because a {} would not have {}; remove that, or keep the model a {}",
+                    relation_, root.is_view() ? "table" : "view", each.description, root.is_view() ? "view" : "table")};
+    }
     if (each.relation_oid == root.oid && !still_applies(each)) continue;
     statements.push_back(explained(each.statement, does_not_fit(relation_, each.description)));
   }

@@ -33,6 +33,7 @@ class Replacement {
   /// Makes `restore` leave out the relation's own indexes and constraints.
   void forget_keys();
   /// To follow those steps. Restores owners, grants and the like. The relation now has this kind and these columns.
+  /// Throws if that kind cannot have a constraint, trigger or security option that the relation had.
   [[nodiscard]] std::vector<std::string> restore(TableKind kind, const std::vector<Column>& columns) const;
 
  private:
@@ -51,6 +52,7 @@ class Replacement {
     std::string statement;
     bool fits_any_kind = false;
     bool is_key = false;
+    bool protects = false;  ///< It limits what is written or seen, so it is never dropped in passing.
   };
 
   /// False if another session replaced one of the views meanwhile.

@@ -31,6 +31,10 @@ std::string source_text(Tokens tokens) {
   return tokens.empty() ? "" : std::string{tokens.front().begin(), tokens.back().end()};
 }
 
+std::string catalog_read(std::string_view query) { return formatted("SET LOCAL jit = off; {}", query); }
+
+bool is_catalog_read(std::string_view sql) { return sql.starts_with(catalog_read("")); }
+
 std::string code_block(std::string_view declarations, std::string_view body) {
   // Dollar quotes keep nested blocks readable, where ordinary quotes would double at each level.
   const std::string code = formatted("DECLARE {} BEGIN {} END", declarations, body);

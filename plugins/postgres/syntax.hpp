@@ -22,6 +22,11 @@ std::vector<Tokens> split_at(Tokens tokens, std::string_view separator);
 /// The original text from the first token to the last.
 std::string source_text(Tokens tokens);
 
+/// A query of the catalog, without JIT. The planner overrates such a query where there are many tables, and compiling
+/// it then takes a hundred times as long as running it.
+std::string catalog_read(std::string_view query);
+bool is_catalog_read(std::string_view sql);
+
 /// A statement that runs PL/pgSQL.
 std::string code_block(std::string_view declarations, std::string_view body);
 bool is_code_block(std::string_view sql);

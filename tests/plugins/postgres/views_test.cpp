@@ -94,7 +94,7 @@ TEST_CASE("every view that fits survives a widening") {
 TEST_CASE("a table becomes a view and a table again under its views") {
   Chain chain{as_table};
   chain.sql(
-      "CREATE VIEW theirs AS SELECT b FROM analytics.top; ALTER TABLE analytics.m ADD PRIMARY KEY (a); "
+      "CREATE VIEW theirs AS SELECT b FROM analytics.top; CREATE INDEX ON analytics.m (a); "
       "COMMENT ON TABLE analytics.m IS 'mine'");
   const std::string state =
       "SELECT b, relkind, obj_description(oid) FROM theirs, pg_class WHERE oid = 'analytics.m'::regclass";
