@@ -119,8 +119,8 @@ Ranges balanced_ranges(Session& session, const Relation& table, const Column& co
     const std::vector<std::string> bounds = finer_bounds(column, joined(cells, cell_rows), cell_rows);
     if (bounds.empty()) break;
     const Rows counted =
-        session.fetch(formatted("SELECT {0} FROM (SELECT {1}, {2} AS sluice_cell FROM ({3}) sluice_values WHERE {1} IS "
-                                "NOT NULL) sluice_cells GROUP BY sluice_cell ORDER BY sluice_cell",
+        session.fetch(formatted("SELECT {0}, sluice_cell FROM (SELECT {1}, {2} AS sluice_cell FROM ({3}) sluice_values "
+                                "WHERE {1} IS NOT NULL) sluice_cells GROUP BY sluice_cell ORDER BY sluice_cell",
                                 summary, name, position_among(session, column, bounds), values));
     cells = counted | std::views::transform(cell_of) | std::ranges::to<std::vector>();
   }

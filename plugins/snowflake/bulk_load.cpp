@@ -160,8 +160,9 @@ std::int64_t load_parquet(Connection& connection, const Dialect& dialect, const 
   if (written == 0) return 0;
 
   std::int64_t loaded = 0;
+  // Without NULL_IF, the text \N would become NULL.
   const std::string copy = formatted(
-      "COPY INTO {} FROM {} FILE_FORMAT = (TYPE = PARQUET USE_LOGICAL_TYPE = TRUE BINARY_AS_TEXT = FALSE) "
+      "COPY INTO {} FROM {} FILE_FORMAT = (TYPE = PARQUET USE_LOGICAL_TYPE = TRUE BINARY_AS_TEXT = FALSE NULL_IF = ()) "
       "MATCH_BY_COLUMN_NAME = CASE_SENSITIVE ON_ERROR = ABORT_STATEMENT PURGE = TRUE",
       dialect.relation(table), stage);
   in_transaction(connection, [&] {

@@ -6,10 +6,12 @@
 #include <filesystem>
 
 #include <arrow/util/base64.h>
+#include <boost/scope/scope_exit.hpp>
 
 #include <sluice/odbc/connection.hpp>
 #include <sluice/sdk/text.hpp>
 
+#include "plugins/ddl/tokens.hpp"
 #include "plugins/snowflake/bulk_load.hpp"
 #include "plugins/snowflake/dialect.hpp"
 
@@ -165,8 +167,22 @@ struct ZonedResult : std::exception {
   std::vector<Column> columns;
 };
 
+/// The ORDER BY that ends the query, by position. Empty unless it sorts by columns of the result.
+std::string same_order(const std::string& query, const std::vector<Column>& columns) {
+  const std::vector<ddl::Token> tokens = ddl::tokenize(query, sql_rules);
+  const ddl::Tokens clause = ddl::skip(ddl::from_first(tokens, {"order"}), {"order", "by"});
+  std::vector<std::string> keys;
+  for (const ddl::Tokens key :
+       ddl::split_at(clause.first(clause.size() - ddl::from_first(clause, {"limit"}).size()), ",")) {
+    const Column* column = find_column(columns, key.front().value);
+    if (column == nullptr || !ddl::skip(key.subspan(1), {"asc", "desc", "nulls", "first", "last"}).empty()) return "";
+    keys.push_back(formatted("{} {}", column - columns.data() + 1, ddl::text_of(query, key.subspan(1))));
+  }
+  return keys.empty() ? "" : " ORDER BY " + join(keys, ", ");
+}
+
 /// A query that reads the second-to-last result again, with its zoned timestamps as plain ones in UTC, which no driver
-/// shifts. RESULT_SCAN does not evaluate the query again.
+/// shifts. RESULT_SCAN does not evaluate the query again, and need not keep its order.
 /// https://docs.snowflake.com/en/sql-reference/functions/result_scan
 std::string reread_in_utc(const std::vector<Column>& columns) {
   int position = 0;
@@ -207,6 +223,12 @@ class SnowflakeConnection final : public odbc::Connection {
         dialect_.describe_tables(*this, {relation}, Detail::no_columns).front().hybrid) {
       return odbc::Connection::load(relation, table_sql, columns, std::move(peeked.rows));
     }
+    // Parquet's instants take the session's offset, where bound ones have +00:00. The next statement restores the zone.
+    const auto is_zoned = [](const Column& column) { return column.type.starts_with("TIMESTAMP_TZ"); };
+    if (!options_.find("project_timezone") || std::ranges::none_of(columns, is_zoned))
+      return load_parquet(*this, dialect_, relation, columns, std::move(peeked.rows));
+    const boost::scope::scope_exit restore{[&] { has_left_zone_ = true; }};
+    set_zone("UTC");
     return load_parquet(*this, dialect_, relation, columns, std::move(peeked.rows));
   }
 
@@ -236,7 +258,7 @@ class SnowflakeConnection final : public odbc::Connection {
     } catch (const ZonedResult& result) {
       reread_columns_ = result.columns;
     }
-    return read(reread_in_utc(reread_columns_));
+    return read(reread_in_utc(reread_columns_) + same_order(query, reread_columns_));
   }
 
   // The comment goes last, because Snowflake drops a leading one from its query history.
@@ -250,6 +272,12 @@ class SnowflakeConnection final : public odbc::Connection {
   void prepare_session() override {
     send_parameters();
     use_model_warehouse();
+    if (has_left_zone_) set_zone(options_.text("project_timezone"));
+  }
+
+  void set_zone(const std::string& zone) {
+    execute("ALTER SESSION SET TIMEZONE = " + dialect_.text_literal(zone), Step::define);
+    has_left_zone_ = false;
   }
 
   /// A new session's settings and its tag share one round trip. The tag names only the run, since each change
@@ -330,6 +358,7 @@ class SnowflakeConnection final : public odbc::Connection {
   SnowflakeDialect dialect_;
   Options unsent_;
   std::string tag_;
+  bool has_left_zone_ = false;
   std::vector<Column> reread_columns_;  // Of the result that is about to be read again in UTC.
   /// The model's own warehouse while that is in use, and the one to return to.
   std::string model_warehouse_;

@@ -10,6 +10,8 @@
 #include <sluice/sdk/named_type.hpp>
 #include <sluice/sdk/text.hpp>
 
+#include "plugins/snowflake/schema_facts.hpp"
+
 namespace sluice::snowflake {
 namespace {
 
@@ -151,6 +153,9 @@ std::string SnowflakeDialect::hash_slot(const Column& column, int modulus) const
 // https://docs.snowflake.com/en/sql-reference/functions/hash
 std::vector<std::string> SnowflakeDialect::checksum_aggregates(const std::vector<Column>& columns) const {
   const auto value = [&](const Column& column) {
+    // Equal instants hash alike whatever their offsets, so the local time is hashed too.
+    if (column.type.starts_with("TIMESTAMP_TZ"))
+      return formatted("{0}, CAST({0} AS TIMESTAMP_NTZ({1}))", quote(column.name), column.scale);
     return column.type.starts_with("GEO") ? formatted("ST_ASWKB({})", quote(column.name)) : quote(column.name);
   };
   return {"COUNT(*)", formatted("SUM(HASH({}))", join(columns, ", ", value))};
@@ -161,11 +166,12 @@ std::string SnowflakeDialect::time_group(const Column& time, std::int64_t step) 
   return formatted("FLOOR(DATE_PART(EPOCH_SECOND, {}) / {})", quote(time.name), step);
 }
 
-// It is for tables alone: a view's follows the tables under it, but not the clock or the role.
+// It moves only with DML. What a view shows, or a table under a policy, may also change with the clock or the role.
 // https://docs.snowflake.com/en/sql-reference/functions/system_last_change_commit_time
 std::string SnowflakeDialect::change_stamp(Connection& connection, const Relation& table) const {
-  if (listed(connection, table).table.kind != TableKind::table) return "";
   try {
+    const std::optional<Definition> definition = definition_of(connection, *this, table);
+    if (!definition || definition->kind != TableKind::table || definition->is_governed()) return "";
     const Rows stamp =
         connection.fetch(formatted("SELECT SYSTEM$LAST_CHANGE_COMMIT_TIME({})", text_literal(relation(table))));
     return stamp.at(0).at(0).value_or("");

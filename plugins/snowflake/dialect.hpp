@@ -1,10 +1,15 @@
 #pragma once
 
 #include <sluice/sdk/dialect.hpp>
+#include <sluice/sdk/sql_scanner.hpp>
 
 namespace sluice::snowflake {
 
-/// dialect.cpp spells values and queries, and tables.cpp reads the catalog, and makes and replaces tables.
+struct Definition;
+
+constexpr SqlRules sql_rules{.backslash_escapes = true, .flat_comments = true, .slash_comments = true};
+
+/// dialect.cpp spells values and queries, tables.cpp reads the catalog and makes tables, and replace.cpp replaces them.
 class SnowflakeDialect final : public Dialect {
  public:
   explicit SnowflakeDialect(const Options& options = {}) : project_models_{options.table("project_model")} {}
@@ -61,11 +66,27 @@ class SnowflakeDialect final : public Dialect {
   std::vector<Column> columns_of(Connection& connection, const Relation& relation, TableKind kind) const;
   /// CREATE for an empty table that is hybrid or clustered.
   std::string create_with_columns(Connection& connection, const TableSpec& spec, std::string_view if_not_exists) const;
-  [[nodiscard]] std::vector<std::string> replace_rows(const Relation& target, const Table& old,
-                                                      const TableSpec& build) const;
+
+  void overwrite(Connection& connection, const TableSpec& spec) const;
+  /// The statements that let a table which must stay, because it has `rule`, take these columns. Throws if it cannot.
+  [[nodiscard]] std::vector<std::string> make_room(const Relation& target, const Table& old,
+                                                   const std::vector<Column>& columns, const std::string& rule) const;
+  /// The statements that replace the table's rows.
+  [[nodiscard]] std::vector<std::string> refill(const Relation& target, const std::vector<Column>& columns,
+                                                Select rows) const;
+  std::vector<std::string> clone_over(Connection& connection, const Relation& target, const TableSpec& build) const;
+  static void check_hybrid_fits(const Relation& target, const Table& old, const TableSpec& build);
+  /// CREATE OR REPLACE VIEW as far as AS, with the old view's policies and tags.
+  std::string replace_view(Connection& connection, const Relation& view, const Definition& old,
+                           const std::string& query) const;
+  void replace_table_with_view(Connection& connection, const Relation& view, const std::string& query) const;
 
   Options project_models_;  // Each key is a schema, and its value a table.
 };
+
+bool is_transient(const TableSpec& spec);
+/// TABLE or TRANSIENT TABLE.
+std::string_view table_word(const TableSpec& spec);
 
 /// `type` is spelled as DESCRIBE spells it.
 Column to_column(std::string name, std::string type);

@@ -85,6 +85,13 @@ void Indexes::add(const ddl::IndexStatement& hook) {
   const IndexDefinition& wanted = hook.index;
   const Definitions has = wanted.form == Form::index ? indexes() : keys(wanted.form);
   if (std::ranges::any_of(has, [&](const IndexDefinition& each) { return each.serves_as(wanted); })) return;
+  if (wanted.is_primary() && !has.empty() &&
+      dialect_.describe_tables(connection_, {relation_}, Detail::no_columns).front().hybrid) {
+    throw Error{ErrorKind::fatal,
+                formatted("a hook cannot change the primary key of {}, which is a hybrid table; remove the hook, or "
+                          "change unique_key and drop the table",
+                          table_)};
+  }
   for (const IndexDefinition& each : has) {
     if (wanted.is_primary() || each.has_name_of(wanted)) connection_.execute(drop(each), Step::define);
   }

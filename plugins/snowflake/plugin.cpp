@@ -39,10 +39,7 @@ sluice::Adapter describe() {
           [](const sluice::Options& options) { return std::make_unique<sluice::snowflake::SnowflakeDialect>(options); },
       .model_options = {"snowflake_warehouse", "transient"},
       .connect_over = sluice::snowflake::connect_over,
-      .sql_rules =
-          [](const sluice::Options&) {
-            return sluice::SqlRules{.backslash_escapes = true, .flat_comments = true, .slash_comments = true};
-          }};
+      .sql_rules = [](const sluice::Options&) { return sluice::snowflake::sql_rules; }};
 }
 
 }  // namespace

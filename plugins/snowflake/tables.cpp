@@ -6,10 +6,10 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "plugins/ddl/grants.hpp"
 #include "plugins/ddl/statements.hpp"
 #include "plugins/snowflake/dialect.hpp"
 #include "plugins/snowflake/indexes.hpp"
+#include "plugins/snowflake/schema_facts.hpp"
 
 namespace sluice::snowflake {
 namespace {
@@ -25,32 +25,6 @@ std::string like_pattern(std::string name) {
   return name;
 }
 
-/// The GRANT and REVOKE statements that give a table or view a TableSpec's `grants`. Reads nothing if there are none.
-/// Shares and database roles keep what they have, as they do under dbt.
-/// https://docs.snowflake.com/en/sql-reference/sql/grant-privilege
-std::vector<std::string> grant_statements(Connection& connection, const Dialect& dialect, const Relation& relation,
-                                          TableKind kind, const Options& grants) {
-  if (grants.entries.empty()) return {};
-  const std::string object = formatted("{} {}", kind == TableKind::view ? "VIEW" : "TABLE", dialect.relation(relation));
-  std::vector<ddl::Grant> held;
-  for (const Row& row :
-       connection.fetch_columns("SHOW GRANTS ON " + object, {"privilege", "granted_to", "grantee_name"})) {
-    const std::string role = row.at(2).value_or("");
-    if (row[1] == "ROLE") held.push_back({row[0].value_or(""), role.starts_with('"') ? dialect.exact(role) : role});
-  }
-  const ddl::GrantRules rules{
-      .privileges = {"SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE", "REFERENCES", "EVOLVE SCHEMA", "APPLYBUDGET"},
-      .grantee_sql = [&](const std::string& role) { return "ROLE " + dialect.quote(role); }};
-  return ddl::plan_grants(dialect, rules, object, grants, held);
-}
-
-// A transient table costs no Fail-safe storage. https://docs.snowflake.com/en/user-guide/tables-temp-transient
-bool is_transient(const TableSpec& spec) {
-  return spec.role == Role::stage || (spec.role == Role::target && !spec.hybrid && spec.options.flag("transient"));
-}
-
-std::string_view table_word(const TableSpec& spec) { return is_transient(spec) ? "TRANSIENT TABLE" : "TABLE"; }
-
 std::string_view retention(const TableSpec& spec) {
   return spec.role == Role::stage ? " DATA_RETENTION_TIME_IN_DAYS = 0" : "";
 }
@@ -60,6 +34,13 @@ bool needs_column_list(const TableSpec& spec) {
 }
 
 }  // namespace
+
+// A transient table costs no Fail-safe storage. https://docs.snowflake.com/en/user-guide/tables-temp-transient
+bool is_transient(const TableSpec& spec) {
+  return spec.role == Role::stage || (spec.role == Role::target && !spec.hybrid && spec.options.flag("transient"));
+}
+
+std::string_view table_word(const TableSpec& spec) { return is_transient(spec) ? "TRANSIENT TABLE" : "TABLE"; }
 
 // SHOW is quicker than INFORMATION_SCHEMA. Its columns vary by release, so they are picked by name.
 // https://docs.snowflake.com/en/sql-reference/sql/show-objects
@@ -234,6 +215,11 @@ std::string SnowflakeDialect::create_with_columns(Connection& connection, const 
     if (column == nullptr) column = find_column(columns, exact(key));
     if (column == nullptr)
       throw Error{ErrorKind::fatal, formatted("unique_key `{}` is not a column of the model", key)};
+    if (column->type.empty() ? column->kind == TypeKind::timestamp_tz : column->type.starts_with("TIMESTAMP_TZ")) {
+      throw Error{ErrorKind::fatal, formatted("unique_key `{}` is a TIMESTAMP_TZ, which cannot key a hybrid table; "
+                                              "cast it to TIMESTAMP_LTZ, or remove `hybrid`",
+                                              key)};
+    }
     return column->type.empty() ? name(column->name) : quote(column->name);
   };
   return formatted("CREATE HYBRID {}, PRIMARY KEY ({}))", head, join(spec.key, ", ", key_column));
@@ -252,27 +238,32 @@ void SnowflakeDialect::create_table(Connection& connection, const TableSpec& spe
   } else {
     Dialect::create_table(connection, spec);
   }
+  if (spec.is_private()) SchemaFacts{connection, *this, spec.relation}.close(spec.relation);
 }
 
 // A stage cannot be temporary, since another session publishes it.
 std::int64_t SnowflakeDialect::stage(Connection& connection, const TableSpec& spec) const {
   const std::string table = relation(spec.relation);
-  if (needs_column_list(spec)) {
-    connection.execute(create_with_columns(connection, spec, ""), Step::define);
-    return connection.execute(formatted("INSERT INTO {} {}", table, spec.query), Step::stage);
-  }
   if (spec.overwrites) {
-    connection.execute(formatted("CREATE OR REPLACE {} {} COPY GRANTS AS {}", table_word(spec), table, spec.query),
-                       Step::stage);
+    overwrite(connection, spec);
     return -1;
   }
-  connection.execute(formatted("CREATE {} {}{} AS {}", table_word(spec), table, retention(spec), spec.query),
-                     Step::stage);
+  SchemaFacts facts{connection, *this, spec.relation};
+  if (needs_column_list(spec)) {
+    connection.execute(create_with_columns(connection, spec, ""), Step::define);
+    if (spec.is_private()) facts.close(spec.relation);
+    return connection.execute(formatted("INSERT INTO {} {}", table, spec.query), Step::stage);
+  }
+  const std::string head = formatted("{} {}{}", table_word(spec), table, retention(spec));
+  if (!spec.is_private() || facts.future_grants().empty()) {
+    connection.execute(formatted("CREATE {} AS {}", head, spec.query), Step::stage);
+    return -1;
+  }
+  // The rows replace a table that is already closed, and copy its lack of grants.
+  connection.execute(formatted("CREATE {} AS SELECT 0 AS n", head), Step::define);
+  facts.close(spec.relation);
+  connection.execute(formatted("CREATE OR REPLACE {} COPY GRANTS AS {}", head, spec.query), Step::stage);
   return -1;
-}
-
-void SnowflakeDialect::create_view(Connection& connection, const Relation& view, const std::string& query) const {
-  connection.execute(formatted("CREATE OR REPLACE VIEW {} COPY GRANTS AS {}", relation(view), query), Step::define);
 }
 
 void SnowflakeDialect::drop(Connection& connection, const std::vector<Relation>& relations, TableKind kind) const {
@@ -285,52 +276,8 @@ void SnowflakeDialect::drop(Connection& connection, const std::vector<Relation>&
   }
 }
 
-// DDL commits, so it all goes in `alone`. A clone is atomic and keeps the old table's grants, which SWAP WITH would
-// not. https://docs.snowflake.com/en/sql-reference/sql/create-clone
-Swap SnowflakeDialect::swap(Connection& connection, const Relation& target, const Table& old,
-                            const TableSpec& build) const {
-  const std::string to = relation(target);
-  const std::string from = relation(build.relation);
-  // Grants and indexes go first, to the table whose own will survive: the old one if there is one, else the build.
-  const bool replaces_table = old.kind == TableKind::table;
-  const Relation& survivor = replaces_table ? target : build.relation;
-  const bool hybrid = replaces_table ? old.hybrid : build.hybrid;
-  Swap swap{.alone = grant_statements(connection, *this, survivor, TableKind::table, build.grants)};
-  ddl::append(swap.alone, Indexes{connection, *this, survivor}.statements_for(build.indexes, hybrid));
-  if (!replaces_table) {
-    if (old.exists()) swap.alone.push_back("DROP VIEW IF EXISTS " + to);
-    swap.alone.push_back(formatted("ALTER TABLE {} RENAME TO {}", from, to));
-    return swap;
-  }
-  if (old.hybrid || build.hybrid) {
-    swap.in_transaction = replace_rows(target, old, build);
-    return swap;
-  }
-  // In a transient schema the build is transient too, and such a table has no permanent clone.
-  const bool transient =
-      is_transient(build) || std::ranges::contains(show(connection, "TABLES", build.relation, {"name", "kind"}),
-                                                   Row{exact(build.relation.name), "TRANSIENT"});
-  swap.alone.push_back(
-      formatted("CREATE OR REPLACE {}TABLE {} CLONE {} COPY GRANTS", transient ? "TRANSIENT " : "", to, from));
-  if (!build.cluster_by.empty()) swap.alone.push_back(formatted("ALTER TABLE {} RESUME RECLUSTER", to));
-  return swap;
-}
-
-// A hybrid table cannot be cloned, so its rows are replaced.
-std::vector<std::string> SnowflakeDialect::replace_rows(const Relation& target, const Table& old,
-                                                        const TableSpec& build) const {
-  if (!old.hybrid || !std::ranges::is_permutation(old.columns, build.columns)) {
-    throw Error{ErrorKind::fatal,
-                formatted("{} cannot {} in one step, because Snowflake cannot clone a hybrid table. It is unchanged: "
-                          "drop or rename it, run `sluice retry`, and grant its rights again",
-                          to_string(target), old.hybrid ? "change its columns" : "become a hybrid table")};
-  }
-  const std::vector<std::string> columns = column_names(build.columns);
-  return {"DELETE FROM " + relation(target),
-          insert_query(target, columns, select({.relation = build.relation, .columns = columns}))};
-}
-
 void SnowflakeDialect::configure(Connection& connection, const TableSpec& spec, TableKind kind) const {
+  if (spec.is_build) SchemaFacts{connection, *this, spec.relation}.close(spec.relation);
   ddl::execute_all(connection, grant_statements(connection, *this, spec.relation, kind, spec.grants));
   if (spec.indexes.empty()) return;
   const bool hybrid = listed(connection, spec.relation).table.hybrid;
@@ -339,6 +286,7 @@ void SnowflakeDialect::configure(Connection& connection, const TableSpec& spec, 
 
 void SnowflakeDialect::run_post_hook(Connection& connection, const Relation& table, const std::string& sql,
                                      const std::string& /*place*/) const {
+  SchemaFacts{connection, *this, table}.forget(table);
   ddl::run_hook(connection, *this, table, sql,
                 [&](const ddl::IndexStatement& hook) { Indexes{connection, *this, table}.add(hook); });
 }

@@ -25,16 +25,18 @@ std::vector<std::string> forms_to_hash(const Column& column, const std::string& 
         column.length == Column::unlimited ? formatted("CAST(SUBSTR({}, 1, 32000) AS VARBYTE(32000))", name) : name;
     return {bytes + " || '01'XB", "'01'XB || " + bytes};
   }
+  if (column.type.starts_with("XML") || column.type.starts_with("JSON"))
+    return forms_to_hash({.kind = TypeKind::text}, formatted("CAST({} AS CLOB)", name));
   if (column.kind == TypeKind::other)
     return {formatted("CHAR2HEXINT(CAST({} AS VARCHAR({}) CHARACTER SET UNICODE))", name, characters_per_hash)};
   if (column.kind != TypeKind::text) return {name, formatted("CAST({} AS VARCHAR(64))", name)};
 
+  // Text keeps its own character set, as CAST cannot change that.
   std::vector<std::string> forms{formatted("CHARACTER_LENGTH({})", name)};
   const std::int64_t length = column.length == Column::unlimited ? longest_varchar : column.length;
   for (std::int64_t start = 1; start <= length; start += characters_per_hash) {
-    const std::string digits =
-        formatted("CHAR2HEXINT(CAST(SUBSTR({0}, {1}, {2}) AS VARCHAR({2}) CHARACTER SET UNICODE))", name, start,
-                  std::min(length, characters_per_hash));
+    const std::string digits = formatted("CHAR2HEXINT(CAST(SUBSTR({0}, {1}, {2}) AS VARCHAR({2})))", name, start,
+                                         std::min(length, characters_per_hash));
     forms.insert(forms.end(), {digits, formatted("REVERSE({})", digits)});
   }
   return forms;

@@ -103,10 +103,10 @@ std::string TeradataDialect::type_for(const Column& foreign) const {
   }
 }
 
-/// A CLOB can be neither compared nor hashed.
+/// A CLOB can be neither compared nor hashed. The cast keeps its character set.
 std::string TeradataDialect::comparable(const Column& column) const {
   if (!column.type.starts_with("CLOB")) return quote(column.name);
-  return formatted("CAST({} AS VARCHAR({}) CHARACTER SET UNICODE)", quote(column.name), longest_varchar);
+  return formatted("CAST({} AS VARCHAR({}))", quote(column.name), longest_varchar);
 }
 
 // Text is compared with regard to case if either side is CASESPECIFIC, as a literal is in ANSI mode. With a NOT

@@ -95,8 +95,21 @@ std::string Dictionary::security_column(const Relation& relation, const std::vec
     return column.type == "SMALLINT" || column.type.starts_with("BYTE(");
   };
   if (std::ranges::none_of(columns, could_be)) return "";
-  const Rows rows = read_if_allowed("ColumnName", "ColumnsV", filter_for(relation) + " AND ConstraintId IS NOT NULL");
+  const Rows rows = read("ColumnName", "ColumnsV", filter_for(relation) + " AND ConstraintId IS NOT NULL");
   return rows.empty() ? "" : rows[0].at(0).value_or("");
+}
+
+std::string Dictionary::any_rule(const Relation& relation) {
+  const std::string filter = filter_for(relation);
+  const Rows columns = read("ColumnName", "ColumnsV",
+                            filter +
+                                " AND (Nullable = 'N' OR DefaultValue IS NOT NULL OR ConstraintCount > 0 OR "
+                                "ConstraintId IS NOT NULL)");
+  if (!columns.empty()) return formatted("the constraint or default on column {}", columns[0].at(0).value_or(""));
+  for (const StoredIndex& index : indexes(relation)) {
+    if (index.unique && !ddl::is_generated_name(index.name)) return index.description();
+  }
+  return read("TableName", "Table_LevelConstraintsV", filter).empty() ? "" : "its CHECK constraint";
 }
 
 // The primary index is number 1. Of the types, K is a primary key and U a unique constraint.

@@ -21,8 +21,10 @@ class Dictionary {
   std::vector<Table> tables(const Relation& relation);
   /// The column by whose days alone the table is partitioned; empty if there is none, or it is unknown.
   std::string day_partition_column(const Relation& relation, const std::vector<Column>& columns);
-  /// The column that puts the table under row-level security; empty if there is none, or it is unknown.
+  /// The column that puts the table under row-level security; empty if there is none.
   std::string security_column(const Relation& relation, const std::vector<Column>& columns);
+  /// A constraint or a default that the table has, in words; empty if there is none.
+  std::string any_rule(const Relation& relation);
   std::vector<StoredIndex> indexes(const Relation& relation);
   /// Those on the whole object, of roles and of users other than this one and the owner.
   std::vector<Right> rights(const Relation& relation);

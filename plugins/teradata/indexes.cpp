@@ -67,6 +67,11 @@ std::vector<std::string> Indexes::drop_unlisted(const std::vector<Index>& listed
 std::vector<std::string> Indexes::drop_on(std::string_view column) {
   return drop_if([&](const StoredIndex& index) {
     if (!index.uses(column)) return false;
+    if (index.unique && !ddl::is_generated_name(index.name)) {
+      throw Error{ErrorKind::fatal,
+                  formatted("{} was left as it is, because column {} is gone, and {} needs it; drop that first",
+                            to_string(table_), column, index.description())};
+    }
     connection_.warn(formatted("{} is dropped, since column {} is gone", index.description(), column));
     return true;
   });

@@ -1,6 +1,7 @@
 // What this file says of Teradata comes from its manuals, SQL Data Definition Language and SQL Request and Transaction
 // Processing, at https://docs.teradata.com. It was tested on a stand-in, not on Teradata itself.
 
+#include <algorithm>
 #include <array>
 
 #include <sluice/sdk/text.hpp>
@@ -157,8 +158,21 @@ std::int64_t TeradataDialect::stage(Connection& connection, const TableSpec& spe
   return connection.execute(formatted("INSERT INTO {} {}", relation(spec.relation), spec.query), Step::stage);
 }
 
+// A table of that name makes this fail. The host then drops the table, unless the error is `unsupported`.
 void TeradataDialect::create_view(Connection& connection, const Relation& view, const std::string& query) const {
-  connection.execute(formatted("REPLACE VIEW {} AS {}", relation(view), query), Step::define);
+  try {
+    connection.execute(formatted("REPLACE VIEW {} AS {}", relation(view), query), Step::define);
+  } catch (const Error& error) {
+    if (error.kind != ErrorKind::fatal && error.kind != ErrorKind::not_found) throw;
+    Dictionary dictionary{connection, *this};
+    if (!std::ranges::contains(dictionary.tables(view), TableKind::table, &Table::kind)) throw;
+    const std::string rule = dictionary.any_rule(view);
+    if (rule.empty()) throw;
+    throw Error{ErrorKind::unsupported,
+                formatted("{} was left as it is, because a view would not have {}; drop the table, or keep the model "
+                          "a table",
+                          to_string(view), rule)};
+  }
 }
 
 void TeradataDialect::drop(Connection& connection, const std::vector<Relation>& relations, TableKind kind) const {
@@ -187,6 +201,9 @@ Swap TeradataDialect::swap(Connection& connection, const Relation& target, const
 // ones dropped after it, so no step loses data that the table is still meant to hold.
 Swap TeradataDialect::swap_rows(Connection& connection, const Relation& target, const Table& old,
                                 const TableSpec& build) const {
+  if (!old.hidden_rows.empty()) {
+    throw Error{ErrorKind::fatal, formatted("{} was left as it is, because {}", to_string(target), old.hidden_rows)};
+  }
   const std::vector<Column> built = connection.describe("SELECT * FROM " + relation(build.relation));
   std::vector<Column> added;
   for (const Column& column : built) {

@@ -23,6 +23,7 @@ sluice_test(
           drivers_test.cpp
           features_test.cpp
           portable_test.cpp
+          security_test.cpp
           snowflake_test.cpp
           teradata_test.cpp
           types_test.cpp

@@ -166,11 +166,11 @@ TEST_CASE("on Snowflake a hybrid table gets its indexes, and another gets a warn
   for (const char* run : {"run", "run", "run --full-refresh"}) {
     loads.set(hybrid + ", indexes=[{'columns': ['edition']}, {'columns': ['ts'], 'unique': true}]");
     loads.succeed(run);
-    CHECK(indexes() == "[EDITION],N [TS, ID],N [TS],Y");
+    CHECK(indexes() == "[EDITION],N [ID],Y [TS, ID],N [TS],Y");
   }
   loads.set(hybrid + ", indexes=[{'columns': ['ts']}]");
   loads.succeed("run");
-  CHECK(indexes() == "[TS, ID],N [TS],N");
+  CHECK(indexes() == "[ID],Y [TS, ID],N [TS],N");
 }
 
 TEST_CASE("a table whose row access policy hides rows is refused, and one whose policy hides none is loaded") {

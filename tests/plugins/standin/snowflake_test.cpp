@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <csignal>
 
 #include "tests/plugins/standin/loads.hpp"
@@ -164,6 +165,49 @@ TEST_CASE("a hybrid table is created on request, detected, and rebuilt in place"
   loads.sql("DROP TABLE " + loads.table("m"));
   loads.succeed("retry");
   CHECK(loads.rows() == Loads::all_of_edition(4));
+}
+
+TEST_CASE("a hybrid table's key is reported, cannot be a TIMESTAMP_TZ, and is not changed by a hook") {
+  Loads loads{"snowflake"};
+  loads.define("hybrid=true, unique_key='at'",
+               "select id, ts, cast(ts as timestamp_tz) as at from {{ source('raw', 'events') }}");
+  CHECK_THAT(loads.sluice("run").all(), ContainsSubstring("cast it to TIMESTAMP_LTZ"));
+  loads.define("hybrid=true, unique_key='id', post_hook='alter table {{ this }} add primary key (ts)'");
+  CHECK_THAT(loads.sluice("run").all(), ContainsSubstring("a hook cannot change the primary key"));
+  CHECK(join(loads.session().primary_key({.schema = loads.schema(), .name = "m"}), ",") == "ID");
+  loads.sql(formatted("ALTER TABLE {} ADD PRIMARY KEY (id)", loads.table("events")));
+  CHECK(loads.session().primary_key({.schema = loads.schema(), .name = "events"}).empty());
+}
+
+TEST_CASE("a load by Parquet stores what a bound one would, and leaves the session in its zone") {
+  const StandIn server{"snowflake"};
+  const auto session = open(server, {{"project_timezone", "Asia/Tokyo"}});
+  const auto duck = open_session("duckdb", {{{"path", ":memory:" + server.schema()}}});
+  const Relation table{.schema = server.schema(), .name = "t"};
+  session->execute(formatted("CREATE TABLE {}.t (note VARCHAR, instant TIMESTAMP_TZ(6))", server.schema()));
+  session->load(table, duck->query(R"(SELECT '\N', TIMESTAMPTZ '2024-01-01 20:00:00+00' FROM range(40000))"));
+  CHECK(server.statements("COPY INTO").size() == 1);
+  CHECK(text_of(*session, formatted("SELECT count(note), min(instant::TIMESTAMP_LTZ::DATE) FROM {}.t",
+                                    server.schema())) == "40000,2024-01-02");
+
+  // The stand-in keeps no offsets, so this shows only that the local time is hashed.
+  const std::string sums =
+      session->checksums_sql({.relation = table, .columns = session->describe_table(table).columns});
+  CHECK_THAT(sums, ContainsSubstring(R"(CAST("INSTANT" AS TIMESTAMP_NTZ(6)))"));
+  CHECK(session->fetch(sums).at(0).at(0) == "40000");
+}
+
+TEST_CASE("a clone of a clustered build is reclustered, whatever the model now says") {
+  Loads loads{"snowflake"};
+  loads.define("cluster_by=['ts']");
+  loads.succeed("run");
+  loads.fail("CLONE", 630);
+  CHECK(loads.sluice("run --full-refresh").exit == 1);
+  loads.define();
+  loads.succeed("retry");
+  const Rows shown = loads.session().fetch(formatted("SHOW TABLES LIKE 'M' IN SCHEMA {}", loads.schema()));
+  CHECK(std::ranges::contains(shown.at(0), Cell{"LINEAR(ts)"}));
+  CHECK(loads.statements("RESUME RECLUSTER").size() == 1);
 }
 
 TEST_CASE("the next run ends a killed run's transaction, and no other") {

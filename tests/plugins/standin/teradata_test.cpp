@@ -208,4 +208,25 @@ TEST_CASE("the Teradata stand-in refuses what Teradata refuses") {
   CHECK(error_of([&] { loads.session().rehearse(after_ddl); }).native_code == -3722);
 }
 
+TEST_CASE("checksums and keys take LATIN text, and checksums take long XML") {
+  const StandIn server{"teradata"};
+  const auto session = open_session(server, "teradata");
+  const Relation table{.schema = server.schema(), .name = "t"};
+  const std::string name = session->relation_sql(table);
+  session->execute(
+      formatted("CREATE MULTISET TABLE {} (latin_text VARCHAR(9) CHARACTER SET LATIN, latin_clob CLOB "
+                "CHARACTER SET LATIN, document CLOB) NO PRIMARY INDEX",
+                name));
+  const std::string start(5000, 'x');
+  session->execute(formatted("INSERT INTO {} VALUES ('a', 'b', '{}1')", name, start));
+  std::vector<Column> columns = session->describe_table(table).columns;
+  columns.at(2) = {.name = columns.at(2).name, .type = "XML"};
+  const std::string sums = session->checksums_sql({.relation = table, .columns = columns});
+  const std::string before = text_of(*session, sums);
+  session->execute(formatted("UPDATE {} SET document = '{}2'", name, start));
+  CHECK(text_of(*session, sums) != before);
+  const Select by_key{.relation = table, .where = {{columns.at(1), Test::equals, "b"}}, .shape = Shape::count};
+  CHECK(text_of(*session, session->select_sql(by_key)) == "1");
+}
+
 }  // namespace sluice::testing

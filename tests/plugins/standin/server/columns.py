@@ -42,6 +42,12 @@ class Table:
     indexes: list[Index] = field(default_factory=list)
     grants: set[tuple[str, str]] = field(default_factory=set)  # Each is a privilege and its holder.
     policy_column: str | None = None
+    is_view: bool = False
+    is_secure: bool = False
+    column_rules: dict[str, str] = field(default_factory=dict)  # The SQL of each column's policy or tag.
+    clauses: list[str] = field(default_factory=list)  # The same for the whole table.
+    cluster_by: str = ""
+    reclusters: bool = True
 
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if column.name.upper() == name.upper()), None)

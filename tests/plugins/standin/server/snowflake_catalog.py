@@ -6,9 +6,13 @@ from warehouse import NAME, NativeError, text_result
 
 ROLES = ("PUBLIC", "LOADER", "ANALYST", "AUDITOR", 'odd "role"; --')
 RELATION = rf"{NAME}(?:\.{NAME})*"
-ALTER = rf"ALTER TABLE ({RELATION})"
+ALTER = rf"ALTER (?:TABLE|VIEW) ({RELATION})"
+PLACE = rf"(SCHEMA|DATABASE) ({RELATION})"
 COLUMNS = r" ?\((.*)\)"
 SCRIPTED = (
+    ("GRANT ... ON FUTURE", rf"GRANT ([A-Z ]+?) ON FUTURE (TABLE|VIEW)S IN {PLACE} TO ROLE ({NAME})", "grant_future"),
+    ("SHOW FUTURE GRANTS", rf"SHOW FUTURE GRANTS IN {PLACE}", "show_future_grants"),
+    ("ENABLE MANAGED ACCESS", rf"ALTER (SCHEMA) ({RELATION}) ENABLE MANAGED ACCESS", "manage_access"),
     ("GRANT", rf"GRANT ([A-Z ]+?) ON (?:TABLE|VIEW) ({RELATION}) TO ROLE ({NAME})", "grant"),
     ("REVOKE", rf"REVOKE ([A-Z ]+?) ON (?:TABLE|VIEW) ({RELATION}) FROM ROLE ({NAME})", "revoke"),
     ("SHOW GRANTS", rf"SHOW GRANTS ON (?:TABLE|VIEW) ({RELATION})", "show_grants"),
@@ -51,11 +55,40 @@ class CatalogStatements:
 
     def revoke(self, privilege, relation, role):
         self.commit()
-        self.known_table(relation).grants.discard((privilege.upper(), exact_name(role)))
+        table, key = self.known_table(relation), self.key_of(exp.to_table(relation, dialect="snowflake"))
+        if key[:2] not in self.warehouse.managed_schemas:  # There it succeeds, and does nothing.
+            table.grants -= {
+                (p, r) for p, r in table.grants if r == exact_name(role) and privilege.upper() in (p, "ALL")
+            }
+
+    def place_key(self, scope, name):
+        _, database, last = self.key_of(exp.to_table(name, dialect="snowflake"))
+        return (last,) if scope.upper() == "DATABASE" else (database or self.connection.database, last)
+
+    def manage_access(self, scope, name):
+        self.warehouse.managed_schemas.add(self.place_key(scope, name))
+
+    def grant_future(self, privilege, kind, scope, name, role):
+        self.warehouse.future_grants[self.place_key(scope, name), kind.upper()].add(
+            (privilege.upper(), exact_name(role))
+        )
+
+    def show_future_grants(self, scope, name):
+        rows = [
+            (privilege, kind, "ROLE", role, "false")
+            for kind in ("TABLE", "VIEW")
+            for privilege, role in sorted(self.warehouse.future_grants[self.place_key(scope, name), kind])
+        ]
+        return text_result(["privilege", "grant_on", "grant_to", "grantee_name", "grant_option"], rows)
+
+    def future_grants(self, key, kind):
+        """Those of the schema take the place of those of the database."""
+        return set(self.warehouse.future_grants[key[:2], kind] or self.warehouse.future_grants[key[:1], kind])
 
     def show_grants(self, relation):
-        rows = [(privilege, "ROLE", role) for privilege, role in sorted(self.known_table(relation).grants)]
-        return text_result(["privilege", "granted_to", "grantee_name"], [("OWNERSHIP", "ROLE", self.role), *rows])
+        held = [("OWNERSHIP", self.role), *sorted(self.known_table(relation).grants)]
+        rows = [(privilege, "ROLE", role, "false") for privilege, role in held]
+        return text_result(["privilege", "granted_to", "grantee_name", "grant_option"], rows)
 
     def show_keys(self, kind, relation):
         keys = [index for index in self.known_table(relation).indexes if index.kind == kind]
@@ -89,12 +122,18 @@ class CatalogStatements:
 
     def drop_index(self, relation, name):
         self.commit()
+        if not name and self.known_table(relation).hybrid:
+            raise NativeError(391416, "The primary key of a hybrid table cannot be dropped.")
         indexes = self.known_table(relation).indexes
         indexes.remove(next(i for i in indexes if (i.name == exact_name(name) if name else i.kind == "PRIMARY")))
 
     def policy(self, relation, column):
         """Every policy hides the rows in which its column is odd."""
-        self.known_table(relation).policy_column = column
+        table = self.known_table(relation)
+        table.policy_column = column
+        table.clauses = [clause for clause in table.clauses if "ROW ACCESS" not in clause]
+        if column:
+            table.clauses.append(f"WITH ROW ACCESS POLICY P ON ({column.upper()})")
 
     def apply_policies(self, statement):
         """True if it added a filter."""

@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 import uuid
-from collections import Counter
+from collections import Counter, defaultdict
 from string import Template
 from types import MappingProxyType
 
@@ -12,11 +12,13 @@ import fakesnow.cursor
 import fakesnow.transforms
 import snowflake.connector.errors
 import snowflake_catalog
+import snowflake_definitions
 import sqlglot
-from columns import T, Table
+from columns import Index, T, Table
 from fakesnow.instance import FakeSnow
 from locks import WRITE
 from snowflake_catalog import RELATION, ROLES, CatalogStatements, exact
+from snowflake_definitions import DefinitionStatements
 from sqlglot import exp
 from warehouse import NAME, NativeError, Result, Session, Warehouse, read_parameters, text_result, without_label
 
@@ -50,9 +52,12 @@ SCRIPTED = (
     ("DESCRIBE RESULT", r"DESCRIBE RESULT LAST_QUERY_ID\(\)", "describe_result"),
     ("CREATE HYBRID TABLE", r"CREATE HYBRID (TABLE .*)", "create_hybrid"),
     ("CLONE ... COPY GRANTS", rf"(CREATE [A-Z ]*TABLE )({RELATION}) CLONE ({RELATION}) COPY GRANTS", "clone"),
+    ("CLUSTER BY", rf"ALTER TABLE ({RELATION}) CLUSTER BY \((.*)\)", "cluster"),
+    ("NULL_IF", rf"(COPY INTO ({RELATION}) .*)", "copy_into"),
     ("RESUME RECLUSTER", rf"ALTER TABLE ({RELATION}) RESUME RECLUSTER", "resume_recluster"),
-    ("RESULT_SCAN", r"(SELECT .* FROM )TABLE\(RESULT_SCAN\(LAST_QUERY_ID\(-2\)\)\)", "result_scan"),
+    ("RESULT_SCAN", r"(SELECT .* FROM )TABLE\(RESULT_SCAN\(LAST_QUERY_ID\(-2\)\)\)(.*)", "result_scan"),
     *snowflake_catalog.SCRIPTED,
+    *snowflake_definitions.SCRIPTED,
 )
 
 
@@ -114,6 +119,8 @@ class Snowflake(Warehouse):
         super().__init__()
         mend_fakesnow()
         self.has_cached_token = False
+        self.future_grants = defaultdict(set)  # By place and kind of object.
+        self.managed_schemas = set()
         self.changes = Counter()  # The commits that have written each table.
         self.fake = FakeSnow(create_schema_on_connect=False)
         self.fake.duck_conn.execute("SET GLOBAL autoinstall_known_extensions = false; SET GLOBAL threads = 1")
@@ -151,11 +158,12 @@ class Snowflake(Warehouse):
         return value.replace(tzinfo=None) if isinstance(value, dt.datetime) else value
 
 
-class SnowflakeSession(CatalogStatements, Session):
+class SnowflakeSession(CatalogStatements, DefinitionStatements, Session):
     CANCELLED, LOCK_REFUSED, DEADLOCK, SESSION_GONE = 604, 625, 625, 390111
     SECOND_DIGITS = 9
     most_waiters = 20
     lock_timeout = 43_200
+    type_name = staticmethod(type_name)
 
     def __init__(self, warehouse, connection, keys):
         super().__init__(warehouse, connection._duck_conn)
@@ -306,14 +314,17 @@ class SnowflakeSession(CatalogStatements, Session):
             tables[self.key_of(rename.this)] = tables.pop(key)
         elif not (statement.args.get("exists") and key in tables):
             schema = self.duck.execute(f"FROM {table.sql('duckdb')} LIMIT 0").to_arrow_table()
-            old = tables.get(key, Table())
+            old, kind = tables.get(key, Table()), statement.args["kind"]
             if not isinstance(statement, exp.Alter):
-                tables[key] = Table(grants=old.grants if statement.find(exp.CopyGrantsProperty) else set())
+                grants = old.grants if statement.find(exp.CopyGrantsProperty) else self.future_grants(key, kind)
+                cluster = statement.find(exp.ClusterProperty)
+                cluster_by = ", ".join(each.sql() for each in cluster.expressions) if cluster else ""
+                tables[key] = Table(grants=grants, is_view=kind == "VIEW", cluster_by=cluster_by)
             tables[key].columns = self.to_result(schema, declared).columns
 
     def complete_listing(self, show, result):
         scope, names = show.args.get("scope"), [column.name for column in result.columns]
-        if show.args.get("scope_kind") != "SCHEMA" or "is_hybrid" not in names:
+        if show.args.get("scope_kind") != "SCHEMA" or not {"is_hybrid", "cluster_by"} & set(names):
             return result
         _, catalog, schema = self.key_of(scope)
         schema, catalog = (schema, catalog) if schema else (catalog, "")
@@ -321,7 +332,14 @@ class SnowflakeSession(CatalogStatements, Session):
         if not self.duck.execute(known, [schema]).fetchall():
             raise NativeError(2043, "Object does not exist, or operation cannot be performed.")
         keys = [(catalog or self.connection.database, schema, name) for name in result.values[names.index("name")]]
-        result.values[names.index("is_hybrid")] = ["NY"[self.warehouse.tables.get(key, Table()).hybrid] for key in keys]
+        tables = [self.warehouse.tables.get(key, Table()) for key in keys]
+        for name, values in (
+            ("is_hybrid", ["NY"[table.hybrid] for table in tables]),
+            ("cluster_by", [table.cluster_by and f"LINEAR({table.cluster_by})" for table in tables]),
+            ("automatic_clustering", ["ON" if table.cluster_by and table.reclusters else "OFF" for table in tables]),
+        ):
+            if name in names:
+                result.values[names.index(name)] = values
         kinds = result.values[names.index("kind")]
         result.values[names.index("rows")] = [
             None if "VIEW" in kind else self.stored_rows(key) for key, kind in zip(keys, kinds, strict=True)
@@ -353,10 +371,13 @@ class SnowflakeSession(CatalogStatements, Session):
         shown.values = [[row.get(name) for row in rows] for name in names]
         return shown
 
-    def result_scan(self, select):
-        rows = self.last_results[0]
+    def result_scan(self, select, order):
+        """Snowflake does not promise the first order, so this gives the reverse."""
+        rows = self.last_results[0][::-1]
         self.duck.register("scanned", rows.rename_columns([f"c{n + 1}" for n in range(rows.num_columns)]))
-        query = sqlglot.transpile(re.sub(r"\$(\d+)", r"c\1", select) + "scanned", read="snowflake", write="duckdb")[0]
+        query = sqlglot.transpile(
+            re.sub(r"\$(\d+)", r"c\1", select) + "scanned" + order, read="snowflake", write="duckdb"
+        )[0]
         return self.to_result(self.duck.execute(query).to_arrow_table(), {})
 
     def alter_session(self, assignments):
@@ -424,18 +445,41 @@ class SnowflakeSession(CatalogStatements, Session):
         create = self.parse("CREATE " + rest)
         if not create.find(exp.PrimaryKey):
             raise NativeError(391405, "Primary key is required for hybrid tables.")
+        key = [exact(name) for name in create.find(exp.PrimaryKey).find_all(exp.Identifier)]
+        if any(exact(each.this) in key and each.kind.this == T.TIMESTAMPTZ for each in create.find_all(exp.ColumnDef)):
+            raise NativeError(391404, "TIMESTAMP_TZ is not supported in a primary key.")
         query, table = create.args.pop("expression", None), create.find(exp.Table)
         is_new = self.key_of(table) not in self.warehouse.tables
         self.statement(create.sql("snowflake"))
-        self.warehouse.tables[self.key_of(table)].hybrid |= is_new
+        if is_new:
+            self.warehouse.tables[self.key_of(table)].hybrid = True
+            self.warehouse.tables[self.key_of(table)].indexes.append(Index("SYS_PRIMARY", key, "PRIMARY", unique=True))
         if query:
             self.statement(f"INSERT INTO {table.sql('snowflake')} {query.sql('snowflake')}")
 
     def clone(self, create, target, source):
-        grants = self.known_table(target).grants
-        self.statement(f"{create}{target} AS SELECT * FROM {source}")
-        self.known_table(target).grants = grants
+        """The clone has its source's policies, tags and clustering key, but does not recluster."""
+        built = self.known_table(source)
+        self.statement(f"{create}{target} COPY GRANTS AS SELECT * FROM {source}")
+        new = self.known_table(target)
+        new.clauses, new.column_rules = list(built.clauses), dict(built.column_rules)
+        new.cluster_by, new.reclusters = built.cluster_by, False
+
+    def cluster(self, relation, expressions):
+        self.commit()
+        self.known_table(relation).cluster_by = expressions
 
     def resume_recluster(self, relation):
         self.commit()
-        self.describe_table(relation)
+        self.known_table(relation).reclusters = True
+
+    def copy_into(self, sql, relation):
+        """Instants would take the session's offset, which DuckDB cannot store. So they are refused outside UTC."""
+        columns = self.known_table(relation).columns
+        zone = self.duck.execute("SELECT current_setting('TimeZone')").fetchall()[0][0]
+        if zone != "UTC" and any(column.declared == T.TIMESTAMPTZ for column in columns):
+            raise NativeError(100035, f"the stand-in cannot store the offset of {zone}")
+        result = self.statement(sql.replace(" NULL_IF = ()", ""))
+        for name in (f'"{column.name}"' for column in columns if column.family == "text" and "NULL_IF" not in sql):
+            self.statement(rf"UPDATE {relation} SET {name} = NULL WHERE {name} = '\\N'")
+        return result

@@ -22,7 +22,8 @@ VIEWS = {
     "IndicesV": "IndexNumber INTEGER, IndexType TEXT, UniqueFlag TEXT, IndexName TEXT, ColumnName TEXT",
     "AllRightsV": "UserName TEXT, AccessRight TEXT, ColumnName TEXT",
     "AllRoleRightsV": "RoleName TEXT, AccessRight TEXT, ColumnName TEXT",
-    "ColumnsV": "ColumnName TEXT, ConstraintId INTEGER",
+    "ColumnsV": "ColumnName TEXT, ConstraintId INTEGER, Nullable TEXT, DefaultValue TEXT, ConstraintCount INTEGER",
+    "Table_LevelConstraintsV": "ConstraintText TEXT",
 }
 USERS, ROLES = ("PUBLIC", "AUDITOR", 'ODD "ROLE"; --'), ("ANALYST",)
 RIGHTS = {"SELECT": "R ", "INSERT": "I ", "UPDATE": "U ", "DELETE": "D "}
@@ -46,7 +47,10 @@ def view_rows(view, table):
             for column in index.columns
         ]
     if view == "ColumnsV":
-        return [(table.policy_column, 1)] if table.policy_column else []
+        required = [(name, None, "N", None, 0) for name in table.column_rules]
+        return [(table.policy_column, 1, "Y", None, 0)] if table.policy_column else required
+    if view == "Table_LevelConstraintsV":
+        return []
     held = [*table.grants, *((privilege, "ETL") for privilege in RIGHTS)]
     return [(who, RIGHTS[what], "All") for what, who in held if (who in ROLES) == (view == "AllRoleRightsV")]
 

@@ -32,6 +32,8 @@ MACROS = """
     CREATE MACRO char2hexint(v) AS hex(v);
     CREATE MACRO hashbucket(h) AS (h % 1048576)::INTEGER;
     CREATE MACRO not_casespecific(v) AS v;
+    CREATE MACRO uncut(v, n) AS CASE WHEN length(rtrim(v::VARCHAR)) > n
+        THEN error('Right truncation of string data') ELSE v::VARCHAR END;
 """
 
 
@@ -142,6 +144,8 @@ def to_duckdb(statement, declared):
             node.replace(sqlglot.parse_one(f"(date_part('microsecond', {node.expression.sql('duckdb')}) * 0.000001)"))
         elif isinstance(node, exp.Cast) and node.to.this == T.TIMESTAMP and re.search(r"[+-]\d\d:\d\d$", node.name):
             node.set("to", exp.DataType.build("TIMESTAMPTZ"))
+        elif isinstance(node, exp.Cast) and node.to.this == T.VARCHAR and isinstance(node.this, exp.Column):
+            node.set("this", exp.Anonymous(this="uncut", expressions=[node.this, node.to.expressions[0].this.copy()]))
         elif isinstance(node, exp.Column) and not node.this.args.get("quoted") and node.name.upper() == "USER":
             node.replace(exp.Literal.string("ETL"))
     return statement.sql("duckdb", comments=False)

@@ -59,6 +59,7 @@ class Teradata(Warehouse):
         super().__init__()
         self.duck = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
         self.duck.execute(DICTIONARY + teradata_sql.MACROS)
+        self.latin_columns = set()
         names = [
             Column(name, "text", 128, declared=T.VARCHAR, ignores_case=True) for name in ("DatabaseName", "TableName")
         ]
@@ -154,6 +155,7 @@ class TeradataSession(CatalogStatements, Session):
         if self.after_ddl:
             raise NativeError(3722, "Only a COMMIT WORK or null statement is legal after a DDL Statement.")
         self.check_size_and_characters(sql, parameters)
+        self.check_character_sets(sql)
         self.in_transaction = not self.autocommit
         for _, pattern, method in SCRIPTED:
             if match := re.fullmatch(pattern, sql, re.IGNORECASE):
@@ -179,6 +181,14 @@ class TeradataSession(CatalogStatements, Session):
         if self.autocommit:
             self.commit()
         return results[-1]
+
+    def check_character_sets(self, sql: str) -> None:
+        """CAST does not convert between them. A name that was once declared LATIN counts as LATIN in any table."""
+        latin = self.warehouse.latin_columns
+        latin.update(name.upper() for name in re.findall(r"(\w+) \S+ CHARACTER SET LATIN", sql))
+        for name in re.findall(r'CAST\((?:SUBSTR\()?"(\w+)"[\d, )]* AS \S+ CHARACTER SET UNICODE\)', sql):
+            if name.upper() in latin:
+                raise NativeError(5355, "The arguments of the CAST function must be of the same character data type.")
 
     def check_size_and_characters(self, sql, parameters):
         values = [sql, *(value for array in parameters for value in array if isinstance(value, str | bytes))]
@@ -274,7 +284,12 @@ class TeradataSession(CatalogStatements, Session):
         index = statement.find(exp.Index)
         indexed = [column.name.upper() for column in index.find_all(exp.Column)] if index else []
         grants = self.warehouse.tables.get(key, Table()).grants  # REPLACE VIEW keeps them.
-        self.warehouse.tables[key] = Table(described, primary_index=indexed, grants=grants)
+        required = {
+            column.name: "NOT NULL"
+            for column in statement.find_all(exp.ColumnDef)
+            if column.find(exp.NotNullColumnConstraint)
+        }
+        self.warehouse.tables[key] = Table(described, primary_index=indexed, grants=grants, column_rules=required)
         if ranges := statement.find(exp.RangeN):
             constraint = f"CHECK (({ranges.sql('teradata')}) BETWEEN 1 AND 65535)"
             self.duck.execute("INSERT INTO dbc.PartitioningConstraintsV VALUES (?, ?, ?)", [*key, constraint])
