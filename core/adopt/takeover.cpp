@@ -1,72 +1,90 @@
 #include "core/adopt/takeover.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/adopt/candidates.hpp"
-#include "core/rows/delegated_rows.hpp"
+#include "core/rows/window_counts.hpp"
 
 namespace sluice {
 namespace {
 
-AdoptedEntries compare(Takeover& takeover, const History& history, std::span<const Candidate> windows) {
-  AdoptedEntries stretches;
-  const auto is_loaded = [&](const Candidate& each) {
-    return !history.live.within(each.batch.window.instants).empty();
-  };
-  for (auto window = windows.begin(); window != windows.end(); ++window) {
-    if (!history.owed.within(window->batch.window.instants).empty()) continue;
-    if (window->rows > 0 && !is_loaded(*window)) {
-      // The last window of a load may have been open at the time.
-      const bool is_followed = window + 1 != windows.end() && (window[1].rows > 0 || is_loaded(window[1]));
-      stretches.add(is_followed ? EntryKind::done : EntryKind::open, *window);
-      add_window(takeover.adopted, *window);
-    } else if (window->rows == 0 && (is_loaded(*window) || takeover.adopted.batches > 0)) {
-      if (is_loaded(*window)) stretches.add(EntryKind::owed, *window);
-      add_window(takeover.empty, *window);
-    }
+bool has_rival(const ModelFacts& facts) { return std::ranges::any_of(facts.rivals, &Rival::alive); }
+
+std::vector<Window> unknown_windows(const ModelFacts& facts, const Interval& range) {
+  const Calendar calendar = facts.project.calendar(facts.model);
+  const Interval life = range.within({facts.model.batching->begin, all_time.end});
+  if (life.empty()) return {};
+  IntervalSet unknown;
+  unknown.add(calendar.round_out(life).instants);
+  for (const auto& stretch : facts.history.live.within()) unknown.remove(calendar.round_out(stretch.interval).instants);
+  std::vector<Window> windows;
+  for (const Interval& interval : unknown.intervals()) {
+    std::ranges::copy(calendar.windows(interval, max_batches), std::back_inserter(windows));
   }
-  return stretches;
+  return windows;
 }
 
-void reconcile(Takeover& takeover, ClaimedTable& table, const ModelFacts& facts, Instant now) {
-  std::vector<Candidate> windows;
-  for (const Batch& batch : due_batches({facts.project, facts.model, {}, {}}, {.now = now}, true)) {
-    windows.push_back({batch});
+/// `windows` ends with one that has rows. An empty one before that may have been loaded and then deleted on purpose. So
+/// it is recorded as loaded and owed, which has it reported, but never filled as a window that is missing would be.
+std::vector<LedgerEntry> entries_for(const ModelFacts& facts, std::span<const Candidate> windows) {
+  AdoptedEntries loaded;
+  AdoptedEntries owed;
+  for (const auto& [position, window] : std::views::enumerate(windows)) {
+    // The last window of a load may have been open at the time.
+    const Instant end = window.batch.window.instants.end;
+    const auto next = static_cast<std::size_t>(position) + 1;
+    const bool is_followed =
+        (next < windows.size() && windows[next].rows > 0 && windows[next].batch.window.instants.start == end) ||
+        !facts.history.live.within({end, end + std::chrono::seconds{1}}).empty();
+    loaded.add(is_followed || window.rows == 0 ? EntryKind::done : EntryKind::open, window);
+    if (window.rows == 0) owed.add(EntryKind::owed, window);
   }
-  count_rows(table, facts, windows);
-  std::vector<LedgerEntry> entries = compare(takeover, facts.history, windows).describing(facts);
-  for (LedgerEntry& entry : entries) {
-    if (takeover.is_first) add_note(entry, "found");
-  }
-  if (!entries.empty()) table.record(entries);
+  std::vector<LedgerEntry> entries = std::move(loaded).describing(facts);
+  std::ranges::move(std::move(owed).describing(facts), std::back_inserter(entries));
+  if (!facts.history.live.empty()) return entries;
+  for (LedgerEntry& entry : entries) add_note(entry, "found");
+  return entries;
 }
 
 }  // namespace
 
-Takeover take_over(const Project& project, const Model& model, Warehouse& warehouse, Catalog& catalog,
-                   const Request& request) {
+bool give_up_rebuild(const Project& project, const Model& model, Warehouse& warehouse, Catalog& catalog) {
+  const Request request{.id = new_id()};
   WriteContext run{project, request, warehouse, catalog, Owner::this_process(new_id())};
-  const ModelFacts listed = run.facts.read(model);
-  if (std::ranges::any_of(listed.rivals, &Rival::alive)) return {};
-  Takeover takeover;
-  bool counts = listed.table.kind == TableKind::table && (!request.full_refresh || model.batching->frozen_before);
-  if (counts && !listed.history.mark.empty()) {
-    counts = takeover.is_written = listed.history.mark != warehouse.call({}, [&](Session& session) {
-      return read_mark(session, *model.delegate);
-    });
-  }
-  if (!counts && !listed.history.rebuild) return {};
-
+  if (const ModelFacts listed = run.facts.read(model); !listed.history.rebuild || has_rival(listed)) return false;
   ClaimedTable table{run, model, call_options_for(project, model, run.owner.invocation_id)};
-  const ModelFacts facts = table.claim({Claim::everything()});
-  if (facts.history.rebuild) {
-    log::info({}, "a full refresh that did not finish is given up, and the table stays as it was");
-    table.abandon(*facts.history.rebuild);
+  const ModelFacts facts = table.claim({.claim = Claim::everything(), .gives_up_swap = true});
+  if (facts.history.rebuild) table.abandon(*facts.history.rebuild);
+  return true;
+}
+
+std::size_t take_over(const Project& project, const Model& model, Warehouse& warehouse, Catalog& catalog,
+                      const Interval& range) {
+  const Request request{.id = new_id()};
+  WriteContext run{project, request, warehouse, catalog, Owner::this_process(new_id())};
+  ModelFacts listed = run.facts.read(model);
+  const std::vector<Window> unknown = unknown_windows(listed, range);
+  if (unknown.empty() || listed.table.kind != TableKind::table || has_rival(listed)) return 0;
+
+  const CallOptions call_options = call_options_for(project, model, run.owner.invocation_id);
+  run.facts.describe(listed, Detail::all, call_options);
+  const TimeColumn time{model, listed.table.columns, model.batching->size.unit};
+  const std::vector<std::int64_t> counts = warehouse.call(
+      call_options, [&](Session& session) { return count_by_window(session, {listed.relation}, time, unknown); });
+  std::vector<Candidate> windows;
+  for (const auto& [window, rows] : std::views::zip(unknown, counts)) {
+    const bool is_before_all = windows.empty() && rows == 0 && listed.history.live.empty();
+    if (!is_before_all) windows.push_back({.batch = {.window = window}, .rows = rows});
   }
-  takeover.is_first = counts && facts.history.live.empty() && facts.history.owed.empty();
-  if (counts) reconcile(takeover, table, facts, request.now);
-  takeover.has_claimed = true;
-  return takeover;
+  while (!windows.empty() && windows.back().rows == 0) windows.pop_back();
+  if (windows.empty()) return 0;
+
+  ClaimedTable table{run, model, call_options};
+  const ModelFacts facts = table.claim({Claim::everything()});
+  // Another run may have loaded some since they were counted.
+  if (facts.history.changed == listed.history.changed) table.record(entries_for(facts, windows));
+  return static_cast<std::size_t>(std::ranges::count_if(windows, [](const Candidate& each) { return each.rows > 0; }));
 }
 
 }  // namespace sluice

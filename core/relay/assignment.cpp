@@ -85,11 +85,11 @@ Audits::Query read_audit(const Json& audit) {
 
 Assignment read_assignment(const Json& given) {
   Assignment assignment{.project = {.name = given.at("project")},
-                        .only_these = given.at("only_these"),
+                        .is_plain = given.at("is_plain"),
                         .full_refresh = given.at("full_refresh"),
-                        .mark_query = given.at("mark_query")};
+                        .fills_gaps = given.at("fills_gaps")};
   for (const Json& batch : given.at("batches"))
-    assignment.batches.push_back({instant_of(batch.at(0)), instant_of(batch.at(1))});
+    assignment.batches.add({instant_of(batch.at(0)), instant_of(batch.at(1))});
   std::vector<ModelDraft> drafts;
   for (const Json& node : given.at("nodes")) drafts.push_back(read_node(node));
   for (const Json& parent : given.at("tracked")) {
@@ -103,8 +103,6 @@ Assignment read_assignment(const Json& given) {
   model.context = digest(to_string(model.batching->size));
   read_guards(given.at("guards"), model);
   if (given.at("is_serial").get<bool>()) model.concurrent_batches = false;
-  // Later batches would follow the range, and dbt loads only what it is asked for.
-  model.reads_itself = given.at("reads_itself").get<bool>() && !assignment.only_these;
   for (const Json& audit : given.at("audits")) model.audits.sql.push_back(read_audit(audit));
 
   ConnectionConfig& connection = assignment.connection;
@@ -123,32 +121,18 @@ Assignment read_assignment(const Json& given) {
   return assignment;
 }
 
-Request request_for(Assignment& assignment, const History& history, Instant now) {
-  const Interval& first = assignment.batches.front();
-  const Interval& last = assignment.batches.back();
-  Request request{.id = new_id(),
-                  .now = now,
-                  .full_refresh = assignment.full_refresh,
-                  .threads = assignment.connection.threads,
-                  .wait = longest_wait};
+Request request_for(Assignment& assignment, const IntervalSet& windows, Instant now) {
+  const std::vector<Interval> ranges = windows.intervals();
   Batching& batching = *assignment.model().batching;
-  if (assignment.only_these) {
-    batching.begin = std::min(batching.begin, first.start);
-    request.event_time_start = first.start;
-    request.event_time_end = last.end;
-    IntervalSet& windows = request.windows.emplace();
-    for (const Interval& batch : assignment.batches) windows.add(batch);
-    return request;
-  }
-  Instant earliest = first.start;
-  for (const Coverage* known : {&history.live, &history.owed}) {
-    if (!known->empty()) earliest = std::min(earliest, known->within().front().interval.start);
-  }
-  batching.begin = std::min(std::max(batching.begin, earliest), first.start);
-  batching.end = last.end;
-  batching.lookback = static_cast<int>(assignment.batches.size()) - 1;
-  request.now = std::clamp(now, last.start + std::chrono::seconds{1}, last.end);
-  return request;
+  batching.begin = std::min(batching.begin, ranges.front().start);
+  return {.id = new_id(),
+          .now = now,
+          .event_time_start = ranges.front().start,
+          .event_time_end = ranges.back().end,
+          .windows = windows,
+          .full_refresh = assignment.full_refresh,
+          .threads = assignment.connection.threads,
+          .wait = longest_wait};
 }
 
 }  // namespace sluice::relay

@@ -1,10 +1,7 @@
 #pragma once
 
-// What the dbt plugin asks of one run, and the request that follows from it. Pure.
+// What the dbt plugin asks of one run, and the requests that follow from it. Pure.
 
-#include <string>
-
-#include "core/ledger/history.hpp"
 #include "core/plan/request.hpp"
 #include "core/project/project.hpp"
 #include "core/relay/channel.hpp"
@@ -15,18 +12,17 @@ struct Assignment {
   /// The model, which is the last, and the ancestors through which its batches can become stale.
   Project project;
   ConnectionConfig connection;
-  std::vector<Interval> batches;  ///< Those that dbt would load, in order.
-  bool only_these = false;        ///< Otherwise gaps and stale windows are loaded too.
+  IntervalSet batches;    ///< Those that dbt would load.
+  bool is_plain = false;  ///< They are the newest of an existing table, so there may be gaps before them.
   bool full_refresh = false;
-  std::string mark_query;
+  bool fills_gaps = false;
 
   [[nodiscard]] Model& model() { return project.models.back(); }
 };
 
 Assignment read_assignment(const Json& given);
 
-/// Also gives the model the `begin` and `lookback` that make dbt's batches due. A gap is a window after the first that
-/// was ever asked for, since a table may have been loaded for a range on purpose.
-Request request_for(Assignment& assignment, const History& history, Instant now);
+/// Loads these windows and no others. The model's `begin` is moved back to the first, as dbt ignores it for a range.
+Request request_for(Assignment& assignment, const IntervalSet& windows, Instant now);
 
 }  // namespace sluice::relay

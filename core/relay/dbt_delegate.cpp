@@ -3,6 +3,8 @@
 #include <boost/scope/scope_exit.hpp>
 #include <nlohmann/json.hpp>
 
+#include "core/base/digest.hpp"
+
 namespace sluice::relay {
 namespace {
 
@@ -15,8 +17,7 @@ Json window_json(const Interval& window) {
 
 }  // namespace
 
-DbtDelegate::DbtDelegate(Channel& channel, Warehouse& warehouse, std::string mark_query)
-    : channel_{channel}, warehouse_{warehouse}, mark_query_{std::move(mark_query)} {
+DbtDelegate::DbtDelegate(Channel& channel, Warehouse& warehouse) : channel_{channel}, warehouse_{warehouse} {
   warehouse_.limit_sessions(2);
 }
 
@@ -31,11 +32,9 @@ void DbtDelegate::borrow_threads(int count) {
 
 Delegate::Prepared DbtDelegate::prepare(const ModelPlan& plan, const Relation& destination) {
   borrow_threads(plan.workers);
-  Json batches = Json::array();
-  for (const Batch& batch : plan.batches) {
-    batches.push_back({{"window", window_json(batch.window.instants)}, {"why", to_string(batch.why)}});
-  }
-  const Json answer = channel_.call("prepare", {{"batches", batches},
+  Json windows = Json::array();
+  for (const Batch& batch : plan.batches) windows.push_back(window_json(batch.window.instants));
+  const Json answer = channel_.call("prepare", {{"windows", windows},
                                                 {"is_new", plan.destination == Destination::new_table},
                                                 {"build", plan.builds_aside() ? destination.name : ""}});
   return {answer.at("wrote"), answer.at("loaded_first")};
@@ -49,11 +48,39 @@ void DbtDelegate::with_query(const Job& job, const std::function<void(const std:
   evaluate(query);
 }
 
-std::string DbtDelegate::publish_sql(const Job& job, const Relation& stage) {
-  return channel_.call("publish", {{"window", window_json(job.window.instants)}, {"stage", stage.name}}).at("sql");
+std::optional<std::string> DbtDelegate::publish_sql(const Job& job, const Relation& stage) {
+  const Json answer =
+      channel_.call("statements", {{"window", window_json(job.window.instants)}, {"stage", stage.name}});
+  if (answer.at("sql").is_null()) return std::nullopt;
+  return answer.at("sql").get<std::string>();
 }
 
-void DbtDelegate::conclude(bool swapped) { channel_.call("conclude", {{"swapped", swapped}}); }
+void DbtDelegate::publish(const Job& job, const Relation& stage) {
+  channel_.call("publish", {{"window", window_json(job.window.instants)}, {"stage", stage.name}});
+}
+
+void DbtDelegate::swap() { channel_.call("swap", Json::object()); }
+
+std::string DbtDelegate::table_digest() {
+  return digest(channel_.call("mark", Json::object()).at("mark").get<std::string>());
+}
+
+std::string DbtDelegate::mark() { return outside_write_ ? Mark{table_digest(), *outside_write_}.text() : ""; }
+
+IntervalSet DbtDelegate::offer(const std::vector<Gap>& gaps) {
+  Json offered = Json::array();
+  for (const Gap& gap : gaps) {
+    offered.push_back({{"window", window_json(gap.window)},
+                       {"why", to_string(gap.why)},
+                       {"was_loaded", gap.was_loaded},
+                       {"is_untouched", gap.is_untouched},
+                       {"is_outdated", gap.is_outdated}});
+  }
+  const Json answer = channel_.call("gaps", {{"gaps", offered}});
+  IntervalSet taken;
+  for (const Json& position : answer.at("add")) taken.add(gaps.at(position.get<std::size_t>()).window);
+  return taken;
+}
 
 void DbtDelegate::model_started(const ModelPlan& plan) {
   for (const std::string& warning : plan.warnings) log::warn({}, warning);

@@ -3,6 +3,7 @@
 #include <semaphore>
 
 #include "core/relay/channel.hpp"
+#include "core/relay/gaps.hpp"
 #include "core/rows/delegate.hpp"
 #include "core/run/results.hpp"
 #include "core/warehouse/warehouse.hpp"
@@ -15,16 +16,24 @@ namespace sluice::relay {
 /// Sluice and dbt together stay within `threads`.
 class DbtDelegate final : public Delegate, public RunObserver {
  public:
-  DbtDelegate(Channel& channel, Warehouse& warehouse, std::string mark_query);
+  DbtDelegate(Channel& channel, Warehouse& warehouse);
   DbtDelegate(const DbtDelegate&) = delete;
   DbtDelegate& operator=(const DbtDelegate&) = delete;
   ~DbtDelegate() override { channel_.forget_questions(); }
 
   Prepared prepare(const ModelPlan& plan, const Relation& destination) override;
   void with_query(const Job& job, const std::function<void(const std::string&)>& evaluate) override;
-  std::string publish_sql(const Job& job, const Relation& stage) override;
-  void conclude(bool swapped) override;
-  [[nodiscard]] std::string mark_query() const override { return mark_query_; }
+  std::optional<std::string> publish_sql(const Job& job, const Relation& stage) override;
+  void publish(const Job& job, const Relation& stage) override;
+  void swap() override;
+  std::string mark() override;
+
+  /// A digest that changes when the table is written. It costs a scan.
+  std::string table_digest();
+  /// From now on, each load leaves a Mark with this grant in the ledger.
+  void keep_marks(Grant outside_write) { outside_write_ = outside_write; }
+  /// Tells dbt of the gaps, and returns those that it lets Sluice load.
+  IntervalSet offer(const std::vector<Gap>& gaps);
 
   void model_started(const ModelPlan& plan) override;
   void job_finished(const Model& model, const JobResult& result) override;
@@ -34,7 +43,7 @@ class DbtDelegate final : public Delegate, public RunObserver {
 
   Channel& channel_;
   Warehouse& warehouse_;
-  std::string mark_query_;
+  std::optional<Grant> outside_write_;
   std::counting_semaphore<> turns_{1};
   int threads_asked_for_ = 1;
   int threads_ = 1;  ///< Only the channel's thread changes it.

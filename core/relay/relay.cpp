@@ -9,62 +9,106 @@
 #include "core/base/wording.hpp"
 #include "core/relay/assignment.hpp"
 #include "core/relay/dbt_delegate.hpp"
+#include "core/relay/gaps.hpp"
 #include "core/relay/links.hpp"
 #include "core/run/preflight.hpp"
 #include "core/run/runner.hpp"
-#include "core/time/spelling.hpp"
 
 namespace sluice::relay {
 namespace {
 
 Instant present() { return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()); }
 
-void explain(const Takeover& takeover, const Assignment& assignment) {
-  IntervalSet gaps = takeover.empty.time;
-  for (const Interval& batch : assignment.batches) gaps.remove(batch);
-  if (takeover.is_written)
-    log::warn({}, "the table has been written without Sluice, so its batches were counted again");
-  if (takeover.adopted.batches > 0) {
-    log::info({}, formatted("adopted {} that the table already held", counted_batches(takeover.adopted.batches)));
+/// One model's turn: first dbt's own batches, and once all of those have landed, the gaps that dbt lets Sluice fill.
+class Turn {
+ public:
+  Turn(Channel& channel, const std::stop_source& stop)
+      : stop_{stop},
+        assignment_{ask_for_assignment(channel)},
+        warehouse_{assignment_.project, assignment_.connection, Warehouse::Access::read_write, stop.get_token()},
+        delegate_{channel, warehouse_} {
+    assignment_.model().delegate = &delegate_;
   }
-  if (gaps.empty()) return;
-  const std::vector<Interval> ranges = gaps.intervals();
-  log::info({}, formatted("some batches from {} have no rows; {} loads them, unless meta.sluice.fill_gaps is false",
-                          range_text({ranges.front().start, ranges.back().end}, assignment.project.zone),
-                          assignment.only_these ? "the next plain run" : "this run"));
-}
 
-/// Returns why the model failed, if that was not for a batch's own reasons.
-std::optional<Failure> load(Channel& channel, const std::stop_source& stop) {
-  Assignment assignment = read_assignment(channel.call("assignment", Json::object()));
-  assignment.connection.open_link = links_over(channel);
-  const Project& project = assignment.project;
-  Model& model = assignment.model();
-  Warehouse warehouse{project, assignment.connection, Warehouse::Access::read_write, stop.get_token()};
-  DbtDelegate delegate{channel, warehouse, assignment.mark_query};
-  model.delegate = &delegate;
-
-  const Request plain{.id = new_id(), .now = present(), .full_refresh = assignment.full_refresh};
-  std::optional<Catalog> catalog{warehouse};
-  const Takeover takeover = take_over(project, model, warehouse, *catalog, plain);
-  if (takeover.has_claimed) catalog.emplace(warehouse);
-  assignment.only_these = assignment.only_these || takeover.is_first;
-  explain(takeover, assignment);
-
-  const Request request =
-      request_for(assignment, FactReader{project, warehouse, *catalog}.state(model)->history, present());
-  const std::vector<std::size_t> selected{project.models.size() - 1};
-  ChangeScanner changes{project, warehouse, *catalog, selected};
-  const std::vector<ModelPlan> plans = Preflight{project, warehouse, *catalog, changes, request}.plan(selected);
-  const ModelResult result =
-      run_models(project, request, plans, warehouse, *catalog, changes, delegate, stop).models.front();
-  if (result.status != Status::success && plans.front().builds_aside() && !stop.stop_requested()) {
-    // dbt has no way to continue a rebuild.
-    take_over(project, model, warehouse, catalog.emplace(warehouse), request);
+  /// Returns why the model failed, if that was not for a batch's own reasons.
+  std::optional<Failure> run() {
+    catalog_.emplace(warehouse_);
+    const std::vector<Gap> gaps = survey();
+    const ModelResult own = load(assignment_.batches);
+    if (own.status != Status::success || gaps.empty()) return own.failure;
+    const IntervalSet added = delegate_.offer(gaps);
+    if (added.empty()) return std::nullopt;
+    catalog_.emplace(warehouse_);
+    return load(added).failure;
   }
-  if (result.status == Status::error && !result.note.empty()) log::warn({}, result.note);
-  return result.failure;
-}
+
+ private:
+  static Assignment ask_for_assignment(Channel& channel) {
+    Assignment assignment = read_assignment(channel.call("assignment", Json::object()));
+    assignment.connection.open_link = links_over(channel);
+    return assignment;
+  }
+
+  [[nodiscard]] std::vector<std::size_t> selected() const { return {assignment_.project.models.size() - 1}; }
+  ModelFacts read_facts() { return FactReader{assignment_.project, warehouse_, *catalog_}.read(assignment_.model()); }
+
+  /// Brings the ledger in line with the table, and finds the gaps.
+  std::vector<Gap> survey() {
+    const Project& project = assignment_.project;
+    const Model& model = assignment_.model();
+    if (give_up_rebuild(project, model, warehouse_, *catalog_)) catalog_.emplace(warehouse_);
+    const ModelFacts found = read_facts();
+    const bool keeps_table = found.table.kind == TableKind::table && !assignment_.full_refresh;
+    std::optional<Grant> outside_write;
+    if (const auto mark = Mark::parse(found.history.mark);
+        assignment_.fills_gaps && keeps_table && mark && mark->digest == delegate_.table_digest()) {
+      outside_write = mark->outside_write;
+    }
+
+    const Instant own_start = assignment_.batches.intervals().front().start;
+    // Only a window that the ledger knows can be frozen.
+    const bool is_unknown = (found.history.live.empty() && keeps_table) || model.batching->frozen_before;
+    if (is_unknown || assignment_.is_plain) {
+      const Interval range =
+          is_unknown ? Interval{all_time.start, present()} : Interval{first_asked_for(found.history), own_start};
+      if (const std::size_t adopted = take_over(project, model, warehouse_, *catalog_, range); adopted > 0) {
+        log::info({}, formatted("adopted {} that the table already held", counted_batches(adopted)));
+        catalog_.emplace(warehouse_);
+        outside_write.reset();
+      }
+    }
+
+    ModelFacts facts = read_facts();
+    if (!outside_write) outside_write = facts.history.newest;
+    if (assignment_.fills_gaps) delegate_.keep_marks(*outside_write);
+    if (!assignment_.is_plain || !keeps_table) return {};
+    const Request plain{.id = new_id(), .now = present()};
+    CallOptions call_options;
+    ChangeScanner{project, warehouse_, *catalog_, selected()}.read(facts, plain, ChangeScanner::When::at_turn,
+                                                                   call_options);
+    return gaps_before(own_start, facts, plain.now, *outside_write);
+  }
+
+  ModelResult load(const IntervalSet& windows) {
+    const Project& project = assignment_.project;
+    const Request request = request_for(assignment_, windows, present());
+    ChangeScanner changes{project, warehouse_, *catalog_, selected()};
+    const std::vector<ModelPlan> plans = Preflight{project, warehouse_, *catalog_, changes, request}.plan(selected());
+    ModelResult result =
+        run_models(project, request, plans, warehouse_, *catalog_, changes, delegate_, stop_).models.front();
+    if (result.status != Status::success && plans.front().builds_aside() && !stop_.stop_requested()) {
+      give_up_rebuild(project, assignment_.model(), warehouse_, catalog_.emplace(warehouse_));
+    }
+    if (result.status == Status::error && !result.note.empty()) log::info({}, result.note);
+    return result;
+  }
+
+  const std::stop_source& stop_;
+  Assignment assignment_;
+  Warehouse warehouse_;
+  DbtDelegate delegate_;
+  std::optional<Catalog> catalog_;  ///< Made anew after each write to the ledger.
+};
 
 }  // namespace
 
@@ -75,7 +119,7 @@ void serve(std::istream& in, std::ostream& out, const std::stop_source& stop) {
   const boost::scope::scope_exit stop_logging{[] { log::configure({}); }};
   std::optional<Failure> failure;
   try {
-    failure = load(channel, stop);
+    failure = Turn{channel, stop}.run();
   } catch (const std::exception& error) {
     failure = Failure::from(error);
   }

@@ -2,8 +2,6 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/base/digest.hpp"
-
 namespace sluice {
 namespace {
 
@@ -21,8 +19,9 @@ std::string staged_rows_check(Session& session, const std::vector<Relation>& sta
 
 }  // namespace
 
-bool DelegatedRows::prepare(const ModelPlan& plan, const Relation& destination) {
+bool DelegatedRows::prepare(const ModelPlan& plan, const Relation& destination, ClaimedTable& table) {
   plan_ = &plan;
+  table_ = &table;
   const Delegate::Prepared prepared = delegate_.prepare(plan, destination);
   has_first_job_ = prepared.loaded_first_job;
   return prepared.wrote;
@@ -46,8 +45,20 @@ std::vector<std::string> DelegatedRows::publish_statements(const std::vector<Sta
   std::int64_t rows = 0;
   for (const Stages& stages : jobs) {
     if (stages.kept().empty()) continue;
-    statements.push_back(delegate_.publish_sql(plan_->jobs[stages.job()], tables.emplace_back(stages.kept().front())));
+    const Job& job = plan_->jobs[stages.job()];
+    const Relation& stage = tables.emplace_back(stages.kept().front());
     rows += stages.rows();
+    if (auto sql = delegate_.publish_sql(job, stage)) {
+      statements.push_back(std::move(*sql));
+      continue;
+    }
+    if (jobs.size() > 1) throw Error{ErrorKind::fatal, formatted("batch {} must be published alone", job.id)};
+    CallOptions sees_stage = call_options;
+    sees_stage.catch_up();
+    warehouse_.call(sees_stage, [&](Session& session) { session.fetch(staged_rows_check(session, tables, rows)); });
+    table_->check_held();
+    delegate_.publish(job, stage);
+    return {};
   }
   if (rows == 0) return statements;
   statements.insert(statements.begin(), warehouse_.call(call_options, [&](Session& session) {
@@ -56,9 +67,15 @@ std::vector<std::string> DelegatedRows::publish_statements(const std::vector<Sta
   return statements;
 }
 
-std::string read_mark(Session& session, const Delegate& delegate) {
-  const Row row = session.fetch(delegate.mark_query()).at(0);
-  return digest(join(row, ",", [](const Cell& cell) { return cell.value_or(""); }));
+// The ledger cannot share the delegate's transaction. So from the first entry to the second it trusts no window.
+void swap_by_delegate(ClaimedTable& table, const Relation& build, bool restates) {
+  table.record({ledger_entry(EntryKind::swapping, all_time, build.name)});
+  table.forget_columns();
+  table.model().delegate->swap();
+  LedgerEntry entry = ledger_entry(EntryKind::swapped, all_time, build.name);
+  note_consequences(entry, table.model(), restates);
+  table.record({entry});
+  table.drop({build});
 }
 
 }  // namespace sluice

@@ -2,6 +2,7 @@
 
 #include "core/rows/delegate.hpp"
 #include "core/rows/row_source.hpp"
+#include "core/state/claimed_table.hpp"
 
 namespace sluice {
 
@@ -11,9 +12,10 @@ class DelegatedRows final : public JobSource {
   DelegatedRows(Delegate& delegate, Warehouse& warehouse) : delegate_{delegate}, warehouse_{warehouse} {}
 
   /// As in Delegate. Returns whether the jobs must see its commits.
-  bool prepare(const ModelPlan& plan, const Relation& destination);
+  bool prepare(const ModelPlan& plan, const Relation& destination, ClaimedTable& table);
   void stage(const JobRead& read, Stages& stages) override;
-  /// What takes the place of a publish's DELETE and INSERT.
+  /// What takes the place of a publish's DELETE and INSERT. A job that the delegate must commit by itself is committed
+  /// here, which leaves only its ledger entry. A group with such a job is refused, so the dispatcher divides it.
   std::vector<std::string> publish_statements(const std::vector<Stages>& jobs, const CallOptions& call_options);
 
   Warehouse& reader() override { return warehouse_; }
@@ -30,12 +32,13 @@ class DelegatedRows final : public JobSource {
   [[noreturn]] static void refuse() { throw Error{ErrorKind::unsupported, "a delegate gives only whole batches"}; }
 
   const ModelPlan* plan_ = nullptr;
+  ClaimedTable* table_ = nullptr;
   Delegate& delegate_;
   Warehouse& warehouse_;
   bool has_first_job_ = false;
 };
 
-/// The table's present mark, as a ledger entry's note can hold it.
-std::string read_mark(Session& session, const Delegate& delegate);
+/// Has the model's delegate replace the table with a rebuild that jobs have filled.
+void swap_by_delegate(ClaimedTable& table, const Relation& build, bool restates);
 
 }  // namespace sluice

@@ -104,7 +104,7 @@ JobDestination prepare_destination(const ModelPlan& plan, const ModelFacts& fact
   if (auto* const delegated = dynamic_cast<DelegatedRows*>(&source)) {
     if (!facts.table_for(plan.destination).exists()) record_creation(plan, facts, table, relation);
     table.check_held();
-    if (delegated->prepare(plan, relation)) table.see_everything();
+    if (delegated->prepare(plan, relation, table)) table.see_everything();
     return {relation};
   }
   std::vector<Column> given = source.describe(table.call_options());

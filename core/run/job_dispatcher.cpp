@@ -145,6 +145,8 @@ void JobDispatcher::start_publish() {
   }
   const bool worthwhile = ready_.size() >= group_size_ || evaluating_ == 0 || waited_enough_;
   if (publishing_ || committing_alone_ > 0 || last == ready_.begin() || !worthwhile) return;
+  // The last job may run hooks over the whole schema, which fail on a stage that is being dropped.
+  if (publishes_in_order_ && std::prev(last)->job() + 1 == plan_.jobs.size() && undropped_ > 0) return;
   auto end = ready_.begin();
   for (std::size_t size = 0; end != last && size < most_jobs_per_publish; ++end) {
     size += std::max<std::size_t>(1, end->kept().size());
@@ -188,6 +190,8 @@ void JobDispatcher::fail(std::size_t job, const Failure& failure) {
   run_.observer.job_finished(*plan_.model, results_[job]);
   run_.note_failure();
   const std::scoped_lock lock{mutex_};
+  // dbt tries each of its batches, however many have failed.
+  if (publishes_in_order_ && failure.kind != ErrorKind::cancelled && failure.kind != ErrorKind::fenced) return;
   queue_.failed(job, failure);
 }
 

@@ -211,19 +211,20 @@ bool ModelRun::end_pass() {
         pass.facts.table.exists()) {
       warn_of_emptied(table_->call([&](Session& session) { return count_rows(session, {pass.facts.relation}); }));
     }
-    table_->swap_in(pass.destination, plan.restates);
+    model_.delegate != nullptr ? swap_by_delegate(*table_, pass.destination, plan.restates)
+                               : table_->swap_in(pass.destination, plan.restates);
     run_.facts.assume(model_, state_after(plan, pass.facts, pass.request, table_->grant()));
   }
   record_checks(pass);
   run_post_hooks(plan.destination == Destination::table);
-  hand_back(plan.builds_aside());
+  record_mark();
   return true;
 }
 
 bool ModelRun::end_short(const Pass& pass) {
   const JobDispatcher& dispatcher = *pass.dispatcher;
   if (!pass.plan.builds_aside()) record_checks(pass);
-  if (!pass.plan.builds_aside() && !run_.stop.stop_requested()) hand_back(false);
+  if (!pass.plan.builds_aside() && !run_.stop.stop_requested()) record_mark();
   const auto is_fenced = [](const JobResult& job) { return job.failure && job.failure->kind == ErrorKind::fenced; };
   if (pass.plan.destination == Destination::rebuild && std::ranges::any_of(pass.jobs, is_fenced))
     table_->drop_if_superseded(pass.destination);
@@ -290,18 +291,17 @@ void ModelRun::run_post_hooks(bool incremental) {
   table_->publish(call_options().as_cleanup(), {.commit = {.entries = {hooked}}});
 }
 
-void ModelRun::hand_back(bool swapped) {
-  if (model_.delegate == nullptr) return;
-  model_.delegate->conclude(swapped);
-  // Another run's publishes would be taken for a stranger's.
-  if (!passes_.back().facts.rivals.empty()) return;
-  table_->catch_up();
+void ModelRun::record_mark() {
+  // A concurrent run's writes would look like outside changes.
+  if (model_.delegate == nullptr || !passes_.back().facts.rivals.empty()) return;
   try {
+    const std::string mark = model_.delegate->mark();
+    if (mark.empty()) return;
     LedgerEntry entry = ledger_entry(EntryKind::marked);
-    add_note(entry, "mark", table_->call([&](Session& session) { return read_mark(session, *model_.delegate); }));
+    add_note(entry, "mark", mark);
     table_->record_later(entry);
   } catch (const Error& error) {
-    log::debug(call_options_.subject, formatted("the next run will count the table's rows: {}", error.what()));
+    log::debug(call_options_.subject, formatted("the table's mark is not recorded: {}", error.what()));
   }
 }
 

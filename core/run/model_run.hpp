@@ -57,7 +57,7 @@ class ModelRun {
   /// Tells the ledger what the rows that are now in the table were loaded from. Losing that would cost only work.
   void record_checks(const Pass& pass);
   void run_post_hooks(bool incremental);
-  void hand_back(bool swapped);
+  void record_mark();
   void finish();
 
   void warn(std::string warning);

@@ -14,7 +14,7 @@ from dbt_sluice.internals import Batch, Model, Window
 # The keys of meta.sluice and their defaults. The last six are for `sluice --manifest`.
 SETTINGS: dict[str, Any] = {
     "enabled": True,
-    "fill_gaps": True,
+    "fill_gaps": False,
     "test_batches": False,
     "state_schema": "",
     "event_time_format": "",
@@ -33,6 +33,10 @@ OFF = ("off", "false", "0", "no")
 FOREIGN_CONFIGS = ("sql_header", "catalog", "catalog_name", "external_volume", "partitioned_by", "sorted_by")
 SESSION_STATEMENT = re.compile(
     r"\b(alter\s+session|use\s+\w+|create\s+(or\s+replace\s+)?(local\s+)?(temp|temporary|volatile))\b|(^|[;'\"}])\s*set\s",
+    re.IGNORECASE,
+)
+WRITING_STATEMENT = re.compile(
+    r"\b(insert\s+into|delete\s+from|merge\s+into|update\s+[^;]*?\sset\s|(truncate|create|drop|alter)\s|call\s+(?!statement))",
     re.IGNORECASE,
 )
 
@@ -61,6 +65,28 @@ def read_settings(given: object) -> dict[str, Any]:
     return {**SETTINGS, **given}
 
 
+def checks_batches(settings: dict[str, Any]) -> bool:
+    return bool(settings["test_batches"] or settings["max_shrink"] is not None)
+
+
+def reads_itself(model: Model, first: Batch) -> bool:
+    """Whether a batch may read what the one before it wrote: as `this`, by the table's name, or through a view."""
+    if model.uses_this or model.table in first.sql:
+        return True
+    tables = [(model.relation.schema, model.relation.identifier)]
+    if model.exists and (query := model.warehouse.views_query(model.table, *tables[0])):
+        tables += model.query(query)
+    return any(mentions(first.sql, schema, name) for schema, name in tables)
+
+
+def mentions(sql: str, schema: str, name: str) -> bool:
+    word = rf'"?{re.escape(name)}"?(?![\w$])'
+    if re.search(rf'(?<![\w$]){re.escape(schema)}"?\s*\.\s*{word}', sql, re.IGNORECASE):
+        return True
+    is_cte = re.search(rf"(?<![\w$]){word}\s+as\s*\(", sql, re.IGNORECASE)
+    return not is_cte and bool(re.search(rf"\b(from|join)\s+{word}(?!\s*\.)", sql, re.IGNORECASE))
+
+
 def why_not(model: Model, settings: dict[str, Any]) -> str:
     """Empty if Sluice can load the model."""
     config = next((key for key in FOREIGN_CONFIGS if model.config(key)), "")
@@ -73,14 +99,18 @@ def why_not(model: Model, settings: dict[str, Any]) -> str:
         (model.overriding_macro, f"the macro {model.overriding_macro} changes how it is built"),
         (model.has_version_pointer, "it has a latest_version_pointer"),
         (model.is_retry and not model.is_incremental, "it continues a full refresh that dbt began"),
-        (model.rebuilds and model.uses_this, "it uses `this`, which a rebuild beside the table would change"),
+        (not model.is_table, "its table replaces a view"),
+        (
+            WRITING_STATEMENT.search(model.querying_code) or SESSION_STATEMENT.search(model.querying_code),
+            "its Jinja may write, or set up a session, while a batch is rendered",
+        ),
         (
             model.warehouse.keeps_sessions and SESSION_STATEMENT.search(model.pre_hook_code),
             "a pre-hook may set up the session of its batches",
         ),
         (
-            settings["test_batches"] and model.has_hook_in_transaction,
-            "its first batch commits with a pre-hook, and cannot be tested before that",
+            checks_batches(settings) and model.has_pre_hook and model.warehouse.has_transactions,
+            "its first batch loads together with a pre-hook, and cannot be checked before that",
         ),
     ]
     return next((reason for applies, reason in reasons if applies), "")
@@ -115,34 +145,32 @@ def tracked_parents(model: Model) -> list[Message]:
     ]
     further = next((node["name"] for node, settings, _ in ancestors if settings["changes"]), "")
     if further and not parents:
-        model.say(
-            f"changes in {further} are not looked for; set meta.sluice.changes on the model's direct parent",
-            is_warning=True,
-        )
+        model.say(f"changes in {further} are not looked for; set meta.sluice.changes on the model's direct parent")
     return parents
 
 
-def describe(model: Model, settings: dict[str, Any], first: Batch) -> Message:
+def describe(model: Model, settings: dict[str, Any], is_dependent: bool) -> Message:
+    """`is_dependent` says that a batch may read the ones before it."""
     nodes = model.lineage()
     nodes[-1]["event_time_format"] = settings["event_time_format"]
     for node in nodes:
         if "begin" in node:
             node["begin"] = seconds(node["begin"])
-    reads_itself = model.table in first.sql
-    concurrent = model.config("concurrent_batches")
+    tracked = tracked_parents(model)
+    # `changes` is there to have old batches loaded, so it opts in too.
+    fills_gaps = (model.own_settings or {}).get("fill_gaps", bool(tracked))
     return {
         **model.connection(),
         "state_schema": settings["state_schema"],
         "nodes": nodes,
-        "tracked": tracked_parents(model),
+        "tracked": tracked,
         "guards": guards(settings),
         "checksum": model.checksum,
         "batches": [[seconds(start), seconds(end)] for start, end in model.windows],
-        "only_these": model.has_range or model.is_retry or not model.is_incremental or not settings["fill_gaps"],
+        "is_plain": model.is_incremental and not model.has_range and not model.is_retry,
+        "fills_gaps": fills_gaps,
         "full_refresh": model.rebuilds,
-        "is_serial": not concurrent if concurrent is not None else model.uses_this or reads_itself,
-        "reads_itself": reads_itself and not concurrent,
-        "mark_query": model.warehouse.mark_query(model.table, model.config("event_time")),
+        "is_serial": is_dependent or model.config("concurrent_batches") is False,
         "audits": [
             {"name": name, "parts": sql.split(model.table)}
             for name, sql in (model.batch_tests() if settings["test_batches"] else [])

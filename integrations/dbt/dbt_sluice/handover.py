@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import queue
+import re
 import threading
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 from dbt_sluice import assignment
+from dbt_sluice.destination import Destination
 from dbt_sluice.engine import Engine, Message
+from dbt_sluice.gaps import Gap, Gaps, Refused, counted
 from dbt_sluice.internals import Batch, Declined, Model, Window
 from dbt_sluice.links import Links, start_thread
 
 SECONDS_BETWEEN_CHECKS = 0.05
 CHANGED_MEANWHILE = "its table was created or dropped after dbt had looked; run it again"
+# A failure that dbt alone would not have met: it needs no ledger, no stage and no more sessions, and waits for locks.
+OWN_TROUBLE = re.compile(
+    r"sluice_(ledger|lease|gate)|too many (connections|clients)|connection slots|permission denied for schema"
+    r"|due to lock timeout",
+    re.IGNORECASE,
+)
 
 
 def run_model(model: Model) -> Any:
@@ -28,8 +37,10 @@ def run_model(model: Model) -> Any:
         raise model.failure(str(error)) from None
     if not settings["enabled"]:
         raise Declined()
+    has_looked = False
     try:
         model.look()
+        has_looked = True
         if not model.windows:
             raise Declined()
         if reason := assignment.why_not(model, settings):
@@ -38,9 +49,16 @@ def run_model(model: Model) -> Any:
     except Declined as declined:
         if not str(declined) or not (guards := " and ".join(assignment.guards(settings))):
             raise
+        if has_looked and not could_lose_rows(model):
+            raise
         raise model.failure(
             f"Sluice cannot load it, because {declined}. dbt would ignore meta.sluice.{guards}; remove that to let it"
         ) from None
+
+
+def could_lose_rows(model: Model) -> bool:
+    merges_nothing = model.partial_run == "--empty" and model.warehouse.merges and model.is_incremental
+    return not merges_nothing and model.has_rows()
 
 
 class Handover:
@@ -53,8 +71,11 @@ class Handover:
         self._own = {window[0]: window for window in model.windows}
         self._planned: list[Window] = []
         self._landed: set[Window] = set()
-        self._build = ""
-        self._has_begun = self._is_swapped = self._has_lost_first = self._has_warned_of_keys = False
+        self._destination = Destination(model)
+        self._gaps: Gaps | None = None  # Set once dbt's own batches have landed. Any later batch is an added one.
+        self._own_trouble = ""
+        self._has_begun = self._has_lost_first = self._has_tried_swap = self._is_swapped = False
+        self._is_dependent = self._fills_gaps = False
 
     def run(self) -> Any:
         model = self._model
@@ -71,10 +92,16 @@ class Handover:
             self._engine.close()
             reader.join()
             links.close()
+            self._destination.forget()
         # dbt must not write beside another run.
         has_rival = end["is_held"] or end["error"] == CHANGED_MEANWHILE
         if end["error"] and not (self._has_begun or has_rival or model.is_stopping()):
             raise Declined(end["error"])
+        if self._is_own_trouble(end["error"]) and not self._has_tried_swap and not self._gaps:
+            self._own_trouble = end["error"]
+        if self._own_trouble and not model.is_stopping():
+            self._finish_by_dbt()
+            return self._result("")
         return self._result(end["error"])
 
     def _read(self, links: Links) -> None:
@@ -95,8 +122,11 @@ class Handover:
             "assignment": self._assignment,
             "prepare": self._prepare,
             "query": self._query,
+            "statements": self._statements,
             "publish": self._publish,
-            "conclude": self._conclude,
+            "swap": self._swap,
+            "mark": self._mark,
+            "gaps": self._choose_gaps,
         }
         while True:
             if self._model.is_stopping():
@@ -108,7 +138,7 @@ class Handover:
             if call["call"] == "end":
                 return call
             if call["call"] == "log":
-                self._model.say(call["message"], is_warning=call["level"] != "info")
+                self._model.say(call["message"])
             elif call["call"] == "finished":
                 self._finished(self._window(call["window"]), call["rows"], call["error"])
             else:
@@ -129,78 +159,136 @@ class Handover:
         return self._batches[window]
 
     def _assignment(self, _: Message) -> Message:
-        first = self._batch(self._model.windows[0])
+        model = self._model
+        first = self._batch(model.windows[0])
         first.render()
-        return assignment.describe(self._model, self._settings, first)
+        self._is_dependent = assignment.reads_itself(model, first)
+        if self._is_dependent and model.rebuilds:
+            raise Declined("it uses `this` or its own table, which a rebuild beside the table would change")
+        if self._is_dependent and model.warehouse.keeps_sessions:
+            raise Declined("it uses `this` or its own table, and another session may not see its newest rows")
+        described = assignment.describe(model, self._settings, self._is_dependent)
+        self._fills_gaps = described["fills_gaps"]
+        return described
 
     def _prepare(self, call: Message) -> Message:
-        windows = [self._window(batch["window"]) for batch in call["batches"]]
-        self._planned += windows
-        self._model.number_batches(self._planned)
-        if self._has_begun:  # A rebuild is catching up with another run.
+        model = self._model
+        windows = [self._window(pair) for pair in call["windows"]]
+        if not self._gaps:
+            self._planned += windows
+            model.number_batches(self._planned)
+        if self._has_begun:  # These are added batches, or a rebuild is catching up with another run.
             for window in windows:
                 self._batches.pop(window, None)
+            if call["is_new"]:
+                raise RuntimeError(CHANGED_MEANWHILE)
             return {"wrote": False, "loaded_first": False}
-        if call["is_new"] == self._model.exists:
+        if call["is_new"] == model.exists:
             raise RuntimeError(CHANGED_MEANWHILE)
         self._has_begun = True
-        self._build = call["build"]
-        added = Counter(batch["why"] for batch, window in zip(call["batches"], windows) if window[0] not in self._own)
-        extra = f", with {', '.join(f'{count} {why}' for why, count in added.items())}" if added else ""
-        self._model.say(f"loading {len(windows)} {'batch' if len(windows) == 1 else 'batches'}{extra}")
-        if windows[0] not in self._batches:
+        self._destination = Destination(model, call["build"])
+        model.say(f"loading {counted(len(windows))}")
+        if not windows or windows[0] not in self._batches:
             self._batches.clear()  # What dbt renders may depend on the batches before.
-        first = self._batch(windows[0])
+        first = self._batch(windows[0] if windows else model.windows[0])
         first.start()
-        with_rows = self._model.has_hook_in_transaction
-        try:
-            first.render()
-            first.prepare_table(self._build, with_rows)
-        except Exception as error:
-            self._finished(first.window, 0, str(error))
-            raise
-        return {"wrote": self._model.has_pre_hook or not self._model.is_incremental, "loaded_first": with_rows}
+        # A pre-hook shares its session, and mostly its transaction, with the first batch.
+        with_rows = model.has_pre_hook and model.warehouse.has_transactions and bool(windows)
+        prepares = model.has_pre_hook or not model.is_incremental
+        if with_rows:
+            self._load(first, pre_hooks=True)
+        elif prepares:
+            with self._failing(first):
+                self._destination.prepare(first)
+        return {"wrote": prepares, "loaded_first": with_rows}
 
-    def _check_first_batch(self) -> None:
-        if self._has_lost_first:
-            raise RuntimeError("the first batch failed")
+    @contextmanager
+    def _failing(self, batch: Batch) -> Iterator[None]:
+        """Reports an error of dbt's own macros as the batch's."""
+        try:
+            yield
+        except Exception as error:
+            self._report(batch.window, 0, str(error))
+            raise
+
+    def _runs_post_hooks(self, batch: Batch) -> bool:
+        """In a rebuild they run with the swap."""
+        return self._model.has_post_hook and batch.window == self._planned[-1] and not self._destination.is_build
+
+    def _load(self, batch: Batch, sql: str = "", pre_hooks: bool = False) -> None:
+        with self._failing(batch):
+            rows = self._destination.load(batch, sql, pre_hooks=pre_hooks, post_hooks=self._runs_post_hooks(batch))
+        self._report(batch.window, rows, "")
+
+    def _batch_of(self, call: Message) -> Batch:
+        if self._has_lost_first or self._own_trouble:
+            raise RuntimeError("an earlier batch has failed")
+        return self._batch(self._window(call["window"]))
+
+    def _stage_of(self, call: Message) -> Any:
+        return self._model.relation_beside(call["stage"], self._settings["state_schema"])
 
     def _query(self, call: Message) -> Message:
-        self._check_first_batch()
-        batch = self._batch(self._window(call["window"]))
-        batch.start()
+        batch = self._batch_of(call)
+        if not self._gaps:
+            batch.start()
         batch.render()
         return {"sql": batch.sql}
 
-    def _publish(self, call: Message) -> Message:
-        self._check_first_batch()
-        batch = self._batch(self._window(call["window"]))
-        stage = self._model.relation_beside(call["stage"], self._settings["state_schema"])
-        if self._model.warehouse.merges and batch.window < self._model.windows[0]:
-            self._warn_of_later_keys(batch, stage)
-        starts_table = not self._model.is_incremental and batch.window == self._planned[0]
-        sql = batch.publish_sql(stage, starts_table)
-        batch.write_run_file(f"create table {stage} as (\n{batch.sql}\n);\n{sql}")
+    def _statements(self, call: Message) -> Message:
+        batch, stage, destination = self._batch_of(call), self._stage_of(call), self._destination
+        if self._gaps:
+            self._model.see_all_commits()
+            self._gaps.check(batch.window, stage)
+            if not (sql := destination.statements(batch, stage)):
+                raise Refused("it would change the table's columns")
+            sql = self._gaps.sparing_newer_rows(batch.window, stage) + sql
+        elif self._runs_post_hooks(batch) or destination.needs_upkeep(batch):
+            sql = None
+        else:
+            sql = destination.statements(batch, stage)
+        if sql:
+            batch.write_run_file(f"create table {stage} as (\n{batch.sql}\n);\n{sql}")
         return {"sql": sql}
 
-    def _warn_of_later_keys(self, batch: Batch, stage: Any) -> None:
-        """dbt would not have gone back to this batch, so it must not undo a later one in silence."""
-        end = batch.window[1]
-        for start, later_end in self._planned:
-            if start == end:
-                end = later_end
-        last = self._planned[-1][1]
-        if self._has_warned_of_keys or end == last or not self._model.has_keys_after(stage, end):
-            return
-        self._has_warned_of_keys = True
-        self._model.say(
-            "an old batch is loaded again, and some of its keys are also in later batches, whose rows it replaces; if "
-            f'those should stay, run the model with --event-time-start "{end:%Y-%m-%d %H:%M:%S}" '
-            f'--event-time-end "{last:%Y-%m-%d %H:%M:%S}"',
-            is_warning=True,
-        )
+    def _publish(self, call: Message) -> None:
+        batch = self._batch_of(call)
+        self._model.see_all_commits()
+        self._load(batch, f"select * from {self._stage_of(call)}")
+
+    def _swap(self, _: Message) -> None:
+        self._has_tried_swap = True
+        self._model.see_all_commits()
+        self._destination.swap(self._batch(self._model.windows[-1]), is_only_batch=len(self._model.windows) == 1)
+        self._is_swapped = True
+
+    def _mark(self, _: Message) -> Message:
+        model = self._model
+        model.see_all_commits()
+        (row,) = model.query(model.warehouse.mark_query(model.table, model.config("event_time")))
+        return {"mark": ",".join(map(str, row))}
+
+    def _choose_gaps(self, call: Message) -> Message:
+        gaps = [Gap(**{**gap, "window": self._window(gap["window"])}) for gap in call["gaps"]]
+        self._gaps, self._has_begun = Gaps(self._model, gaps), True
+        return {"add": self._gaps.choose(self._is_dependent) if self._fills_gaps else []}
 
     def _finished(self, window: Window, rows: int, error: str) -> None:
+        """What the engine says of a batch. It is too late for one that dbt's macros have loaded or failed."""
+        if self._gaps:
+            self._gaps.settle(window, error)
+        elif self._batch(window).is_finished or (error and self._own_trouble):
+            return
+        elif self._is_own_trouble(error):
+            self._own_trouble = error
+        else:
+            self._report(window, rows, error)
+
+    def _is_own_trouble(self, error: str) -> bool:
+        needs_sluice = self._settings["test_batches"] or assignment.guards(self._settings)
+        return bool(OWN_TROUBLE.search(error)) and not needs_sluice
+
+    def _report(self, window: Window, rows: int, error: str) -> None:
         if error and (self._has_lost_first or self._model.is_stopping()):
             return
         self._batch(window).finish(rows, error)
@@ -209,33 +297,40 @@ class Handover:
         elif window == self._planned[0] == self._model.windows[0]:
             self._has_lost_first = True  # dbt then skips the others.
 
-    def _conclude(self, call: Message) -> None:
-        self._is_swapped = call["swapped"]
-        window = self._planned[-1]
-        if window not in self._landed:
-            return
-        try:
-            self._batch(window).finish_table(self._is_swapped)
-        except Exception as error:
-            # As under dbt, the last batch has failed, so `dbt retry` runs it and the hooks again.
-            self._landed.remove(window)
-            self._batch(window).finish(0, str(error))
-            raise
+    def _finish_by_dbt(self) -> None:
+        """Batches land in order, and none has since the trouble began. So dbt can go on from there."""
+        model = self._model
+        model.say(f"dbt loads the remaining batches, because {' '.join(self._own_trouble.split())}")
+        if self._destination.is_build:
+            with suppress(Exception), model.own_transaction():  # Sluice has no record left from which to drop it.
+                model.adapter.drop_relation(self._destination.relation)
+            self._destination = Destination(model)
+            self._batches.clear()
+            self._landed.clear()
+        for batch in map(self._batch, self._planned):
+            if not (batch.is_finished or self._has_lost_first or model.is_stopping()):
+                batch.start()
+                with suppress(Exception), model.own_transaction():  # The batch has reported it.
+                    self._load(batch)
 
     def _result(self, error: str) -> Any:
         model = self._model
         if error and not self._has_begun:
             raise model.failure(error)
-        is_reported = any(batch.error == error for batch in self._batches.values())
-        if self._build and not self._is_swapped:
-            model.say("the full refresh did not finish, so the table is as it was", is_warning=True)
+        if self._destination.is_build and not self._is_swapped:
+            model.say(
+                "the full refresh did not finish" + ("" if self._has_tried_swap else ", so the table is as it was")
+            )
             self._landed.clear()
         if self._has_begun and not model.exists and not self._landed:
             model.drop_if_empty()
-        if error and not is_reported and not model.is_stopping():
-            model.say(f"{error}\nWith SLUICE_DBT=off, dbt runs the model without Sluice.", is_warning=True)
-            if self._landed.issuperset(self._planned):
-                self._landed.remove(self._planned[-1])
+        failed = set(self._planned) - self._landed
+        if error and not model.is_stopping() and all(batch.error != error for batch in self._batches.values()):
+            model.say(error, is_error=bool(failed))
         for window in self._planned:
             self._batch(window).skip_unless_finished()
-        return model.result(self._landed, set(self._planned) - self._landed)
+        if not self._gaps:
+            return model.result(self._landed, failed)
+        self._gaps.report()
+        # An added batch that failed is no failure of the model, or `dbt retry` would run it with the hooks.
+        return model.result([*self._landed, *self._gaps.filled()], failed)

@@ -1,15 +1,17 @@
-"""Every use of dbt's internals. They are no stable interface, so a version that was not tested runs without Sluice."""
+"""Every use of dbt's classes. They are no stable interface, so a version that was not tested runs without Sluice."""
 
 from __future__ import annotations
 
+import json
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from datetime import datetime, timezone
-from functools import cached_property, wraps
-from typing import Any
+from functools import cached_property, lru_cache, wraps
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from dbt.plugins.manager import dbtPlugin
 from dbt_common.events.base_types import EventLevel
@@ -37,7 +39,12 @@ except ImportError as error:
 
 VERSIONS = ("1.9.", "1.10.", "1.11.", "1.12.")
 TESTS_OF_A_BATCH = ("not_null", "unique", "accepted_values")
-BUILDING_MACRO = re.compile(r"(\w+__)?(get_incremental_microbatch_sql|(get_)?create_table_as(_sql)?)")
+QUERYING_NAMES = {"run_query", "statement", "add_query", "execute"}
+BUILDING_MACRO = re.compile(
+    r"(\w+__)?(get_incremental_microbatch_sql|(get_)?create_table_as(_sql)?|(process|check_for)_schema_changes)"
+)
+
+START_FOLDER = Path.cwd().resolve()  # dbt later moves to the project's.
 
 Window = tuple[datetime, datetime]
 
@@ -46,8 +53,9 @@ class Declined(Exception):
     """dbt is to run the model. The message says why, unless the user asked for that."""
 
 
-def say(message: str, is_warning: bool = False) -> None:
-    fire_event(Note(msg=f"Sluice: {message}"), level=EventLevel.WARN if is_warning else EventLevel.INFO)
+def say(message: str, is_error: bool = False) -> None:
+    """Never a warning, which --warn-error would turn into a failure that dbt alone does not have."""
+    fire_event(Note(msg=f"Sluice: {message}"), level=EventLevel.ERROR if is_error else EventLevel.INFO)
 
 
 def plugin(run_model: Callable[[Model], Any]) -> type:
@@ -75,11 +83,14 @@ def offering(run_model: Callable[[Model], Any], execute: Callable[..., Any]) -> 
     return offer
 
 
+@lru_cache(maxsize=4096)
 def names_in(code: str) -> set[str]:
     """The variables and attributes that Jinja code uses outside config()."""
 
     def walk(node: Any) -> Iterator[str]:
         if isinstance(node, jinja.Call) and getattr(node.node, "name", "") == "config":
+            return
+        if isinstance(node, jinja.Name) and node.name == "execute":  # The flag, and not `adapter.execute`.
             return
         if isinstance(node, (jinja.Name, jinja.Getattr)):
             yield node.name if isinstance(node, jinja.Name) else node.attr
@@ -99,6 +110,12 @@ def is_ephemeral(node: Any) -> bool:
     return bool(node.config.get("materialized") == "ephemeral")
 
 
+class Input(NamedTuple):
+    table: str
+    event_time: str
+    is_source: bool
+
+
 class Model:
     """A microbatch model whose turn has come."""
 
@@ -106,8 +123,6 @@ class Model:
         self.runner, self.node, self.manifest, self.adapter = runner, node, manifest, runner.adapter
         self.own_settings = (node.config.meta or node.meta).get("sluice")
         self.numbers: dict[Window, int] = {}
-        self.shapes: dict[str, Any] = {}
-        self.context: dict[str, Any] = {}
 
     def look(self) -> None:
         """Reads all that the decision needs. Raises Declined if dbt is not as expected."""
@@ -125,28 +140,35 @@ class Model:
         runner, node, flags = self.runner, self.node, self.runner.config.args
         self.is_stopping: Callable[[], bool] = runner.pool.is_closed
         self.windows: list[Window] = sorted(runner.get_batches(node).values())
-        self.relation = self.destination = self._relation_of(node).incorporate(type="table")
+        self.relation = self._relation_of(node).incorporate(type="table")
         self.table = str(self.relation)
         self.checksum: str = node.checksum.checksum
         self.exists: bool = runner._has_relation(node)
         self.is_incremental: bool = runner._is_incremental(node)
         self.rebuilds = self.exists and not self.is_incremental
+        self.is_table = not self.exists or self._cached().type == "table"
         self.is_retry = node.previous_batch_results is not None
         self.has_range = any(getattr(flags, flag, None) for flag in ("EVENT_TIME_START", "EVENT_TIME_END"))
         self.partial_run = next((f"--{flag.lower()}" for flag in ("EMPTY", "SAMPLE") if getattr(flags, flag, 0)), "")
         self.is_sql = node.language == "sql"
         self.has_pre_hook = bool(node.config.pre_hook)
-        self.has_hook_in_transaction = self.warehouse.has_transactions and any(
-            hook.transaction for hook in node.config.pre_hook
-        )
+        self.has_post_hook = bool(node.config.post_hook)
         self.has_version_pointer = getattr(runner, "_should_create_latest_version_pointer", lambda _: False)(node)
         self.materialization = self.manifest.find_materialization_macro_by_name(
             runner.config.project_name, "incremental", self.adapter.type()
         )
         self.overriding_macro = self._overriding_macro()
         self.is_remote_duckdb = self._is_remote_duckdb()
-        self.uses_this = any("this" in names_in(code) for code in self._with_macros(node.raw_code))
-        self.pre_hook_code = ";".join(code for hook in node.config.pre_hook for code in self._with_macros(hook.sql))
+        code = self._with_macros(node.raw_code)
+        self.uses_this = any("this" in names_in(each) for each in code)
+        self.querying_code = ";".join(code) if any(names_in(each) & QUERYING_NAMES for each in code) else ""
+        self.pre_hook_code, self.post_hook_code = (
+            ";".join(each for hook in hooks for each in self._with_macros(hook.sql))
+            for hooks in (node.config.pre_hook, node.config.post_hook)
+        )
+
+    def _cached(self) -> Any:
+        return self.adapter.get_relation(self.relation.database, self.relation.schema, self.relation.identifier)
 
     def config(self, key: str) -> Any:
         return self.node.config.get(key)
@@ -192,6 +214,21 @@ class Model:
             "threads": 1 if getattr(config.args, "SINGLE_THREADED", False) else config.threads,
         }
 
+    def flags(self) -> list[str]:
+        """What another dbt command needs to load the model into the same table, from the same code."""
+        config = self.runner.config
+        words = ["--select", ".".join(self.node.fqn), "--target", config.target_name]
+        for flag, folder in (("--project-dir", config.project_root), ("--profiles-dir", config.args.PROFILES_DIR)):
+            if Path(folder).resolve() not in (START_FOLDER, Path.home() / ".dbt"):
+                words += [flag, str(folder)]
+        if profile := getattr(config.args, "PROFILE", None):
+            words += ["--profile", profile]
+        if getattr(config.args, "DEFER", False):
+            words += ["--defer", "--state", str(config.args.DEFER_STATE or config.args.STATE)]
+            words += ["--favor-state"] if config.args.FAVOR_STATE else []
+        shown = {name: value for name, value in config.cli_vars.items() if not name.startswith("DBT_ENV_SECRET")}
+        return [*words, "--vars", json.dumps(shown, default=str)] if shown else words
+
     def lineage(self) -> list[dict[str, Any]]:
         """The nearest microbatch ancestors, and what passes their rows on unstored or has just stored them anew."""
         built = {r.node.unique_id for r in self.runner.parent_task.node_results if r.status == RunStatus.Success}
@@ -218,20 +255,30 @@ class Model:
 
         Each comes with its meta.sluice, and with whether dbt filters it for this model's batches.
         """
+        return [
+            (self._describe(node, []), settings, key in self.node.depends_on.nodes and not is_ephemeral(node))
+            for key, node in self._behind(stops_at=is_microbatch).items()
+            if not is_microbatch(node) and (settings := (node.config.get("meta") or node.meta or {}).get("sluice"))
+        ]
+
+    def inputs(self) -> list[Input]:
+        """Every source, seed and model behind the model that has a table or a view."""
+        return [
+            Input(str(self._relation_of(node)), node.config.event_time or "", node.resource_type == "source")
+            for node in self._behind(stops_at=lambda _: False).values()
+            if not is_ephemeral(node) and hasattr(node.config, "event_time")
+        ]
+
+    def _behind(self, stops_at: Callable[[Any], bool]) -> dict[str, Any]:
         found: dict[str, Any] = {}
         keys = list(self.node.depends_on.nodes)
         while keys:
             key = keys.pop()
             node = self.manifest.sources.get(key) or self.manifest.nodes.get(key)
-            if key in found or node is None or is_microbatch(node):
-                continue
-            found[key] = node
-            keys += getattr(getattr(node, "depends_on", None), "nodes", [])
-        return [
-            (self._describe(node, []), settings, key in self.node.depends_on.nodes and not is_ephemeral(node))
-            for key, node in found.items()
-            if (settings := (node.config.get("meta") or node.meta or {}).get("sluice"))
-        ]
+            if key not in found and node is not None:
+                found[key] = node
+                keys += [] if stops_at(node) else getattr(getattr(node, "depends_on", None), "nodes", [])
+        return found
 
     def _describe(self, node: Any, parents: list[str]) -> dict[str, Any]:
         relation = self._relation_of(node)
@@ -263,8 +310,8 @@ class Model:
             and test.config.error_if.replace(" ", "") in ("!=0", ">0")
         ]
 
-    def say(self, message: str, is_warning: bool = False) -> None:
-        say(f"{self.node.name}: {message}", is_warning)
+    def say(self, message: str, is_error: bool = False) -> None:
+        say(f"{self.node.name}: {message}", is_error)
 
     def failure(self, message: str) -> Exception:
         error: Exception = DbtRuntimeError(message)
@@ -287,6 +334,28 @@ class Model:
                 self.adapter.release_connection()
                 self.adapter.acquire_connection(self.node.unique_id)
 
+    def see_all_commits(self) -> None:
+        """A session that stays open may miss what the others have committed."""
+        if self.warehouse.keeps_sessions:
+            self.adapter.connections.close(self.adapter.connections.get_thread_connection())
+            self.adapter.acquire_connection(self.node.unique_id)
+
+    def query(self, sql: str) -> list[Any]:
+        return list(self.adapter.execute(sql, fetch=True)[1].rows)
+
+    def has_rows(self) -> bool:
+        with self.own_transaction():
+            return self.exists and bool(self.query(f"select 1 from {self.table} limit 1"))
+
+    def materialize(self, context: dict[str, Any]) -> int:
+        """Runs dbt's own materialization. Returns the rows that its main statement wrote, where dbt knows."""
+        before = self.adapter.pre_model_hook(context["config"])
+        try:
+            MacroGenerator(self.materialization, context, stack=context["context_macro_stack"])()
+        finally:
+            self.adapter.post_model_hook(context["config"], before)
+        return max(getattr(context["load_result"]("main").response, "rows_affected", 0) or 0, 0)
+
     def number_batches(self, windows: list[Window]) -> None:
         self.numbers.update((window, number) for number, window in enumerate(windows))
 
@@ -295,17 +364,10 @@ class Model:
         schema = fold(schema) if schema else self.relation.schema
         return self.relation.replace_path(schema=schema, identifier=fold(plain_name))
 
-    def has_keys_after(self, stage: Any, start: datetime) -> bool:
-        key = self.config("unique_key") or []
-        match = "".join(f"new.{name} = old.{name} and " for name in ([key] if isinstance(key, str) else key))
-        later = f"(select * from {self.table} where {self.config('event_time')} >= '{start}')"
-        _, rows = self.adapter.execute(f"select 1 from {stage} new join {later} old on {match}true limit 1", fetch=True)
-        return len(rows) > 0
-
     def drop_if_empty(self) -> None:
         """dbt would take an empty table for a loaded one."""
         with suppress(DbtRuntimeError), self.own_transaction():  # It may not have been created.
-            if not self.adapter.execute(f"select 1 from {self.table} limit 1", fetch=True)[1].rows:
+            if not self.query(f"select 1 from {self.table} limit 1"):
                 self.adapter.drop_relation(self.relation)
 
     def result(self, successful: Iterable[Window], failed: Iterable[Window]) -> Any:
@@ -322,7 +384,7 @@ class Batch:
         self.model, self.window = model, window
         self.sql = self.error = ""
         self._started: float | None = None
-        self._is_finished = False
+        self.is_finished = False
 
     @cached_property
     def _node(self) -> Any:
@@ -331,7 +393,7 @@ class Batch:
     def _runner(self) -> Any:
         model = self.model
         own = model.runner
-        numbers = model.numbers or {self.window: 0}
+        numbers = model.numbers if self.window in model.numbers else {self.window: 0}
         number = numbers[self.window]
         batches = dict.fromkeys(range(len(numbers)), self.window)
         return MicrobatchBatchRunner(
@@ -342,105 +404,24 @@ class Batch:
         if not self.sql:
             self.sql = self._runner().compile(self.model.manifest).compiled_code
 
-    def _context(self, node: Any, is_incremental: bool) -> dict[str, Any]:
+    def node(self) -> Any:
+        """A copy, as dbt has rendered it."""
+        self.render()
+        return deepcopy(self._node)
+
+    def context(self, node: Any, is_incremental: bool) -> dict[str, Any]:
         context: dict[str, Any] = generate_runtime_model_context(node, self.model.runner.config, self.model.manifest)
         context.update(MicrobatchBuilder.build_jinja_context_for_batch(node, is_incremental))
         return context
 
-    @contextmanager
-    def _on_models_warehouse(self, context: dict[str, Any]) -> Iterator[None]:
-        before = self.model.adapter.pre_model_hook(context["config"])
-        try:
-            yield
-        finally:
-            self.model.adapter.post_model_hook(context["config"], before)
-
-    def prepare_table(self, build: str, with_rows: bool) -> None:
-        """Runs dbt's own materialization, for its pre-hooks, table, contract, schema change, grants and docs."""
-        model = self.model
-        node = deepcopy(self._node)
-        node.config.post_hook = []
-        if not with_rows:
-            node.compiled_code = f"select * from (\n{self.sql}\n) as sluice_rows where false limit 0"
-            node.batch.event_time_end = node.config["__dbt_internal_microbatch_event_time_end"] = self.window[0]
-        if build:
-            model.destination = model.relation_beside(build)
-            node.alias, node.relation_name = model.destination.identifier, str(model.destination)
-            node.config.grants, node.config.persist_docs = {}, {}
-            if not model.warehouse.renames_indexed_tables:
-                node.config["indexes"] = []
-        context = self._context(node, model.is_incremental)
-        # Hooks are rendered for the real table and the real batch.
-        model.context = self._context(self._node, model.is_incremental)
-        context["render"] = model.context["render"]
-        with self._on_models_warehouse(context):
-            MacroGenerator(model.materialization, context, stack=context["context_macro_stack"])()
-        if not build:
-            model.adapter.cache_added(model.relation.incorporate(dbt_created=True))
-        model.context["this"] = model.destination
-        model.shapes[self._shape()] = None
-
-    def _shape(self) -> str:
-        """Batches whose queries differ only in their bounds have the same columns."""
-        return self.sql.replace(str(self.window[0]), "").replace(str(self.window[1]), "")
-
-    def _columns(self, stage: Any) -> Any:
-        model, shape = self.model, self._shape()
-        adapter, context = model.adapter, model.context
-        if not model.shapes.get(shape):
-            policy = context["incremental_validate_on_schema_change"](model.config("on_schema_change"))
-            if shape not in model.shapes:
-                if not model.node.config.contract.enforced:
-                    adapter.expand_target_column_types(stage, model.destination)
-                context["process_schema_changes"](policy, stage, model.destination)
-                if adapter.connections.get_thread_connection().transaction_open:
-                    adapter.connections.commit()
-            model.shapes[shape] = adapter.get_columns_in_relation(model.destination if policy == "ignore" else stage)
-        return model.shapes[shape]
-
-    def publish_sql(self, stage: Any, starts_table: bool) -> str:
-        model = self.model
-        context = model.context
+    def enter(self, context: dict[str, Any]) -> None:
+        """Makes a context that of this batch, as one that is not the table's first."""
         context.update(MicrobatchBuilder.build_jinja_context_for_batch(self._node, True))
-        columns = self._columns(stage)
-        if starts_table:  # dbt would have created the table from all of these rows.
-            names = ", ".join(column.quoted for column in columns)
-            return f"insert into {model.destination} ({names}) select {names} from {stage}"
-        arguments = {
-            "target_relation": model.destination,
-            "temp_relation": stage,
-            "unique_key": model.config("unique_key"),
-            "dest_columns": columns,
-            "incremental_predicates": deepcopy(model.config("predicates") or model.config("incremental_predicates")),
-        }
-        return str(model.adapter.get_incremental_strategy_macro(context, "microbatch")(arguments))
 
     def write_run_file(self, sql: str) -> None:
         config, node = self.model.runner.config, self._node
         suffix = MicrobatchBuilder.format_batch_start(self.window[0], node.config.batch_size)
         node.write_node(config.project_root, node.get_target_write_path(config.target_path, "run", suffix), sql)
-
-    def finish_table(self, is_swapped: bool) -> None:
-        """What dbt's materialization does after the last batch's rows."""
-        model, adapter = self.model, self.model.adapter
-        if not is_swapped and not self._node.config.post_hook:
-            return
-        if model.warehouse.keeps_sessions:  # An open one may miss what the others have committed.
-            adapter.connections.close(adapter.connections.get_thread_connection())
-            adapter.acquire_connection(model.node.unique_id)
-        context = self._context(self._node, model.is_incremental or len(model.numbers) > 1)
-        with self._on_models_warehouse(context):
-            if is_swapped:
-                adapter.cache_added(model.relation.incorporate(dbt_created=True))
-                if not model.warehouse.renames_indexed_tables:
-                    context["create_indexes"](model.relation)
-                context["apply_grants"](model.relation, model.config("grants"), should_revoke=True)
-                context["persist_docs"](model.relation, context["model"])
-            context["run_hooks"](context["post_hooks"], inside_transaction=True)
-            if adapter.connections.get_thread_connection().transaction_open:
-                adapter.connections.commit()
-            if model.warehouse.has_transactions:
-                context["run_hooks"](context["post_hooks"], inside_transaction=False)
 
     def start(self) -> None:
         if self._started is not None:
@@ -453,7 +434,7 @@ class Batch:
 
     def finish(self, rows: int, error: str) -> None:
         self.start()
-        self._is_finished, self.error = True, error
+        self.is_finished, self.error = True, error
         runner, node = self._runner(), self._node
         result = runner._build_failed_run_batch_result(node, self.window, time.perf_counter() - (self._started or 0))
         if error:
@@ -467,7 +448,7 @@ class Batch:
         fire_event(NodeFinished(node_info=node.node_info, run_result=result.to_msg_dict()))
 
     def skip_unless_finished(self) -> None:
-        if not self._is_finished and not self.model.is_stopping():
+        if not self.is_finished and not self.model.is_stopping():
             self._runner().on_skip()
 
 

@@ -5,6 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
 class Warehouse:
     """`handle` is always the driver's own connection."""
 
@@ -17,7 +21,6 @@ class Warehouse:
     # The adapter puts dbt's query comment on each statement by itself.
     comments_statements = False
     names_database = True
-    renames_indexed_tables = True
 
     def fold(self, plain_name: str) -> str:
         """How the catalog spells a name that was written without quotes."""
@@ -26,6 +29,10 @@ class Warehouse:
     def mark_query(self, table: str, event_time: str) -> str:
         """A query whose result changes when the table is written."""
         raise NotImplementedError
+
+    def views_query(self, table: str, schema: str, name: str) -> str:
+        """A query for the schema and name of each view that reads a table, however indirectly. It may be empty."""
+        return ""
 
     def lend(self, handle: Any) -> None:
         """Makes each statement commit by itself."""
@@ -47,6 +54,16 @@ class Postgres(Warehouse):
     def mark_query(self, table: str, event_time: str) -> str:
         return f"select count(*), sum(xmin::text::bigint) from {table}"
 
+    def views_query(self, table: str, schema: str, name: str) -> str:
+        return f"""with recursive readers(oid) as (
+              select to_regclass({literal(table)})::oid
+              union
+              select rule.ev_class from readers
+              join pg_depend on refobjid = readers.oid and classid = 'pg_rewrite'::regclass
+              join pg_rewrite rule on rule.oid = objid)
+            select nspname::text, relname::text from readers join pg_class using (oid)
+            join pg_namespace on pg_namespace.oid = relnamespace where relkind = 'v'"""
+
     def lend(self, handle: Any) -> None:
         from psycopg2 import extensions
 
@@ -67,10 +84,18 @@ class Postgres(Warehouse):
 
 
 class DuckDB(Warehouse):
-    renames_indexed_tables = False
-
     def mark_query(self, table: str, event_time: str) -> str:
         return f"select count(*), sum(hash(sluice_rows)) from {table} as sluice_rows"
+
+    def views_query(self, table: str, schema: str, name: str) -> str:
+        # DuckDB keeps a view as text, and no record of what it reads.
+        mention = r"""'(\b' || regexp_escape(home) || '"?\.|(from|join) )"?' || regexp_escape(name) || '\b'"""
+        return f"""with recursive readers(home, name) as (
+              select {literal(schema)}, {literal(name)}
+              union
+              select schema_name, view_name from duckdb_views(), readers
+              where not internal and regexp_matches(sql, {mention}, 'i'))
+            select home, name from readers"""
 
     def cancel(self, handle: Any) -> None:
         handle.cursor().interrupt()
@@ -85,7 +110,7 @@ class Snowflake(Warehouse):
         return plain_name.upper()
 
     def mark_query(self, table: str, event_time: str) -> str:
-        # Snowflake answers these from metadata. A hash would scan the table twice in each run.
+        # Snowflake answers these from metadata, and they show any deletion that no insert has made up for.
         return f"select count(*), min({event_time}), max({event_time}) from {table}"
 
     def cancel(self, handle: Any) -> None:

@@ -130,6 +130,10 @@ def test_contracts_grants_indexes_and_docs(postgres):
         postgres.both(command)
         assert postgres.sql(facts.format("sluice")) == postgres.sql(facts.format("plain"))
         assert postgres.sql(facts.format("sluice"))[0][:4] == ("u", "A copy", "It's the key", True)
+    columns[0]["data_type"] = "text"
+    postgres.write("models/schema.yml", {"models": [{"name": "m", "columns": columns}]})
+    postgres.model("m", contract={"enforced": True}, on_schema_change="fail")
+    assert "contract" in postgres.both(succeeds=False).log
     postgres.model("m", f"select id, ts, 'x' as edition from {EVENTS}", **config)
     assert "contract" in postgres.both(succeeds=False).log
 
@@ -164,10 +168,11 @@ def test_failed_batches_are_retried(twins):
     [
         ("run --empty", {}, "--empty"),
         ("run", {"sql_header": "select 1;"}, "it sets `sql_header`"),
+        ("run", {"sql": "{% do run_query('delete from raw.events where id = 0') %}" + COPY}, "its Jinja may write"),
     ],
 )
 def test_dbt_runs_what_sluice_cannot_promise(duckdb, command, config, reason):
-    duckdb.model("m", COPY, **config)
+    duckdb.model("m", **config)
     assert len(duckdb.both(command, declined=reason).said.splitlines()) == 1
     assert duckdb.tables("sluice") == ["m"]
 
@@ -184,3 +189,93 @@ def test_batches_are_reported_by_dbts_events(postgres):
         for target in ("plain", "sluice")
     )
     assert ours == plain
+
+
+def test_old_batches_are_left_alone(postgres):
+    clear = (
+        "{% if model.batch and is_incremental() %} delete from {{ this }} "
+        "where ts >= '{{ model.batch.event_time_start }}' {% endif %}"
+    )
+    postgres.model("parent")
+    postgres.model("cleared", "select * from {{ ref('parent') }}", pre_hook=clear)
+    postgres.model("latest", "select id % 4 as id, ts, edition from {{ ref('parent') }}", full_refresh=False)
+    postgres.run(today=4, target="plain"), postgres.run(today=4, plugin=False)
+    postgres.both(today=4)
+    postgres.edit(2)
+    postgres.both(f"run --select parent {days(2, 3)}")
+    postgres.each("delete from {0}.parent where ts < '2024-01-02'")
+    postgres.both("run --warn-error", today=7)
+    assert (postgres.editions("parent"), postgres.editions("cleared")) == ("-211-22", "1111-22")
+    assert postgres.editions("latest") == "------2"
+
+
+def test_a_full_refresh_treats_views_and_indexes_as_dbt_does(postgres):
+    hook = "create index by_edition on {{ this }} (edition)"
+    postgres.model("m", post_hook=hook)
+    postgres.model("listed", "select * from {{ ref('m') }}", materialized="view")
+    postgres.model("summed", "select sum(edition) from {{ ref('m') }}", materialized="materialized_view")
+    postgres.both(today=3)
+    postgres.each("create view {0}.by_hand as select id from {0}.m; alter table {0}.m add check (edition < 2)")
+    postgres.edit(2)
+    postgres.model("m", f"select id as key, ts, edition, 1 as added from {EVENTS}", post_hook=hook, unique_key="key")
+    postgres.both("run --full-refresh", today=3)
+    assert postgres.tables("sluice")[:2] == ["listed", "m"]
+    assert postgres.sql("select * from sluice.summed") == [(24,)]
+    assert postgres.sql("select schemaname from pg_indexes where indexname = 'by_edition' order by 1") == [
+        ("plain",),
+        ("sluice",),
+    ]
+
+
+@pytest.mark.parametrize("policy", ["append_new_columns", "sync_all_columns"])
+def test_each_batch_may_have_other_columns(duckdb, policy):
+    kinds = f"(select ts, 'k' || id // 6 as kind from {EVENTS})"
+    duckdb.model("m", f"pivot {kinds} on kind using count(*)", on_schema_change=policy)
+    duckdb.both("run --threads 1", today=2)
+    duckdb.run(f"run --threads 1 {days(3, 7)}", target="plain"), duckdb.run(f"run {days(3, 7)}")
+    duckdb.check_same()
+    assert duckdb.sql("select sum(k3) from sluice.m") == [(6,)]
+
+
+def test_what_fails_with_a_batch_is_rolled_back_with_it(twins):
+    check = "select cast('x' || edition as int) from {{ this }} where edition = 2"
+    twins.model("checked", post_hook=check)
+    twins.model("narrowed", FRAGILE, on_schema_change="sync_all_columns")
+    twins.both(today=2)
+    twins.model("narrowed", f"select id, ts from ({FRAGILE}) t where edition > 0", on_schema_change="sync_all_columns")
+    twins.sql("update raw.events set edition = case when id = 0 then 0 when id = 4 then 2 else 3 end")
+    twins.both(today=2, succeeds=False)
+    assert twins.sql("select distinct edition from sluice.checked where id >= 4") == [(1,)]
+    assert twins.editions("narrowed") == "11"
+
+
+def test_every_batch_is_tried(postgres):
+    postgres.model("m", FRAGILE)
+    postgres.sql("update raw.events set edition = 0 where id between 4 and 31")
+    postgres.both("run --threads 1", today=9, succeeds=False)
+    assert postgres.editions("m") == "1-------1"
+
+
+def test_a_model_that_reads_itself_through_a_view_loads_in_order(twins):
+    twins.model("m", f"with m as (select id, ts, cast(0 as bigint) as before from {EVENTS}) select * from m")
+    twins.both(today=1)
+    twins.both("run --full-refresh", today=1)
+    twins.each("create view {0}.seen as select id from {0}.m")
+    counted = "(select count(*) from {{ target.schema }}.seen)"
+    twins.model("m", f"select id, ts, {counted} as before from {EVENTS}")
+    twins.run(f"run --threads 1 {days(2, 6)}", target="plain"), twins.run(f"run {days(2, 6)}")
+    twins.check_same()
+    assert twins.sql("select max(before) from sluice.m") == [(16,)]
+
+
+@pytest.mark.parametrize("hook", ["pre_hook", "post_hook"])
+def test_a_hook_may_drop_the_tables_that_are_no_models(postgres, hook):
+    tidy = """do $$ declare name text; begin
+        for name in select tablename from pg_tables where schemaname = '{{ this.schema }}' and tablename <> 'm' loop
+          execute format('drop table {{ this.schema }}.%I', name);
+        end loop; end $$"""
+    postgres.model("m", **{hook: tidy})
+    postgres.both(today=3)
+    postgres.edit(2)
+    postgres.both("run --full-refresh", today=3)
+    assert postgres.editions("m") == "222"

@@ -7,7 +7,7 @@ import time
 from contextlib import closing, contextmanager
 
 import pytest
-from twins import EVENTS, THREADS, days
+from twins import EVENTS, FILL, THREADS, days
 
 # A batch waits here for as long as the test holds the lock.
 GATED = f"select id, ts, edition from {EVENTS} where pg_advisory_xact_lock_shared(7) is not null"
@@ -34,7 +34,7 @@ def wait_until(condition):
 @contextmanager
 def held_restatement(postgres):
     """Yields once every thread is evaluating a batch."""
-    postgres.model("m", GATED)
+    postgres.model("m", GATED, meta=FILL)
     postgres.run(f"run {days(1, 10)}")
     postgres.edit(2)
     with closing(postgres.database.connect()) as gate:

@@ -23,11 +23,12 @@ def stand_in(tmp_path):
 
 
 def rows(twins, schema):
-    return twins.sql(f"select id, ts, edition from sluice.{schema}.m order by id")
+    return twins.sql(f"select id, ts, edition from sluice.by_{schema}.m order by id")
 
 
 def test_dbt_snowflake_gives_the_same_rows(stand_in, tmp_path):
-    twins = Twins(tmp_path, Snowflake(stand_in))
+    # The stand-in's views cannot read from a schema that has its database's name.
+    twins = Twins(tmp_path, Snowflake(stand_in), prefix="by_")
     twins.model("m", COPY, post_hook="delete from {{ this }} where id = 5")
     for edition, command in enumerate(("run", f"run {days(2, 5)}", "run", "run --full-refresh"), start=2):
         twins.edit(edition)
@@ -39,7 +40,7 @@ def test_dbt_snowflake_gives_the_same_rows(stand_in, tmp_path):
         assert ours.summary() == plain.summary()
         assert rows(twins, "sluice") == rows(twins, "plain") != []
         assert "BEGIN NAME" in sent and "ALTER SESSION" not in sent
-    assert " CLONE " in sent
+    assert "SLUICE_BUILD_" in sent
 
 
 def test_the_statements_of_a_days_run(stand_in, tmp_path):
@@ -54,4 +55,4 @@ def test_the_statements_of_a_days_run(stand_in, tmp_path):
         counts[target] = len(statements), logins
     # One of Sluice's logins depends on how its threads interleave.
     assert counts["plain"] == (17, 2)
-    assert counts["sluice"] in ((53, 3), (53, 4))
+    assert counts["sluice"] in ((47, 3), (47, 4))

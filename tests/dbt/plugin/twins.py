@@ -17,6 +17,7 @@ COPY = f"select id, ts, edition from {EVENTS}"
 # A batch fails if it has a row of edition 0.
 FRAGILE = f"select id, ts, cast(edition || case edition when 0 then 'x' else '' end as int) as edition from {EVENTS}"
 THREADS = 4
+FILL = {"sluice": {"fill_gaps": True}}
 
 
 class Postgres:
@@ -85,10 +86,10 @@ def days(first, end):
 
 
 class Twins:
-    def __init__(self, folder, database):
+    def __init__(self, folder, database, prefix=""):
         self.folder, self.database, self.sql = folder, database, database.sql
         output = {"type": database.kind, **database.login, "threads": THREADS}
-        outputs = {name: {**output, "schema": name} for name in ("plain", "sluice")}
+        outputs = {name: {**output, "schema": prefix + name} for name in ("plain", "sluice")}
         # By itself, dbt 1.9 deadlocks once every thread has a model that waits for its concurrent batches.
         outputs["plain"]["threads"] = 16
         self.write("profiles.yml", {"test": {"target": "sluice", "outputs": outputs}})
@@ -156,6 +157,7 @@ class Twins:
         assert plain.success == succeeds, plain.log
         assert ours.summary() == plain.summary(), ours.log
         assert not plain.said
+        assert not [event for event in ours.events if event.info.level == "warn" and "Sluice" in event.info.msg]
         assert (declined or "loading") in ours.said, ours.log
         assert declined or "dbt runs" not in ours.said, ours.said
         self.check_same()
@@ -188,6 +190,11 @@ class Twins:
         """Of each day from the first, with - for a day that has no rows."""
         found = dict(self.sql(f"select cast(extract(day from ts) as int), min(edition) from sluice.{table} group by 1"))
         return "".join(str(found.get(day, "-")) for day in range(1, max(found, default=0) + 1))
+
+    def each(self, statement):
+        """Runs a statement in which {0} stands for the schema, once for each."""
+        for schema in ("plain", "sluice"):
+            self.sql(statement.format(schema))
 
     def edit(self, edition):
         self.sql(f"update raw.events set edition = {edition}")
