@@ -1,13 +1,12 @@
 import itertools
 
 import pytest
-from dbt_common.tests import enable_test_caching
 from twins import DuckDB, Postgres, Twins
 
 from scripts.postgres_server import postgres_server
+from soak.dbt.shortcuts import take_shortcuts
 
-# Otherwise most of the time goes to parsing dbt's own macros again.
-enable_test_caching()
+take_shortcuts()
 numbers = itertools.count()
 
 
