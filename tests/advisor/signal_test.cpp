@@ -238,7 +238,7 @@ TEST_CASE("AI spend gets the first variant that fits") {
     CHECK(only(advice, entity).rank == advisor::Rank::ai);
   }
   // A call that is not completed is still running, and has not failed.
-  CHECK_FALSE(view_json(advice, "backlog").dump().contains("running/COMPLETE"));
+  CHECK_FALSE(view_json(advice, "optimization_backlog").dump().contains("running/COMPLETE"));
   for (const char* service :
        {"AI_FUNCTIONS", "AI_INFERENCE", "CORTEX_SEARCH", "SNOWFLAKE_COCO_CLI", "SNOWFLAKE_COWORK"})
     CHECK(only(advice, service).id() == "ai_spend_new");

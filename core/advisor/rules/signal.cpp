@@ -19,9 +19,6 @@ constexpr std::string_view config = "config_change";
 constexpr auto kinds = std::to_array<SignalKind>({
   {"idle_reduce_auto_suspend", "warehouse", "idle_credit_consumption", safe_setting, config, never, none,
    "Suspend the warehouse sooner"},
-  // No rule raises this one, since the economy policy is the cheaper. Stored histories may name it.
-  {"idle_switch_scaling_policy", "warehouse", "idle_credit_consumption", safe_setting, config, never, none,
-   "Use the standard scaling policy"},
   {"idle_reduce_max_clusters", "warehouse", "idle_credit_consumption", safe_setting, config, never, none,
    "Allow one cluster fewer"},
   {"idle_reduce_min_clusters", "warehouse", "idle_credit_consumption", safe_setting, config, never, none,

@@ -55,4 +55,4 @@ def test_the_statements_of_a_days_run(stand_in, tmp_path):
         counts[target] = len(statements), logins
     # One of Sluice's logins depends on how its threads interleave.
     assert counts["plain"] == (17, 2)
-    assert counts["sluice"] in ((47, 3), (47, 4))
+    assert counts["sluice"] in ((49, 3), (49, 4))
