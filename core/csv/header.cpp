@@ -17,6 +17,10 @@ struct Record {
   std::vector<std::string> fields;
 
   [[nodiscard]] std::ptrdiff_t filled() const { return std::ssize(fields) - std::ranges::count(fields, ""); }
+  /// As a header, it may leave the first of its columns unnamed.
+  [[nodiscard]] std::ptrdiff_t named() const {
+    return filled() + (fields.size() > 2 && fields[0].empty() && !fields[1].empty() && !fields[2].empty() ? 1 : 0);
+  }
   [[nodiscard]] bool is_split() const { return fields.size() > 1; }
   [[nodiscard]] bool has_number() const {
     return std::ranges::any_of(fields, [](const std::string& field) { return field.find_first_of("0123456789") == 0; });
@@ -75,7 +79,7 @@ Sample take_sample(Session& duckdb, Text text, char delimiter, int most_lines = 
 std::size_t likely_header(const Sample& sample) {
   if (sample.records.empty()) return 0;
   const auto fullest =
-      static_cast<std::size_t>(std::ranges::max_element(sample.records, {}, &Record::filled) - sample.records.begin());
+      static_cast<std::size_t>(std::ranges::max_element(sample.records, {}, &Record::named) - sample.records.begin());
   return 2 * (sample.as_wide_as(fullest) - 1) >= sample.records.size() - fullest ? fullest : 0;
 }
 

@@ -95,7 +95,8 @@ struct ColumnTyper {
   std::size_t position = 0;
   std::string declared;  ///< Its entry in column_types, if it has one.
   Counts counts;
-  bool commas_likely = false;  ///< The file seems to use decimal commas, so even 1.234 is ambiguous.
+  bool commas_likely = false;    ///< The file seems to use decimal commas, so even 1.234 is ambiguous.
+  bool file_has_commas = false;  ///< Between its fields, so a comma in a field may as well separate a list.
   std::string warning;
 
   [[nodiscard]] bool shows_decimal_commas() const {
@@ -209,6 +210,13 @@ struct ColumnTyper {
     if (const auto other = first_where(formatted("NOT is_number(v, '{}')", point))) {
       return stay_text(*other, "which does not follow decimal_separator");
     }
+    if (point == ',' && file_has_commas && !seed.options.find("decimal_separator") &&
+        !first_where(R"(regexp_matches(v, '\d\.\d{3},'))")) {
+      if (const auto doubt = first_where("contains(v, ',')")) {
+        throw problem(*doubt,
+                      R"(which could be a list or a number; set column_types to text, or decimal_separator = ",")");
+      }
+    }
     if (!seed.options.find("decimal_separator") && !first_where(formatted("contains(v, '{}')", point))) {
       if (const auto code = first_where("regexp_matches(v, '[. ]')")) return stay_text(*code, "which may be a code");
     }
@@ -294,6 +302,7 @@ TypedSeed type_columns(Session& duckdb, const SeedFile& file, const Seed& seed, 
   std::vector<std::string> values;
   for (ColumnTyper& typer : typers) {
     typer.commas_likely = commas_likely;
+    typer.file_has_commas = file.delimiter == ',';
     auto [type, value] = typer.declared.empty() ? typer.infer() : typer.use_declared(zone.name() == "UTC");
     if (!typer.warning.empty()) typed.warnings.push_back(typer.warning);
     type.name =

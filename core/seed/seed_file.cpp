@@ -14,6 +14,9 @@ namespace {
 /// A row may end in this many more empty fields than the header.
 constexpr std::size_t spare_fields = 16;
 
+/// pandas and R save their row labels in a first column with no name. DuckDB's own reader calls it this.
+constexpr std::string_view unnamed_index = "column0";
+
 /// Each `if` skips a slow function call for most fields and rows.
 constexpr std::string_view rows_below_header = R"(
   CREATE TEMP MACRO trimmed(f) AS if(prefix(f, ' ') OR suffix(f, ' ') OR contains(f, chr(9)), trim(f, ' ' || chr(9)), f);
@@ -59,6 +62,13 @@ Positions read_names(const csv::Header& header, const Seed& seed, std::vector<st
   return positions;
 }
 
+bool has_first_values(Session& duckdb) {
+  return !duckdb
+              .fetch(formatted("SELECT 1 FROM seed_rows WHERE trimmed(fields[1]) NOT IN ('', '{}') LIMIT 1",
+                               csv::quoted_mark))
+              .empty();
+}
+
 /// Refuses the first row that is too short, or has a value under no name.
 void check_rows(Session& duckdb, const csv::Header& header, const Positions& positions, const Seed& seed) {
   const Rows wrong = duckdb.fetch(
@@ -101,13 +111,18 @@ SeedFile read_seed_file(Session& duckdb, const std::filesystem::path& directory,
       seed.options.find("delimiter").transform([](const std::string& given) { return given.front(); });
   const auto skip_lines =
       seed.options.find("skip_rows").transform([](const std::string& given) { return std::stoi(given); });
-  const csv::Header header = csv::find_header(duckdb, text, delimiter, skip_lines);
+  csv::Header header = csv::find_header(duckdb, text, delimiter, skip_lines);
   SeedFile file{header.delimiter};
-  const Positions positions = read_names(header, seed, file.columns);
+  Positions positions = read_names(header, seed, file.columns);
 
   csv::load_records(duckdb, text.from_line(header.line), header.delimiter, header.names.size() + spare_fields,
                     csv::Errors::refuse);
   duckdb.execute(formatted(rows_below_header, header.line));
+  if (header.names.front().empty() && has_first_values(duckdb)) {
+    header.names.front() = unnamed_index;
+    file.columns.clear();
+    positions = read_names(header, seed, file.columns);
+  }
   check_rows(duckdb, header, positions, seed);
   make_seed_text(duckdb, positions, seed);
 

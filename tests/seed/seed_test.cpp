@@ -181,7 +181,7 @@ TEST_CASE("a seed that is ambiguous or broken is refused with its line and the c
       {"a,b\n1,2\n3\n", "s.csv:3: the header, on line 1, ends at field 2, and this row at field 1"},
       {"a,b\n1,2,3\n", "and this row at field 3"},
       {"a,A\n1,2\n", "two columns are named `A`"},
-      {",b\n1,2\n", "column 1 has no name"},
+      {"a,,b\n1,2,3\n", "column 2 has no name"},
       {"a,b\n1,\"x\n2,y\n", "s.csv:2: a quote is opened and never closed"},
       {"a,b;c\n1,2;3\n", "set `delimiter`"},
       {"a|b\n1|2\n", R"(s.csv:1: the header has no ";", but it and most rows have "|"; set delimiter = "|")",
