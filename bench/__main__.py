@@ -9,6 +9,7 @@ from pathlib import Path
 from bench import (
     advisor,
     changes,
+    copy_mariadb,
     copy_rows,
     dbt_plugin,
     grid,
@@ -46,6 +47,8 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "scale-batches": scaling.batches,
     "scale-history": scaling.history,
     "copy": copy_rows.compare,
+    "copy-floor": copy_rows.beside_the_floor,
+    "copy-mariadb": copy_mariadb.compare,
     "advisor-csv": advisor.from_csv,
     "advisor-parquet": advisor.from_parquet,
 }

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from bench.harness import TOOLS, Bench, Figure, Project, Timing, expect, timed
+from bench.harness import TOOLS, Bench, Figure, Project, Target, Timing, expect, timed
 from scripts.postgres_server import HOST, USER, Server, installation, postgres_server
 
 PEERS = Path(__file__).with_name("copy_peers.py")
 COLUMNS = "id bigint, subtype varchar(20), name varchar(40), qty int, price numeric(12, 2), received timestamp"
 TOTALS = "SELECT count(*), sum(id), sum(price), sum(length(name)) FROM {}"
 FLOOR = "binary COPY to /dev/null"
+TARGETS: dict[str, Target] = {"Sluice, by key": ("at most", 1.7), "Sluice, with no key": ("at most", 2)}
 
 
 class Copying:
@@ -77,7 +78,7 @@ class Copying:
         expect(self.server.sql(TOTALS.format("back.parts")), self.totals, "the copy")
         return timing
 
-    def out_of_postgres(self, rows: int) -> None:
+    def out_of_postgres(self, rows: int, with_peers: bool = True) -> None:
         server = self.server
         odbc = (
             f"Driver={installation() / 'lib/psqlodbca.so'};Server={HOST};Port={server.port};UID={USER};"
@@ -93,7 +94,7 @@ class Copying:
             "Sluice, with no key": self.recipe("duck", "public"),
         }
         measures: dict[str, Callable[[], Timing]] = {
-            name: partial(self.into_duckdb, copy) for name, copy in tools.items()
+            name: partial(self.into_duckdb, copy) for name, copy in tools.items() if with_peers or name in TARGETS
         }
         timings = self.bench.interleaved(
             {FLOOR: partial(self.psql, r"\copy parts to /dev/null (format binary)"), **measures}
@@ -103,9 +104,7 @@ class Copying:
             self.bench.report(Figure(title, timing.seconds, "s"))
             if name != FLOOR:
                 ratio = timing.seconds / timings[FLOOR].seconds
-                self.bench.report(
-                    Figure(f"{title}: over the floor", ratio, "x", ("at most", 2) if "key" in name else None)
-                )
+                self.bench.report(Figure(f"{title}: over the floor", ratio, "x", TARGETS.get(name)))
                 self.bench.report(
                     Figure(
                         f"{title}: peak memory", timing.peak_mb, "MB", ("at most", 512) if "Sluice" in name else None
@@ -144,3 +143,11 @@ def compare(bench: Bench) -> None:
         copying.fill(10_000_000)
         copying.out_of_postgres(10_000_000)
         copying.back_to_postgres(10_000_000)
+
+
+def beside_the_floor(bench: Bench) -> None:
+    """2 million rows from PostgreSQL to DuckDB, beside psql's binary COPY alone"""
+    with postgres_server() as server:
+        copying = Copying(bench, server)
+        copying.fill(2_000_000)
+        copying.out_of_postgres(2_000_000, with_peers=False)

@@ -99,8 +99,8 @@ def changes() -> str:
     return table(["Benchmark", "Figure", "Result"], rows)
 
 
-def copy() -> str:
-    figures = saved.load("copy")
+def copy(benchmark: str) -> str:
+    figures = saved.load(benchmark)
     times = [name for name, figure in figures.items() if figure.unit == "s"]
     columns = ("", ": over the floor", ": peak memory")
     rows = [[*name.split(": "), *(cell(figures.get(name + column)) for column in columns)] for name in times]
@@ -148,7 +148,8 @@ TABLES: dict[str, Callable[[], str]] = {
     "grid-duckdb": partial(grid_table, "grid-duckdb"),
     "grid-locks": partial(grid_table, "grid-locks"),
     "scaling": scaling,
-    "copy": copy,
+    "copy": partial(copy, "copy"),
+    "copy-mariadb": partial(copy, "copy-mariadb"),
 }
 
 

@@ -4,6 +4,7 @@ As a program it prints `PORT PASSWORD` for the user `sluice`, and serves until i
 """
 
 import getpass
+import json
 import os
 import secrets
 import shutil
@@ -80,6 +81,19 @@ class Server:
     def crash(self) -> None:
         self.stop()
         self.start()
+
+    def client(self) -> list[str]:
+        """The command line of a client that prints bare values."""
+        login = [f"--host={HOST}", f"--port={self.port}", f"--user={USER}", f"--password={self.password}"]
+        return [program("mariadb"), "--no-defaults", "-NB", "--default-character-set=utf8mb4", *login]
+
+    def sql(self, text: str) -> str:
+        return subprocess.run(self.client(), input=text, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+    def connection_keys(self) -> str:
+        """For a connection in sluice.toml."""
+        keys = {"dialect": "mariadb", "host": HOST, "port": self.port, "user": USER, "password": self.password}
+        return "\n".join(f"{key} = {json.dumps(value)}" for key, value in {"adapter": "odbc", **keys}.items())
 
 
 @contextmanager
