@@ -77,20 +77,58 @@ bool only_picks(const RecipeStep& step) {
   return step.kind == Kind::keep || step.kind == Kind::drop || step.kind == Kind::rename;
 }
 
+/// A step's own list of columns can name a twin exactly. SQL cannot, as DuckDB ignores letter case.
+Recipe with_twins_renamed(Recipe recipe, const std::string& model, std::map<std::string, std::string> twins) {
+  for (RecipeStep& step : recipe.steps) {
+    std::erase_if(twins, [&](const auto& twin) {
+      const auto& [local, name] = twin;
+      if (mentions(step.sql, name) && !mentions(step.sql, local)) {
+        throw ConfigError{step.where,
+                          formatted("{}, {}: two columns are called `{}`, letter case aside, and SQL cannot "
+                                    "tell them apart; rename `{}` in an earlier step",
+                                    model, step.title(), name, name)};
+      }
+      const bool is_named = std::ranges::contains(step.columns, name);
+      std::ranges::replace(step.columns, name, local);
+      std::ranges::replace(step.into, name, local);
+      return step.kind == Kind::keep ? !is_named : is_named && (step.kind == Kind::rename || step.kind == Kind::drop);
+    });
+  }
+  return recipe;
+}
+
 }  // namespace
 
-Pipeline::Pipeline(const Model& model, const std::vector<Column>& source, std::vector<Column> local,
-                   const Describe& describe)
-    : local_{std::move(local)} {
-  const Recipe& recipe = *model.recipe;
-  std::vector<std::vector<Column>> columns{local_};  // Before each step, and after the last.
+std::vector<std::vector<Column>> Pipeline::compile(const std::string& model, const Recipe& recipe,
+                                                   DeferredTypes deferred, const Describe& describe) {
+  std::vector<std::vector<Column>> columns{local_};
+  const auto add = [&](const std::string& query) {
+    std::vector<Column> after = describe(over("SELECT " + join(columns.back(), ", ", null_as), query));
+    queries_.push_back(query);
+    return after;
+  };
+  const auto convert_for = [&](const RecipeStep* step) {
+    if (const std::string query = deferred.convert_for(step, columns.back()); !query.empty())
+      columns.back() = add(query);
+  };
+  const auto add_first_that_runs = [&](const std::vector<std::string>& queries) {
+    for (std::size_t i = 0;; ++i) {
+      try {
+        return add(queries[i]);
+      } catch (const Error& error) {
+        if (error.kind == ErrorKind::cancelled || i + 1 == queries.size()) throw;
+      }
+    }
+  };
   for (const RecipeStep& step : recipe.steps) {
     const auto refuse = [&](std::string_view why) {
-      throw ConfigError{step.where, formatted("{}, {}: {}", model.name, step.title(), why.substr(0, why.find("\n\n")))};
+      throw ConfigError{step.where, formatted("{}, {}: {}", model, step.title(), why.substr(0, why.find("\n\n")))};
     };
     try {
-      queries_.push_back(step_sql(step, columns.back()));
-      columns.push_back(describe(over("SELECT " + join(columns.back(), ", ", null_as), queries_.back())));
+      convert_for(&step);
+      std::vector<std::string> ways = step.kind == Kind::filter ? deferred.filters(step) : std::vector<std::string>{};
+      if (ways.empty()) ways = {step_sql(step, columns.back())};
+      columns.push_back(add_first_that_runs(ways));
     } catch (const std::invalid_argument& error) {
       refuse(error.what());
     } catch (const Error& error) {
@@ -98,6 +136,21 @@ Pipeline::Pipeline(const Model& model, const std::vector<Column>& source, std::v
       refuse(error.what());
     }
   }
+  convert_for(nullptr);
+  for (const Column& column : columns.back()) {
+    if (outgrows_arrow(column))
+      queries_.push_back(
+          formatted("SELECT * REPLACE (CAST({0} AS VARCHAR) AS {0}) FROM input", quoted_name(column.name)));
+  }
+  return columns;
+}
+
+Pipeline::Pipeline(const Model& model, const ReadColumns& read, const Localize& localize, const Describe& describe)
+    : local_{localize(read.columns)} {
+  const std::vector<Column>& source = read.columns;
+  const Recipe recipe = with_twins_renamed(*model.recipe, model.name, read.twins);
+  const std::vector<std::vector<Column>> columns = compile(
+      model.name, recipe, DeferredTypes{read.deferred.empty() ? read.deferred : localize(read.deferred)}, describe);
 
   Names needed = names_of(columns.back());
   for (std::size_t i = recipe.steps.size(); i-- > 0;)
@@ -109,8 +162,9 @@ Pipeline::Pipeline(const Model& model, const std::vector<Column>& source, std::v
 
   for (const Column& column : columns.back()) {
     const Column* origin = origin_of(column.name, recipe, source);
-    output_.push_back(origin != nullptr ? *origin : as_foreign({column}).front());
-    output_.back().name = column.name;
+    const Column* typed = origin != nullptr ? find_column(read.deferred, origin->name) : nullptr;
+    output_.push_back(origin == nullptr ? as_foreign({column}).front() : *(typed != nullptr ? typed : origin));
+    output_.back().name = read.is_same_kind ? read.name_in_source(column.name) : column.name;
     if (std::ranges::all_of(recipe.steps, only_picks) && origin != nullptr) passes_through_.push_back(origin->name);
   }
   output_ = as_foreign(std::move(output_), true);

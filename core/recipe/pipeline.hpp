@@ -7,6 +7,8 @@
 #include <sluice/sdk/types.hpp>
 
 #include "core/project/model.hpp"
+#include "core/recipe/deferred_types.hpp"
+#include "core/recipe/read_columns.hpp"
 
 namespace sluice {
 
@@ -15,9 +17,11 @@ class Pipeline {
  public:
   /// Gives the columns of a DuckDB query, after running it far enough to find a bad constant. Throws Error.
   using Describe = std::function<std::vector<Column>(const std::string&)>;
+  /// Gives columns as DuckDB would hold them.
+  using Localize = std::function<std::vector<Column>(const std::vector<Column>&)>;
 
-  /// `local` has the columns of `source` as DuckDB would hold them. Throws ConfigError, naming the step.
-  Pipeline(const Model& model, const std::vector<Column>& source, std::vector<Column> local, const Describe& describe);
+  /// Throws ConfigError, naming the step.
+  Pipeline(const Model& model, const ReadColumns& read, const Localize& localize, const Describe& describe);
 
   /// The source's columns that the steps need, in the source's order.
   [[nodiscard]] const std::vector<Column>& reads() const { return reads_; }
@@ -30,6 +34,10 @@ class Pipeline {
   [[nodiscard]] std::string sql(const std::string& rows) const;
 
  private:
+  /// Fills `queries_`, and returns the columns before each step and after the last.
+  std::vector<std::vector<Column>> compile(const std::string& model, const Recipe& recipe, DeferredTypes deferred,
+                                           const Describe& describe);
+
   std::vector<Column> local_;
   std::vector<std::string> queries_;
   std::vector<Column> reads_;

@@ -47,7 +47,8 @@ class RecipeRows final : public JobSource {
         source_{project, model, target, std::move(source)},
         reader_{source_.warehouse()},
         duckdb_{project, model, target},
-        pipeline_{model, source_.columns(), duckdb_.local_columns(source_.columns()),
+        pipeline_{model, source_.read_columns(),
+                  [&](const std::vector<Column>& columns) { return duckdb_.local_columns(columns); },
                   [&](const std::string& query) { return duckdb_.try_out(query); }} {
     if (!source_.key().empty()) local_key_ = duckdb_.local_columns(source_.key());
     for (const Column& column : pipeline_.output()) {
@@ -111,6 +112,7 @@ class RecipeRows final : public JobSource {
     for (Column& column : stage_columns_) {
       if (const Column* stored = find_column(columns, column.name)) column = *stored;
     }
+    check_key_fits(columns);
   }
 
   std::string query(Session& reader, const Job& job, HashBucket bucket) const override {
@@ -156,6 +158,21 @@ class RecipeRows final : public JobSource {
 
  private:
   using Load = std::function<std::int64_t(std::unique_ptr<RowStream>)>;
+
+  /// Equal values such as 1.5 and 1.50 are one partition, whose rows could not all be found again as text.
+  void check_key_fits(const std::vector<Column>& stored) const {
+    for (std::size_t i = 0; i < model_.partition_key.size() && i < source_.key().size(); ++i) {
+      const Column& key = source_.key()[i];
+      const Column* column = find_column(stored, model_.partition_key[i]);
+      const bool has_spellings = key.kind == TypeKind::other
+                                     ? !key.compares_exactly
+                                     : key.kind == TypeKind::decimal && key.length == Column::unlimited;
+      if (!has_spellings || column == nullptr || column->kind != TypeKind::text) continue;
+      throw Error{ErrorKind::fatal, formatted("column {} is {} in the source and text here, so it cannot be the "
+                                              "partition_key; choose another column, or none",
+                                              key.name, key.type)};
+    }
+  }
 
   [[nodiscard]] bool only_picks() const { return !pipeline_.passes_through().empty(); }
   // Within one connection a stream would need two sessions at once, and max_sessions may allow one.

@@ -14,31 +14,6 @@ bool is_same_kind(const ConnectionConfig& one, const ConnectionConfig& other) {
   return one.adapter == other.adapter && one.options.text("dialect") == other.options.text("dialect");
 }
 
-/// The first step that works on the column's values, or renames it.
-const RecipeStep* first_use(const Recipe& recipe, const std::string& column) {
-  const auto found = std::ranges::find_if(recipe.steps, [&](const RecipeStep& step) {
-    if (step.kind == RecipeStep::Kind::keep || step.kind == RecipeStep::Kind::drop) return false;
-    const bool sees_all = step.kind == RecipeStep::Kind::sql || step.kind == RecipeStep::Kind::deduplicate ||
-                          step.kind == RecipeStep::Kind::group;
-    return sees_all || has_name(step.columns, column) || mentions(step.sql, column) || mentions(step.sql, "columns");
-  });
-  return found != recipe.steps.end() ? &*found : nullptr;
-}
-
-/// A decimal with a type of its own may hold what Arrow's cannot, such as NaN. Text carries that to where it can go.
-bool travels_as_text(const Column& column, const Recipe& recipe, bool same_kind) {
-  if (column.kind != TypeKind::decimal || column.own_type.empty() || has_name(recipe.source_key, column.name) ||
-      equals_ignoring_case(recipe.source_time, column.name))
-    return false;
-  const RecipeStep* step = first_use(recipe, column.name);
-  if (step == nullptr) return same_kind;
-  for (std::size_t i = 0; step->kind == RecipeStep::Kind::cast && i < step->columns.size(); ++i) {
-    if (equals_ignoring_case(step->columns[i], column.name))
-      return has_name({"varchar", "text", "string", "double", "float", "real"}, step->values[i]);
-  }
-  return false;
-}
-
 }  // namespace
 
 RecipeSource::RecipeSource(const Project& project, const Model& model, Warehouse& target, InputTable table)
@@ -46,17 +21,11 @@ RecipeSource::RecipeSource(const Project& project, const Model& model, Warehouse
       model_{model},
       warehouse_{home_of(project, model.inputs.front(), target)},
       table_{std::move(table)},
-      columns_{table_.columns} {
+      read_{plan_read_columns(*model.recipe, table_.columns, is_same_kind(warehouse_.config(), target.config()))} {
   const Node& node = project.node(model.inputs.front());
-  key_ = columns_named(model.read_key(), columns_, "partition_key", node);
-  if (!model.split_by.empty()) split_ = columns_named({model.split_by}, columns_, "split_by", node).front();
-  if (model.batching) time_.emplace(node, columns_, model.batching->size.unit);
-  const bool same_kind = is_same_kind(warehouse_.config(), target.config());
-  for (Column& column : columns_) {
-    if (travels_as_text(column, *model.recipe, same_kind))
-      column = {.name = column.name, .type = column.type, .own_type = column.own_type};
-    if (!same_kind) column.own_type.clear();
-  }
+  key_ = columns_named(model.read_key(), table_.columns, "partition_key", node);
+  if (!model.split_by.empty()) split_ = columns_named({model.split_by}, table_.columns, "split_by", node).front();
+  if (model.batching) time_.emplace(node, table_.columns, model.batching->size.unit);
 }
 
 Slice RecipeSource::slice(const Job& job, HashBucket bucket) const {
@@ -67,14 +36,17 @@ Slice RecipeSource::slice(const Job& job, HashBucket bucket) const {
 }
 
 std::string RecipeSource::select(Session& session, const std::vector<std::string>& columns, const Slice& slice) const {
-  std::string rows = session.select_sql({.relation = table_.relation, .columns = columns, .where = slice});
-  const auto is_cast = [&](const std::string& name) {
-    return find_column(columns_, name)->kind != find_column(table_.columns, name)->kind;
-  };
-  if (std::ranges::none_of(columns, is_cast)) return rows;
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const std::string& name : columns) names.push_back(read_.name_in_source(name));
+  std::string rows = session.select_sql({.relation = table_.relation, .columns = names, .where = slice});
+  const auto is_cast = [&](const std::string& name) { return read_.cast.contains(name); };
+  if (names == columns && std::ranges::none_of(columns, is_cast)) return rows;
   const auto value = [&](const std::string& name) {
-    const std::string column = session.relation_sql({.name = quoted_name(name)});
-    return is_cast(name) ? formatted("{} AS {}", session.cast_sql(column, {.kind = TypeKind::text}), column) : column;
+    const Column& stored = *find_column(table_.columns, read_.name_in_source(name));
+    std::string column = session.relation_sql({.name = quoted_name(stored.name)});
+    if (is_cast(name)) column = session.cast_sql(column, {.kind = TypeKind::text, .family = stored.type});
+    return formatted("{} AS {}", column, session.relation_sql({.name = quoted_name(name)}));
   };
   return formatted("SELECT {} FROM ({}) sluice_source", join(columns, ", ", value), rows);
 }
@@ -91,6 +63,8 @@ CallOptions RecipeSource::in_snapshot(CallOptions call_options) const {
 bool RecipeSource::is_scanned_for(const std::vector<Column>& columns, const ModelFacts& facts,
                                   const CallOptions& call_options) {
   if (spool_is_limited(facts, warehouse_.capabilities())) return false;
+  // Without its snapshot, only a single query holds each row of a live table once.
+  if (warehouse_.capabilities().shares_snapshots && (snapshot_failed_ || !why_no_snapshot().empty())) return true;
   return !warehouse_.capabilities().partition_pushdown || warehouse_.call(call_options, [&](Session& session) {
     return std::ranges::all_of(
         columns, [&](const Column& column) { return session.scans_whole_table(table_.relation, column.name); });
@@ -108,8 +82,9 @@ std::int64_t RecipeSource::count(const CallOptions& call_options) {
 }
 
 bool RecipeSource::has_row(const Slice& slice, const CallOptions& call_options) {
-  return warehouse_.call(in_snapshot(call_options),
-                         [&](Session& session) { return sluice::has_row(session, table_.relation, columns_, slice); });
+  return warehouse_.call(in_snapshot(call_options), [&](Session& session) {
+    return sluice::has_row(session, table_.relation, table_.columns, slice);
+  });
 }
 
 bool RecipeSource::has_row_without_time(const CallOptions& call_options) {
@@ -142,6 +117,8 @@ void RecipeSource::hold_snapshot(const CallOptions& call_options) {
   } catch (const Error& error) {
     if (error.kind == ErrorKind::cancelled) throw;
     holder_.reset();
+    snapshot_failed_ = true;
+    scanned_for_each_.reset();
     return log::warn(
         call_options.subject,
         formatted("its queries share no snapshot, so a row that changes meanwhile may be copied twice or missed: {}",

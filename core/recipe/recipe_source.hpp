@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/plan/columns.hpp"
+#include "core/recipe/read_columns.hpp"
 #include "core/rows/listing.hpp"
 #include "core/state/facts.hpp"
 
@@ -15,8 +16,8 @@ class RecipeSource {
   RecipeSource(const Project& project, const Model& model, Warehouse& target, InputTable table);
 
   [[nodiscard]] Warehouse& warehouse() const { return warehouse_; }
-  /// As `select` gives them. They have an `own_type` only if the target is a database of the same kind.
-  [[nodiscard]] const std::vector<Column>& columns() const { return columns_; }
+  /// As `select` gives them.
+  [[nodiscard]] const ReadColumns& read_columns() const { return read_; }
   [[nodiscard]] const std::vector<Column>& key() const { return key_; }
 
   [[nodiscard]] Slice slice(const Job& job, HashBucket bucket) const;
@@ -46,7 +47,7 @@ class RecipeSource {
   const Model& model_;
   Warehouse& warehouse_;
   InputTable table_;
-  std::vector<Column> columns_;
+  ReadColumns read_;
   std::vector<Column> key_;
   std::optional<Column> split_;
   std::optional<TimeColumn> time_;
@@ -54,6 +55,7 @@ class RecipeSource {
 
   std::unique_ptr<Session> holder_;
   std::string snapshot_;
+  bool snapshot_failed_ = false;
   bool had_rows_ = false;
 };
 

@@ -68,6 +68,7 @@ LocalDuckDb::Table LocalDuckDb::new_table(const std::vector<Column>& foreign) {
     constexpr std::int64_t most_digits = 38;
     const bool too_wide = column.kind == TypeKind::decimal && (column.length < 0 || column.length > most_digits);
     if (column.kind == TypeKind::other || too_wide) column = {.name = column.name, .kind = TypeKind::text};
+    column.family.clear();  // The steps treat a UUID or JSON as text.
     if (column.kind == TypeKind::timestamp_tz) column.scale = 0;
   }
   database_.call({}, [&](Session& session) { session.create_table({.relation = relation, .columns = holdable}); });

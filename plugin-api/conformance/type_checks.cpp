@@ -1,6 +1,9 @@
 // Each common type must keep its values exactly, or be refused by name.
 
+#include <bit>
 #include <charconv>
+#include <cmath>
+#include <random>
 
 #include "plugin-api/conformance/fixture.hpp"
 
@@ -13,6 +16,8 @@ struct Sample {
   std::vector<std::string> values;
   /// The ledger, the fence or batching cannot do without it.
   bool required = false;
+  /// The warehouse may refuse the values, if its error names their column.
+  bool may_be_out_of_range = false;
 };
 
 constexpr std::string_view value_column = "sample_value";
@@ -21,6 +26,36 @@ std::string repeated(std::string_view piece, int times) {
   std::string text;
   while (times-- > 0) text += piece;
   return text;
+}
+
+void append_utf8(std::string& text, char32_t code) {
+  const int more = code < 0x80 ? 0 : (code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3));
+  text += static_cast<char>((more == 0 ? 0 : 0xFF80U >> more) | (code >> (6 * more)));
+  for (int i = more; i-- > 0;) text += static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU));
+}
+
+/// Every character up to U+017F but NUL, then some from every block of 256, with every low byte among them.
+std::vector<std::string> unicode_samples() {
+  constexpr std::size_t bytes_per_value = 400;
+  std::vector<std::string> values(1);
+  for (char32_t code = 1; code <= 0x10FFFF; code += code < 0x180 ? 1 : (code < 0x20000 ? 97 : 4099)) {
+    if (code >= 0xD800 && code <= 0xDFFF) continue;
+    if (values.back().size() > bytes_per_value) values.emplace_back();
+    append_utf8(values.back(), code);
+  }
+  return values;
+}
+
+/// The same in every run. Most need all of their digits.
+template <class Float, class Bits>
+std::vector<std::string> with_random_floats(std::vector<std::string> values) {
+  constexpr std::size_t count = 16;
+  std::mt19937_64 random{count};  // NOLINT(bugprone-random-generator-seed,cert-msc32-c,cert-msc51-cpp)
+  while (values.size() < count) {
+    const auto number = std::bit_cast<Float>(static_cast<Bits>(random()));
+    if (std::isnormal(number)) values.push_back(formatted("{}", number));
+  }
+  return values;
 }
 
 std::vector<Sample> samples() {
@@ -38,9 +73,17 @@ std::vector<Sample> samples() {
       {"decimal(38,10)",
        {.kind = decimal, .length = 38, .scale = 10},
        {"0.0000000001", nines + ".9999999999", "-" + nines + ".0000000001"}},
-      {"32-bit float", {.kind = floating, .length = 32}, {"0.15625", "-16777215"}},
-      {"64-bit float", {.kind = floating, .length = 64}, {"0.1", "0.30000000000000004", "-1.5e+300", "2.5e-300"}},
-      {"text", {.kind = text, .length = 20}, {"", " padded  ", "Zürich 東京 🙂", repeated("é", 20)}, true},
+      {"32-bit float",
+       {.kind = floating, .length = 32},
+       with_random_floats<float, std::uint32_t>({"0.15625", "-16777215", "0.1"})},
+      {"64-bit float",
+       {.kind = floating, .length = 64},
+       with_random_floats<double, std::uint64_t>({"0.1", "0.30000000000000004", "-1.5e+300", "2.5e-300"})},
+      {"text",
+       {.kind = text, .length = 20},
+       {"", " padded  ", "Zürich 東京 🙂", repeated("é", 20), "Østfold", "Último 高雄", "NULL"},
+       true},
+      {"Unicode", {.kind = text, .length = 1000}, unicode_samples()},
       {"long text", {.kind = text}, {repeated("0123456789é", 1000)}},
       {"binary", {.kind = binary, .length = 16}, {"00", "00ff275c7f80000a"}},
       {"date", {.kind = date}, {"0001-01-01", "1969-12-31", "2024-02-29", "9999-12-31"}, true},
@@ -53,7 +96,11 @@ std::vector<Sample> samples() {
       {"nanosecond timestamp", {.kind = timestamp, .scale = 9}, {"2024-01-31 09:30:00.123456789"}},
       {"zoned timestamp",
        {.kind = timestamp_tz, .scale = 6},
-       {"1969-12-31 23:59:59.999999+00:00", "2024-11-03 06:30:00+00:00"}},
+       {"1970-01-01 00:00:01.999999+00:00", "2024-11-03 06:30:00+00:00"}},
+      {.name = "zoned timestamp before 1970 and after 2038",
+       .type = {.kind = timestamp_tz, .scale = 6},
+       .values = {"1969-12-31 23:59:59.999999+00:00", "2400-01-01 00:00:00+00:00"},
+       .may_be_out_of_range = true},
   };
 }
 
@@ -105,7 +152,12 @@ class TypeTrial {
     Rows rows;
     for (const std::string& value : sample_.values) rows.push_back({std::to_string(rows.size()), value});
     rows.push_back({std::to_string(rows.size()), std::nullopt});
-    fixture_.insert(table, rows);
+    try {
+      fixture_.insert(table, rows);
+    } catch (const Error& error) {
+      if (!sample_.may_be_out_of_range || !to_lower(error.what()).contains(value_column)) throw;
+      throw CheckEnded{Verdict::refused, error.what()};
+    }
     expect_values("written as a literal", table);
     expect_literals_match(table);
     return formatted("as {}{}", stored.type, copy(table));

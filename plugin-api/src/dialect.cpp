@@ -82,7 +82,7 @@ std::string Dialect::type_for(const Column& foreign) const {
     case TypeKind::boolean: return "BOOLEAN";
     case TypeKind::integer: return integer_type(foreign.length);
     case TypeKind::decimal:
-      if (unlimited || foreign.length > 38) break;
+      if (unlimited || foreign.length > 38) return type_for({.name = foreign.name, .kind = TypeKind::text});
       return formatted("DECIMAL({},{})", foreign.length, foreign.scale);
     case TypeKind::floating: return foreign.length == 32 ? "REAL" : "DOUBLE PRECISION";
     case TypeKind::text: return unlimited ? "TEXT" : formatted("VARCHAR({})", foreign.length);

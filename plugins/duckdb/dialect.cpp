@@ -57,6 +57,8 @@ Column to_column(std::string name, std::string type) {
   const bool is_usual_integer = column.length == 16 || column.length == 32 || column.length == 64;
   const bool is_coarse = column.kind == TypeKind::timestamp && column.scale < microsecond_digits;
   if ((column.kind == TypeKind::integer && !is_usual_integer) || is_coarse) column.own_type = column.type;
+  // Arrow's decimal is signed, so half of its values would come out negative.
+  column.irregular = spelled == "UHUGEINT";
   if (is_known) return column;
   if (spelled.starts_with(decimal) && spelled.ends_with(')')) {
     const auto digits = split(spelled.substr(decimal.size(), spelled.size() - decimal.size() - 1), ',');
@@ -65,6 +67,9 @@ Column to_column(std::string name, std::string type) {
     column.scale = static_cast<int>(to_integer(digits.at(1)));
   } else {
     column.own_type = column.type;
+    column.irregular = true;
+    if (spelled == "UUID" || spelled == "JSON") column.family = to_lower(spelled);
+    column.compares_exactly = !column.family.empty() || (spelled.starts_with("ENUM(") && spelled.ends_with(')'));
   }
   return column;
 }
@@ -159,6 +164,8 @@ std::string DuckDialect::literal(const Column& type, std::string_view value) con
 
 std::string DuckDialect::type_for(const Column& foreign) const {
   const bool nanoseconds = foreign.scale > microsecond_digits;
+  if (foreign.kind == TypeKind::text && foreign.family == "uuid") return "UUID";
+  if (foreign.kind == TypeKind::text && (foreign.family == "json" || foreign.family == "jsonb")) return "JSON";
   if (foreign.kind == TypeKind::text) return "VARCHAR";
   if (foreign.kind == TypeKind::timestamp && nanoseconds) return "TIMESTAMP_NS";
   if (foreign.kind == TypeKind::time && nanoseconds) return "TIME_NS";

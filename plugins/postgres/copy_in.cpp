@@ -22,6 +22,8 @@ constexpr std::size_t bytes_per_write = std::size_t{128} << 10U;
 bool goes_as_binary(const Column& target, const Column& source) {
   switch (target.kind) {
     case TypeKind::other: return false;
+    // In binary form, XML is read in the encoding that it declares.
+    case TypeKind::text: return source.kind == TypeKind::text && target.family != "xml";
     case TypeKind::integer:
     case TypeKind::floating:
       return source.kind == target.kind &&
@@ -123,10 +125,12 @@ class RowWriter {
     const NumericSign sign = units < 0 ? NumericSign::negative : NumericSign::positive;
     std::array<char, 80> buffer{};
     auto* first = buffer.end();
-    if (units < 0) units = -units;
+    // Unsigned, as the least HUGEINT has no signed opposite.
+    __extension__ using Unsigned = unsigned __int128;
+    Unsigned size = units < 0 ? -static_cast<Unsigned>(units) : static_cast<Unsigned>(units);
     // Dividing 128 bits is slow, and most values have no need of it.
-    for (; units > INT64_MAX; units /= 10) *--first = static_cast<char>('0' + (units % 10));
-    for (auto rest = static_cast<std::int64_t>(units); rest > 0 || buffer.end() - first <= scale; rest /= 10)
+    for (; size > INT64_MAX; size /= 10) *--first = static_cast<char>('0' + (size % 10));
+    for (auto rest = static_cast<std::int64_t>(size); rest > 0 || buffer.end() - first <= scale; rest /= 10)
       *--first = static_cast<char>('0' + (rest % 10));
     add_numeric(sign, {first, buffer.end() - scale}, {buffer.end() - scale, buffer.end()});
   }

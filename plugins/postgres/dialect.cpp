@@ -155,6 +155,7 @@ std::string PostgresDialect::type_for(const Column& foreign) const {
   switch (foreign.kind) {
     case TypeKind::binary: return "BYTEA";
     case TypeKind::text:
+      if (foreign.family == "uuid" || foreign.family == "json") return foreign.family;
       return foreign.length < 1 || foreign.length > longest_varchar ? "TEXT" : Dialect::type_for(foreign);
     case TypeKind::integer:
       if (foreign.length <= 64) break;
