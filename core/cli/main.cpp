@@ -3,6 +3,7 @@
 #include <iostream>
 #include <thread>
 
+#include <malloc.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,6 +35,15 @@ void stop_on_signals(const std::stop_source& stop) {
   }}.detach();
 }
 
+/// A copy frees and allocates buffers of a few megabytes all the time. By default glibc gives each back to the kernel,
+/// which must then clear it again.
+void keep_freed_buffers() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread is running
+  ::mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
 std::size_t terminal_columns() {
   constexpr std::size_t usual = 80;
   winsize size{};
@@ -51,6 +61,7 @@ bool result_was_lost() {
 int main(int argc, char** argv) {
   // A closed pipe or socket must be an error that the writer sees, not the end of a run.
   std::signal(SIGPIPE, SIG_IGN);
+  keep_freed_buffers();
   sluice::add_system_odbc_folders();
   sluice::Console console{std::cout, std::cerr};
   if (::isatty(STDERR_FILENO) != 0 && sluice::environment_variable("TERM") != "dumb")

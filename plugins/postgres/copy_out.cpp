@@ -103,18 +103,21 @@ class CopyStream final : public RowStream {
 
  private:
   void read_block() {
-    for (std::size_t bytes = 0; block_.size() < block_rows && bytes < block_bytes;) {
-      const Client::CopyRow& row = block_.emplace_back(client_.read_copy());
+    // Each row is freed at once, so that libpq's next one takes its place. Holding them made malloc a tenth of a copy.
+    while (starts_.size() < block_rows && block_.size() < block_bytes) {
+      const Client::CopyRow row = client_.read_copy();
       ended_ = !row.bytes;
       if (ended_) break;
-      split(row.bytes.get() + std::exchange(header_left_, 0));
-      bytes += row.size;
+      starts_.push_back(block_.size() + std::exchange(header_left_, 0));
+      block_.append(row.bytes.get(), row.size);
     }
+    for (const std::size_t start : starts_) split(&block_[start]);
     for (auto [index, cells] : std::views::enumerate(cells_)) {
       builder_.append(static_cast<std::size_t>(index), cells, rows::Encoding::stored);
       cells.clear();
     }
     block_.clear();
+    starts_.clear();
     decimals_.clear();
   }
 
@@ -152,8 +155,9 @@ class CopyStream final : public RowStream {
   std::vector<std::vector<rows::CellView>> cells_;
   std::function<void()> on_end_;
   // The cells are views of these two. The second never grows past its reserve.
-  std::vector<Client::CopyRow> block_;
+  std::string block_;
   std::vector<Int128> decimals_;
+  std::vector<std::size_t> starts_;  // Of the rows in the block.
   std::size_t header_left_ = copy_header.size();
   std::optional<Error> failure_;
   bool ended_ = false;

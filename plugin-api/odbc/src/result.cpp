@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <cstring>
+#include <utility>
 
 #include <sluice/rows/spelling.hpp>
 #include <sluice/sdk/text.hpp>
@@ -32,6 +34,28 @@ SQLSMALLINT c_type_for(SQLSMALLINT sql_type, TypeKind kind, bool wide) {
   }
 }
 
+/// The binary form that holds every value of the column, or else `usual`.
+SQLSMALLINT binary_type_for(const Described& described, const Column& column, SQLSMALLINT usual) {
+  if (column.kind == TypeKind::integer && column.length <= 64) return SQL_C_SBIGINT;
+  return described.sql_type == SQL_TYPE_TIMESTAMP ? SQLSMALLINT{SQL_C_TYPE_TIMESTAMP} : usual;
+}
+
+char* spell_timestamp(const SQL_TIMESTAMP_STRUCT& time, char* out) {
+  const auto put = [&](unsigned number, int digits, char after) {
+    for (int place = digits; place-- > 0; number /= 10) out[place] = static_cast<char>('0' + (number % 10));
+    out += digits;
+    *out++ = after;
+  };
+  put(static_cast<unsigned>(time.year), 4, '-');
+  put(time.month, 2, '-');
+  put(time.day, 2, ' ');
+  put(time.hour, 2, ':');
+  put(time.minute, 2, ':');
+  put(time.second, 2, '.');
+  if (time.fraction != 0) put(time.fraction, 9, ' ');
+  return out - 1;
+}
+
 bool has_variable_length(const Column& column) {
   return column.kind == TypeKind::text || column.kind == TypeKind::binary || column.kind == TypeKind::other ||
          (column.kind == TypeKind::decimal && column.length == Column::unlimited);
@@ -58,8 +82,9 @@ Error cut_short(const Column& column) {
 Result::Result(Statement& statement, const Correction& correct) : statement_{statement} {
   for (const Described& described : statement.describe()) {
     columns_.push_back(statement.channel().profile().column(described));
-    const SQLSMALLINT c_type =
-        c_type_for(described.sql_type, columns_.back().kind, statement.channel().profile().wide_calls);
+    const Profile& profile = statement.channel().profile();
+    SQLSMALLINT c_type = c_type_for(described.sql_type, columns_.back().kind, profile.wide_calls);
+    if (profile.rereads_single_rows) c_type = binary_type_for(described, columns_.back(), c_type);
     fields_.push_back({.c_type = c_type, .width = c_type == SQL_C_DOUBLE ? sizeof(double) : first_width});
   }
   if (correct) correct(columns_);
@@ -175,11 +200,36 @@ void Result::collect_block() {
 
 rows::CellView Result::bound_value(std::size_t row, std::size_t column) {
   const Field& field = fields_[column];
+  if (field.is_spelled()) return spelled_value(column);
   const SQLLEN length = field.lengths[row];
   if (length == SQL_NULL_DATA) return std::nullopt;
   const std::size_t size = field.c_type == SQL_C_DOUBLE ? sizeof(double) : static_cast<std::size_t>(length);
   if (length < 0 || size + field.terminator() > field.width) return read_again(row, column);
   return std::string_view{&field.buffer[row * field.width], size};
+}
+
+/// The text takes the value's place in its buffer.
+rows::CellView Result::spelled_value(std::size_t column) {
+  Field& field = fields_[column];
+  char* const text = field.buffer.data();
+  const bool is_null = std::exchange(field.lengths[0], 0) == SQL_NULL_DATA;
+  if (field.c_type == SQL_C_SBIGINT) {
+    if (is_null) return std::nullopt;
+    std::int64_t number = 0;
+    std::memcpy(&number, text, sizeof number);
+    return std::string_view{text, std::to_chars(text, text + field.width, number).ptr};
+  }
+  if (!is_null) {
+    SQL_TIMESTAMP_STRUCT time{};
+    std::memcpy(&time, text, sizeof time);
+    return std::string_view{text, spell_timestamp(time, text)};
+  }
+  // In binary, MariaDB's driver gives NULL for a zero date too.
+  SQLLEN length = 0;
+  statement_.check(
+      SQLGetData(statement_.get(), number_of(column), SQL_C_CHAR, text, static_cast<SQLLEN>(field.width), &length));
+  if (length == SQL_NULL_DATA) return std::nullopt;
+  return std::string_view{text, static_cast<std::size_t>(length)};
 }
 
 rows::CellView Result::read_again(std::size_t row, std::size_t column) {
@@ -239,7 +289,7 @@ bool Result::append_to(rows::Builder& builder, std::size_t columns) {
 Cell Result::text(std::size_t row, std::size_t column) const {
   const rows::CellView& cell = fields_[column].cells[row];
   if (!cell) return std::nullopt;
-  if (fields_[column].terminator() > 0) return rows::canonical(columns_[column], *cell);
+  if (fields_[column].encoding() == rows::Encoding::text) return rows::canonical(columns_[column], *cell);
   if (fields_[column].c_type == SQL_C_BINARY) return rows::to_hex(*cell);
   double number = 0;
   std::memcpy(&number, cell->data(), sizeof number);

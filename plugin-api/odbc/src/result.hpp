@@ -55,8 +55,10 @@ class Result {
     [[nodiscard]] std::size_t terminator() const {
       return c_type == SQL_C_WCHAR ? sizeof(SQLWCHAR) : c_type == SQL_C_CHAR ? 1 : 0;
     }
+    /// Whether it is fetched in binary, and spelled here.
+    [[nodiscard]] bool is_spelled() const { return c_type == SQL_C_SBIGINT || c_type == SQL_C_TYPE_TIMESTAMP; }
     [[nodiscard]] rows::Encoding encoding() const {
-      return terminator() > 0 ? rows::Encoding::text : rows::Encoding::native;
+      return terminator() > 0 || is_spelled() ? rows::Encoding::text : rows::Encoding::native;
     }
   };
 
@@ -67,6 +69,7 @@ class Result {
   rows::CellView bound_value(std::size_t row, std::size_t column);
   void collect_block();
   void convert_wide_text();
+  rows::CellView spelled_value(std::size_t column);
   rows::CellView read_again(std::size_t row, std::size_t column);
   rows::CellView read_whole(std::size_t column);
   [[nodiscard]] Cell text(std::size_t row, std::size_t column) const;

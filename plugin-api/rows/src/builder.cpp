@@ -1,6 +1,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_decimal.h>
@@ -98,7 +99,8 @@ class ColumnBuilder {
   [[nodiscard]] std::int64_t length() const { return builder_->length(); }
 
   void append(std::span<const CellView> values, Encoding encoding) {
-    check(builder_->Reserve(std::ssize(values)), subject_);
+    // A batch is likely to be as large as the last, and growing to that size would copy it several times.
+    check(builder_->Reserve(std::max(std::ssize(values), std::exchange(last_length_, 0))), subject_);
     if (encoding == Encoding::stored) return append_stored(values);
     const bool native = encoding == Encoding::native;
     switch (type_->id()) {
@@ -128,6 +130,7 @@ class ColumnBuilder {
 
   std::shared_ptr<arrow::Array> finish() {
     std::shared_ptr<arrow::Array> array;
+    last_length_ = length();
     check(builder_->Finish(&array), subject_);
     if (type_->id() == arrow::Type::STRING && !array->ValidateFull().ok()) {
       throw Error{ErrorKind::fatal, formatted("{} holds text that is not UTF-8; check the connection's character set, "
@@ -201,6 +204,7 @@ class ColumnBuilder {
   std::string subject_;
   std::shared_ptr<arrow::DataType> type_;
   std::unique_ptr<arrow::ArrayBuilder> builder_;
+  std::int64_t last_length_ = 0;
 };
 
 class TextStream final : public RowStream {

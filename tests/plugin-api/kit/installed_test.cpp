@@ -193,7 +193,8 @@ TEST_CASE("the example adapter builds against the installed SDK, conforms, and r
     if (check.at("status") == "refused") refused.push_back(check.at("name"));
   }
   CHECK(join(refused, "; ") ==
-        "hash slots pick each row once; decimal(9,2); decimal(38,10); nanosecond timestamp; zoned timestamp");
+        "hash slots pick each row once; decimal(9,2); decimal(38,10); nanosecond timestamp; zoned timestamp; "
+        "zoned timestamp before 1970 and after 2038");
 
   const auto session =
       Plugin::load("sqlite", {project.path() / "plugins"}).connect({{{"path", project.path() / "lite.db"}}});

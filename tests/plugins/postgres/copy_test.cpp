@@ -241,7 +241,7 @@ TEST_CASE("a column that an earlier copy made text stays text until a full refre
   CHECK(project.read("SELECT pg_typeof(u) FROM analytics.r") == "uuid");
 }
 
-TEST_CASE("into another kind of database, the cure that an error names works") {
+TEST_CASE("into another kind of database a value arrives as text, or fails with a cure that works") {
   const auto [value, step, copied] = GENERATE(table<std::string, std::string, std::string>({
       {"1.25::numeric", "{ cast = { v = 'DECIMAL(18,2)' } }", "1.25"},
       {"1.25::numeric", "{ cast = { v = 'VARCHAR' } }", "1.25"},
@@ -251,11 +251,16 @@ TEST_CASE("into another kind of database, the cure that an error names works") {
   CAPTURE(value, step);
   Copying project{"", ""};
   project.sql(formatted("CREATE TABLE t AS SELECT {} AS v", value));
-  const Outcome refused = project.sluice("run --target duck");
-  CHECK(refused.exit != 0);
-  CHECK_THAT(refused.all(), ContainsSubstring("column v") && ContainsSubstring("cast"));
+  if (value.contains("NaN")) {
+    const Outcome refused = project.sluice("run --target duck");
+    CHECK(refused.exit != 0);
+    CHECK_THAT(refused.all(), ContainsSubstring("column v") && ContainsSubstring("cast"));
+  } else {
+    project.succeed("run --target duck");
+    CHECK(project.read("SELECT v FROM analytics.r", "duck") == copied);
+  }
   project.configure(formatted("steps = [{}]", step));
-  project.succeed("run --target duck");
+  project.succeed("run --target duck --full-refresh");
   CHECK(project.read("SELECT v FROM analytics.r", "duck") == copied);
 }
 

@@ -106,6 +106,7 @@ struct Profile {
   /// Whether to believe a driver that offers to go back for a long value in a block of rows. MariaDB's cannot.
   bool trusts_blocks = true;
   /// Whether the driver can go back for a long value where it has fetched one row into bound buffers.
+  /// Integers and timestamps are then fetched in binary, which spares the driver's printf.
   bool rereads_single_rows = false;
 
   /// Asked about each record of a failure in turn, until it gives a kind other than `fatal`.
