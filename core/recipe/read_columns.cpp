@@ -101,9 +101,10 @@ ReadColumns plan_read_columns(const Recipe& recipe, std::vector<Column> source, 
       read.cast.insert(column.name);
     } else if (outgrows_arrow(column)) {
       read.cast.insert(column.name);
-    } else if (column.kind == TypeKind::other && !is_same_kind) {
+    } else if (column.kind == TypeKind::other) {
       if (column.irregular) read.cast.insert(column.name);
-      column = {.name = column.name, .type = column.type, .kind = TypeKind::text, .family = column.family};
+      if (!is_same_kind)
+        column = {.name = column.name, .type = column.type, .kind = TypeKind::text, .family = column.family};
     }
   }
   return read;

@@ -67,7 +67,8 @@ Column to_column(std::string name, std::string type) {
     column.scale = static_cast<int>(to_integer(digits.at(1)));
   } else {
     column.own_type = column.type;
-    column.irregular = true;
+    // Arrow drops a TIMETZ's offset, and gives a BIT as bytes. Text would lose only which member a union holds.
+    column.irregular = !spelled.contains("UNION(");
     if (spelled == "UUID" || spelled == "JSON") column.family = to_lower(spelled);
     column.compares_exactly = !column.family.empty() || (spelled.starts_with("ENUM(") && spelled.ends_with(')'));
   }

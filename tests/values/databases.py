@@ -205,7 +205,7 @@ class Project:
 
     def succeed(self, *arguments):
         done = self.attempt(*arguments)
-        said = "\n".join(line for line in done.stdout.splitlines() if " info " not in line)
+        said = "\n".join(line for line in done.stdout.splitlines() if " info " not in line and " success " not in line)
         assert done.returncode == 0, f"exit {done.returncode}: {said[-3000:]}"
 
     def refusal(self, *arguments):
