@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -38,12 +38,13 @@ def program(name: str) -> str:
 
 
 class Server:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, settings: Sequence[str] = ()) -> None:
         self.folder = folder
         self.port = free_port()
         self.password = secrets.token_hex(12)
         self.process: subprocess.Popen[bytes] | None = None
         self.options = ["--no-defaults", f"--datadir={folder / 'data'}", f"--user={getpass.getuser()}", *SETTINGS]
+        self.options += settings
 
     def create(self) -> None:
         subprocess.run(
@@ -97,9 +98,9 @@ class Server:
 
 
 @contextmanager
-def mariadb_server() -> Iterator[Server]:
+def mariadb_server(*settings: str) -> Iterator[Server]:
     with tempfile.TemporaryDirectory(prefix="sluice-mariadb-") as folder:
-        server = Server(Path(folder))
+        server = Server(Path(folder), settings)
         try:
             server.create()
             yield server

@@ -47,6 +47,10 @@ struct Case {
 TEST_CASE("a seed's types are decided from all its values, and change none of them") {
   const auto [csv, expected, keys] = GENERATE(values<Case>({
       {"a,b\n00123,+4917\n90210,12\n", "a VARCHAR, b VARCHAR: 00123,+4917 90210,12"},
+      {",a\n0,x\n1,y\n", "column0 BIGINT, a VARCHAR: 0,x 1,y"},
+      {"\"\",\"a\"\n\"r\",1\n", "column0 VARCHAR, a BIGINT: r,1"},
+      {"a,b\nx,\"4,10\"\n", "a VARCHAR, b VARCHAR: x,4,10", "column_types.b = 'text'"},
+      {"a,b\nx,\"4,10\"\n", "a VARCHAR, b DECIMAL(18,2): x,4.10", "decimal_separator = ','"},
       {"a\n1\n\n3\n\n", "a BIGINT: 1 NULL 3"},
       {"a,b,c\n\"\",1,2024-01-31\n,\"\",\nx,3,2024-02-01\n",
        "a VARCHAR, b BIGINT, c DATE: ,1,2024-01-31 NULL,NULL,NULL x,3,2024-02-01"},
@@ -154,6 +158,7 @@ TEST_CASE("a seed that is ambiguous or broken is refused with its line and the c
   const auto [csv, expected, keys] = GENERATE(values<Case>({
       {"a,b\n\"x\ny\",5\nz,\"1,234\"\n",
        "s.csv:4: column `b` has `1,234`, which could have decimals or thousands; set decimal_separator"},
+      {"a,b\nx,2\ny,\"4,10\"\n", "s.csv:3: column `b` has `4,10`, which could be a list or a number"},
       {"a;b\n1;1.234\n", "s.csv:2: column `b` has `1.234`, which could have decimals or thousands"},
       {"a;b\n1;1.5\n2;2,5\n", "s.csv:3: column `b` has `2,5`, but line 2 has `1.5`"},
       {"a\n01/01/2024\n01/02/2024\n",

@@ -1,4 +1,4 @@
-"""Usage: python -m tests.values PROGRAM [unittest's arguments]. Runs this folder's tests with the test tools' Python."""
+"""Usage: python -m tests.values PROGRAM [unittest's arguments]. Runs these tests with the test tools' Python."""
 
 import os
 import sys

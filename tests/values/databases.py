@@ -24,8 +24,8 @@ def new_folder():
 
 
 @cache
-def server_of(start):
-    return CLEANUP.enter_context(start())
+def server_of(start, *settings):
+    return CLEANUP.enter_context(start(*settings))
 
 
 class Database:
@@ -116,8 +116,8 @@ class MariaDb(Database):
     type_column = "column_type"
     quote = "`"
 
-    def __init__(self):
-        self.server = server_of(mariadb_server)
+    def __init__(self, *settings):
+        self.server = server_of(mariadb_server, *settings)
         self.rows(
             "SET foreign_key_checks = 0; DROP SCHEMA IF EXISTS marts; DELETE FROM mysql.tables_priv WHERE db = 'marts';"
             "FLUSH PRIVILEGES; CREATE OR REPLACE SCHEMA raw CHARACTER SET utf8mb4"

@@ -4,7 +4,7 @@ import os
 import subprocess
 import unittest
 
-from tests.values.databases import DuckDb, MariaDb, Postgres, Project
+from tests.values.databases import DuckDb, MariaDb, Postgres, Project, new_folder
 
 EVENTS = "select id, ts, amount from raw.events"
 DAILY = {
@@ -77,7 +77,7 @@ class Rebuilds(OnMariaDb):
         self.db.rows(
             "ALTER TABLE marts.m ADD PRIMARY KEY (id);"
             "CREATE TRIGGER marts.doubled BEFORE INSERT ON marts.m FOR EACH ROW SET NEW.amount = NEW.amount * 2;"
-            "CREATE TABLE raw.child (id INT, CONSTRAINT tie FOREIGN KEY (id) REFERENCES marts.m (id) ON DELETE CASCADE);"
+            "CREATE TABLE raw.child (id INT, FOREIGN KEY (id) REFERENCES marts.m (id) ON DELETE CASCADE);"
             "INSERT INTO raw.child VALUES (1), (NULL)"
         )
         self.project.succeed("run", "--full-refresh")
@@ -95,7 +95,8 @@ class Rebuilds(OnMariaDb):
         self.db.rows(
             f"CREATE OR REPLACE USER narrow IDENTIFIED BY '{self.db.server.password}'; GRANT ALL ON marts.* TO narrow;"
             "GRANT SELECT ON raw.events TO narrow; ALTER TABLE marts.m ADD PRIMARY KEY (id);"
-            "CREATE TABLE raw.child (id INT, FOREIGN KEY (id) REFERENCES marts.m (id)); UPDATE raw.events SET amount = 2"
+            "CREATE TABLE raw.child (id INT, FOREIGN KEY (id) REFERENCES marts.m (id));"
+            "UPDATE raw.events SET amount = 2"
         )
         self.project.toml = self.project.toml.replace('user = "sluice"', 'user = "narrow"')
         self.assertIn("a foreign key points at the table", self.project.refusal("run"))
@@ -184,6 +185,12 @@ class Access(OnMariaDb):
         self.project.succeed("run")
         self.assertEqual(self.db.rows(indexed), [["amount", "1"]])
 
+    def test_several_long_texts_can_be_grouped(self):
+        self.db.rows("CREATE TABLE raw.t (a TEXT, b TEXT, c TEXT); INSERT INTO raw.t VALUES (1, 2, 3), (4, 5, 6)")
+        self.table("select a, b, c, count(*) as amount from raw.t group by a, b, c")
+        self.project.succeed("run")
+        self.assertEqual(self.total(), 2)
+
     def test_verify_compares_text_exactly(self):
         self.table("select id, concat(repeat('x', 2000), 'kit🍎') as word from raw.events")
         for change in ("upper(word)", "concat(word, ' ')", "replace(word, '🍎', '🍐')"):
@@ -191,6 +198,27 @@ class Access(OnMariaDb):
             self.project.succeed("verify")
             self.db.rows(f"UPDATE marts.m SET word = {change} WHERE id = 1")
             self.assertEqual(self.project.attempt("verify").returncode, 1)
+
+
+class Servers(unittest.TestCase):
+    def test_tls_is_used_and_names_may_be_folded(self):
+        pem = new_folder() / "server.pem"
+        request = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=127.0.0.1"]
+        subprocess.run([*request, "-keyout", f"{pem}.key", "-out", pem], check=True, capture_output=True)
+        db = MariaDb(f"--ssl-cert={pem}", f"--ssl-key={pem}.key", "--lower-case-table-names=1")
+        project = Project(db)
+        cipher = (
+            "select variable_value as used from information_schema.session_status where variable_name = 'SSL_CIPHER'"
+        )
+        project.model("Cipher", cipher, materialized="table")
+        for _ in range(2):
+            project.succeed("run")
+        self.assertEqual(db.column("SELECT used <> '' FROM marts.cipher"), ["1"])
+
+    def test_tls_can_be_required(self):
+        project = Project(MariaDb())
+        project.toml += 'odbc = { SSLVERIFY = "1" }\n'
+        self.assertIn("SSL", project.refusal("debug"))
 
 
 class Copies(unittest.TestCase):
@@ -236,7 +264,8 @@ class Copies(unittest.TestCase):
     def test_a_row_that_moves_during_the_copy_is_copied_once(self):
         source, target = MariaDb(), DuckDb()
         source.rows(
-            "CREATE TABLE raw.t (id INT PRIMARY KEY, k INT, INDEX (k)); INSERT INTO raw.t VALUES (1, 1), (2, 1), (3, 2);"
+            "CREATE TABLE raw.t (id INT PRIMARY KEY, k INT, INDEX (k));"
+            "INSERT INTO raw.t VALUES (1, 1), (2, 1), (3, 2);"
             "CREATE VIEW raw.v AS SELECT id, k, get_lock('gate', 60) AS opened FROM raw.t"
         )
         project = Project(target, source)
@@ -270,7 +299,8 @@ class Copies(unittest.TestCase):
     def test_a_filter_may_name_a_zero_date_in_any_way(self):
         source, target = MariaDb(), DuckDb()
         source.rows(
-            "CREATE TABLE raw.t (id INT, day DATE); INSERT INTO raw.t VALUES (1, '2024-01-31'), (2, 0), (3, '1999-01-01')"
+            "CREATE TABLE raw.t (id INT, day DATE);"
+            "INSERT INTO raw.t VALUES (1, '2024-01-31'), (2, 0), (3, '1999-01-01')"
         )
         project = Project(target, source)
         filters = {"day > '2000-1-1'": [1], "year(day) > 0": [1, 3], "day <> '0000-00-00'": [1, 3]}
