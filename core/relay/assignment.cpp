@@ -125,14 +125,18 @@ Request request_for(Assignment& assignment, const IntervalSet& windows, Instant 
   const std::vector<Interval> ranges = windows.intervals();
   Batching& batching = *assignment.model().batching;
   batching.begin = std::min(batching.begin, ranges.front().start);
-  return {.id = new_id(),
-          .now = now,
-          .event_time_start = ranges.front().start,
-          .event_time_end = ranges.back().end,
-          .windows = windows,
-          .full_refresh = assignment.full_refresh,
-          .threads = assignment.connection.threads,
-          .wait = longest_wait};
+  Request request{.id = new_id(),
+                  .now = now,
+                  .windows = windows,
+                  .full_refresh = assignment.full_refresh,
+                  .threads = assignment.connection.threads,
+                  .wait = longest_wait};
+  // dbt's full refresh replaces the whole table, whatever its batches are. So it has no range to spare the rest by.
+  if (assignment.full_refresh) return request;
+  // Without a range, stale windows would be added.
+  request.event_time_start = ranges.front().start;
+  request.event_time_end = ranges.back().end;
+  return request;
 }
 
 }  // namespace sluice::relay
