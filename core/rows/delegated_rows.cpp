@@ -14,7 +14,7 @@ std::string staged_rows_check(Session& session, const std::vector<Relation>& sta
   return session.select_sql(
       {.query = formatted("SELECT {} AS {}", sum, session.relation_sql({.name = quoted_name(total.name)})),
        .where = {{total, Test::equals, std::to_string(rows)}},
-       .alarm = "a_stage_has_lost_rows"});
+       .alarm = std::string{lost_rows_alarm}});
 }
 
 }  // namespace
@@ -24,6 +24,10 @@ bool DelegatedRows::prepare(const ModelPlan& plan, const Relation& destination, 
   table_ = &table;
   const Delegate::Prepared prepared = delegate_.prepare(plan, destination);
   has_first_job_ = prepared.loaded_first_job;
+  if (plan.builds_aside() && warehouse_.capabilities().grants) {
+    const TableSpec build{.relation = destination, .is_build = true};
+    table.call([&](Session& session) { session.configure(build, TableKind::table); });
+  }
   return prepared.wrote;
 }
 

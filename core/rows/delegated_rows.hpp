@@ -6,6 +6,9 @@
 
 namespace sluice {
 
+/// In the error of a publish whose stages have fewer rows than were staged.
+constexpr std::string_view lost_rows_alarm = "a_stage_has_lost_rows";
+
 /// The rows of a model that has a delegate. They always go through stages, and the delegate shapes the table.
 class DelegatedRows final : public JobSource {
  public:

@@ -186,7 +186,9 @@ void JobStatements::publish_stages(CallOptions call_options, const Publish& publ
   try {
     return commit(call_options, send);
   } catch (const Error& error) {
-    if (error.kind != ErrorKind::not_found || !call_options.trail) throw;
+    const bool is_short =
+        error.kind == ErrorKind::not_found || std::string_view{error.what()}.contains(lost_rows_alarm);
+    if (!is_short || !call_options.trail) throw;
   }
   call_options.catch_up();
   commit(call_options, send);

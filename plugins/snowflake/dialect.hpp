@@ -66,6 +66,8 @@ class SnowflakeDialect final : public Dialect {
   std::vector<Column> columns_of(Connection& connection, const Relation& relation, TableKind kind) const;
   /// CREATE for an empty table that is hybrid or clustered.
   std::string create_with_columns(Connection& connection, const TableSpec& spec, std::string_view if_not_exists) const;
+  /// Creates a placeholder that no other role may read, and gives the start of the statement that replaces it.
+  std::string reserve_closed(Connection& connection, const TableSpec& spec) const;
 
   void overwrite(Connection& connection, const TableSpec& spec) const;
   /// The statements that let a table which must stay, because it has `rule`, take these columns. Throws if it cannot.

@@ -1,7 +1,6 @@
 #include "plugins/snowflake/schema_facts.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <map>
 #include <mutex>
@@ -28,7 +27,6 @@ std::vector<Definition> get_ddl(Connection& connection, const Dialect& dialect, 
 
 struct SchemaFacts::Known {
   Clock::time_point expires = Clock::now() + lifetime;
-  std::atomic<bool> revoking_works = false;
 
   std::mutex mutex;  // Held while one session reads, so that the others need not.
   std::map<std::string, Object> objects;
@@ -84,21 +82,24 @@ std::vector<Grant> SchemaFacts::future_grants() {
   return *known_->future_grants;
 }
 
-// REVOKE succeeds even if this role may not revoke, as in a managed access schema. So the first one is checked.
-void SchemaFacts::close(const Relation& table) {
+std::vector<Grant> SchemaFacts::try_to_close(const Relation& table) {
+  if (future_grants().empty()) return {};
   std::set<std::string> grantees;
-  for (const Grant& grant : future_grants()) grantees.insert(grant.grantee);
-  const std::string object = "TABLE " + dialect_.relation(table);
+  for (const Grant& grant : read_grants(connection_, dialect_, table, TableKind::table)) grantees.insert(grant.grantee);
+  if (grantees.empty()) return {};
   for (const std::string& grantee : grantees)
-    connection_.execute(formatted("REVOKE ALL ON {} FROM {}", object, grantee), Step::define);
-  if (grantees.empty() || known_->revoking_works) return;
-  if (const std::vector<Grant> left = read_grants(connection_, dialect_, table, TableKind::table); !left.empty()) {
-    throw Error{ErrorKind::fatal,
-                formatted("a future grant in schema {} would let {} read unpublished rows, and this role cannot revoke "
-                          "it; let this role own the schema, or use a schema without future grants on tables",
-                          dialect_.relation(schema_), left.front().grantee)};
-  }
-  known_->revoking_works = true;
+    connection_.execute(formatted("REVOKE ALL ON TABLE {} FROM {}", dialect_.relation(table), grantee), Step::define);
+  // REVOKE succeeds even if this role may not revoke, as in a managed access schema.
+  return read_grants(connection_, dialect_, table, TableKind::table);
+}
+
+void SchemaFacts::close(const Relation& table) {
+  const std::vector<Grant> left = try_to_close(table);
+  if (left.empty()) return;
+  throw Error{ErrorKind::fatal,
+              formatted("a future grant in schema {} would let {} read unpublished rows, and this role cannot revoke "
+                        "it; let this role own the schema, or use a schema without future grants on tables",
+                        dialect_.relation(schema_), left.front().grantee)};
 }
 
 // For GET_DDL, TABLE stands for a view too.

@@ -30,7 +30,9 @@ class SchemaFacts {
   /// What a new table is given.
   std::vector<Grant> future_grants();
 
-  /// Takes the future grants from a table that has just been created.
+  /// Takes the future grants from a table that has just been created. Returns those that are left.
+  std::vector<Grant> try_to_close(const Relation& table);
+  /// The same, but throws if any is left.
   void close(const Relation& table);
 
  private:

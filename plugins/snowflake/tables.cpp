@@ -18,6 +18,7 @@ constexpr std::size_t rows_per_show = 10'000;
 // Listing a whole schema is slower than looking up one name.
 constexpr std::size_t most_names_looked_up = 2;
 constexpr std::size_t tables_per_count = 200;
+constexpr std::string_view placeholder = "SLUICE_PLACEHOLDER";
 
 /// A LIKE pattern for the name, with % for each character that might need escaping. It may match other names too.
 std::string like_pattern(std::string name) {
@@ -225,44 +226,56 @@ std::string SnowflakeDialect::create_with_columns(Connection& connection, const 
   return formatted("CREATE HYBRID {}, PRIMARY KEY ({}))", head, join(spec.key, ", ", key_column));
 }
 
+// A table that is created with COPY GRANTS should get no future grants, and that is checked. The real table then
+// replaces it, and copies its lack of grants. https://docs.snowflake.com/en/sql-reference/sql/create-table
+std::string SnowflakeDialect::reserve_closed(Connection& connection, const TableSpec& spec) const {
+  const std::string head = formatted("CREATE OR REPLACE {} {}", table_word(spec), relation(spec.relation));
+  connection.execute(formatted("{}{} COPY GRANTS AS SELECT 0 AS {}", head, retention(spec), placeholder), Step::define);
+  SchemaFacts{connection, *this, spec.relation}.close(spec.relation);
+  return head;
+}
+
 void SnowflakeDialect::create_table(Connection& connection, const TableSpec& spec) const {
+  SchemaFacts facts{connection, *this, spec.relation};
+  const auto body = [&](std::string_view option) {
+    return spec.columns.empty()
+               ? formatted("{}{} AS SELECT * FROM {} WHERE 1 = 0", retention(spec), option, derived_table(spec.query))
+               : formatted(" ({}){}{}", column_definitions(spec.columns), retention(spec), option);
+  };
   if (needs_column_list(spec)) {
     connection.execute(create_with_columns(connection, spec, "IF NOT EXISTS "), Step::define);
+    if (spec.is_private()) facts.close(spec.relation);
+  } else if (spec.is_private() && !facts.future_grants().empty()) {
+    const std::vector<Column> stored = columns_of(connection, spec.relation, TableKind::missing);
+    if (stored.empty() || stored.front().name == placeholder)
+      connection.execute(reserve_closed(connection, spec) + body(" COPY GRANTS"), Step::define);
   } else if (is_transient(spec)) {
-    const std::string body =
-        spec.columns.empty()
-            ? formatted("{} AS SELECT * FROM {} WHERE 1 = 0", retention(spec), derived_table(spec.query))
-            : formatted(" ({}){}", column_definitions(spec.columns), retention(spec));
-    connection.execute(formatted("CREATE TRANSIENT TABLE IF NOT EXISTS {}{}", relation(spec.relation), body),
+    connection.execute(formatted("CREATE TRANSIENT TABLE IF NOT EXISTS {}{}", relation(spec.relation), body("")),
                        Step::define);
   } else {
     Dialect::create_table(connection, spec);
   }
-  if (spec.is_private()) SchemaFacts{connection, *this, spec.relation}.close(spec.relation);
 }
 
 // A stage cannot be temporary, since another session publishes it.
 std::int64_t SnowflakeDialect::stage(Connection& connection, const TableSpec& spec) const {
   const std::string table = relation(spec.relation);
-  if (spec.overwrites) {
-    overwrite(connection, spec);
-    return -1;
-  }
   SchemaFacts facts{connection, *this, spec.relation};
   if (needs_column_list(spec)) {
     connection.execute(create_with_columns(connection, spec, ""), Step::define);
     if (spec.is_private()) facts.close(spec.relation);
     return connection.execute(formatted("INSERT INTO {} {}", table, spec.query), Step::stage);
   }
-  const std::string head = formatted("{} {}{}", table_word(spec), table, retention(spec));
-  if (!spec.is_private() || facts.future_grants().empty()) {
-    connection.execute(formatted("CREATE {} AS {}", head, spec.query), Step::stage);
-    return -1;
+  if (spec.overwrites) {
+    overwrite(connection, spec);
+  } else if (spec.is_private() && !facts.future_grants().empty()) {
+    connection.execute(
+        formatted("{}{} COPY GRANTS AS {}", reserve_closed(connection, spec), retention(spec), spec.query),
+        Step::stage);
+  } else {
+    connection.execute(formatted("CREATE {} {}{} AS {}", table_word(spec), table, retention(spec), spec.query),
+                       Step::stage);
   }
-  // The rows replace a table that is already closed, and copy its lack of grants.
-  connection.execute(formatted("CREATE {} AS SELECT 0 AS n", head), Step::define);
-  facts.close(spec.relation);
-  connection.execute(formatted("CREATE OR REPLACE {} COPY GRANTS AS {}", head, spec.query), Step::stage);
   return -1;
 }
 
@@ -277,7 +290,8 @@ void SnowflakeDialect::drop(Connection& connection, const std::vector<Relation>&
 }
 
 void SnowflakeDialect::configure(Connection& connection, const TableSpec& spec, TableKind kind) const {
-  if (spec.is_build) SchemaFacts{connection, *this, spec.relation}.close(spec.relation);
+  // A build that dbt has made is no more open than dbt's own table would be, so it may stay as it is.
+  if (spec.is_build) SchemaFacts{connection, *this, spec.relation}.try_to_close(spec.relation);
   ddl::execute_all(connection, grant_statements(connection, *this, spec.relation, kind, spec.grants));
   if (spec.indexes.empty()) return;
   const bool hybrid = listed(connection, spec.relation).table.hybrid;

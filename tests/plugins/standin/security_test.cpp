@@ -131,13 +131,18 @@ TEST_CASE("Snowflake's stages and builds are closed before they hold a row") {
   CHECK(loads.rows() == Loads::all_of_edition(1));
 }
 
-TEST_CASE("where a future grant cannot be revoked, no row is staged") {
+TEST_CASE("where a future grant cannot be revoked, a load works without it or is refused") {
   Governed loads;
   loads.grant_in_future("SCHEMA " + loads.schema());
   loads.sql(formatted("ALTER SCHEMA {} ENABLE MANAGED ACCESS", loads.schema()));
+  loads.succeed("run");
+  loads.change_source();
+  loads.succeed("run --full-refresh --mode staged");
+  CHECK(loads.rows() == Loads::all_of_edition(2));
+  CHECK(loads.readers() == "ANALYST");
   loads.set(built_aside);
-  CHECK_THAT(loads.sluice("run").all(), ContainsSubstring("this role cannot revoke it"));
-  CHECK(loads.statements("COPY GRANTS").empty());
+  CHECK_THAT(loads.sluice("run --full-refresh").all(), ContainsSubstring("this role cannot revoke it"));
+  CHECK(loads.rows() == Loads::all_of_edition(2));
   CHECK(loads.scratch_tables().empty());
 }
 
