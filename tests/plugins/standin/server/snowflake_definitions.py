@@ -80,4 +80,5 @@ class DefinitionStatements:
         clustering = f" cluster by ({table.cluster_by})" if table.cluster_by else ""
         columns = ",\n\t".join(items)
         query = " as select 'a; b' as with_tag" if table.is_view else ""
-        return f"create or replace {kind} {shown_name(name)}{clustering}(\n\t{columns}\n) {' '.join(table.clauses)}{query};"
+        clauses = " ".join(table.clauses)
+        return f"create or replace {kind} {shown_name(name)}{clustering}(\n\t{columns}\n) {clauses}{query};"
