@@ -92,7 +92,7 @@ std::string MariaDbDialect::literal(const Column& type, std::string_view value) 
 }
 
 std::string MariaDbDialect::cast(std::string_view expression, const Column& type) const {
-  if (type.type.contains(" COLLATE ")) return Dialect::cast(expression, type);
+  if (type.type.contains(" COLLATE ")) return formatted("CAST({} AS {})", expression, type.type);
   return FileDialect::cast(expression, type);
 }
 

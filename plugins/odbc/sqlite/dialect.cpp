@@ -102,8 +102,7 @@ class SqliteDialect final : public Dialect {
 
   /// A column without a type may hold the number itself.
   [[nodiscard]] std::string text_condition(const std::string& column, const std::string& value) const {
-    const std::string text =
-        formatted("{0} = {1} COLLATE BINARY AND typeof({0}) = 'text'", column, text_literal(value));
+    std::string text = formatted("{0} = {1} COLLATE BINARY AND typeof({0}) = 'text'", column, text_literal(value));
     const auto number = number_sql(value);
     const bool is_integer = parse_integer(value).has_value();
     if (!number || (is_integer && std::to_string(*parse_integer(value)) != value)) return text;
