@@ -17,7 +17,7 @@ TRANSLATION_UNITS = {".c", ".cpp"}
 C_FAMILY = TRANSLATION_UNITS | {".h", ".hpp"}
 GCC_ONLY_FLAGS = {"-Wshadow=local", "-Winvalid-pch", "-Werror"}
 # What a release shipped, which must never change.
-FROZEN = "tests/release/0.1.0/"
+FROZEN = ("tests/release/0.1.0/", "tests/release/c5475d4/")
 
 
 def repository_files() -> list[Path]:

@@ -1,6 +1,6 @@
 """What is being loaded when a fault strikes. Each workload makes the table `m`, and some a whole project round it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -16,13 +16,14 @@ class Row(NamedTuple):
         return f"{self.day} {int(self.id) * 5 % 24:02}:00:00"
 
 
-def events(version: int, ids: range, kinds: tuple[str, ...]) -> list[Row]:
+def events(version: int, ids: Iterable[int], kinds: tuple[str, ...]) -> list[Row]:
     return [Row(str(n), f"2024-01-0{1 + n % 4}", kinds[n % 3], str(version)) for n in ids]
 
 
 # Between the two, rows leave, change and arrive on every day, one partition leaves, and another arrives.
 OLD_SOURCE = events(1, range(12), ("A", "GONE", ""))
-NEW_SOURCE = events(2, range(4, 19), ("A", "NEW", ""))
+# The oldest row stays, or the source would look purged.
+NEW_SOURCE = events(2, (0, *range(5, 19)), ("A", "NEW", ""))
 
 
 def fill_source(rows: list[Row]) -> str:

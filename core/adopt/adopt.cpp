@@ -7,6 +7,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/adopt/candidates.hpp"
+#include "core/state/ownership.hpp"
 #include "core/state/status.hpp"
 
 namespace sluice {
@@ -148,6 +149,12 @@ std::vector<Adoption> adopt_models(const Project& project, Warehouse& warehouse,
     const Model& model = project.models[index];
     Adoption& adoption = adoptions.emplace_back(&model);
     try {
+      if (request.adopts &&
+          !why_not_ours(project, warehouse, catalog, model, run.facts.state(model)->history).empty()) {
+        ClaimedTable{run, model, call_options_for(project, model, run.owner.invocation_id)}.claim(
+            {Claim::everything()});
+        adoption.warnings.push_back(formatted("its table now belongs to target {}", warehouse.config().name));
+      }
       adoption.note = why_not_adopted(project, model, catalog.listed(warehouse.relation_of(model)));
       if (!adoption.note.empty()) continue;
       for (const Upstream& upstream : upstream_of(project, model)) {

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "core/rows/window_counts.hpp"
+#include "core/state/window_counts.hpp"
 
 namespace sluice {
 

@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "core/adopt/candidates.hpp"
-#include "core/rows/window_counts.hpp"
+#include "core/state/window_counts.hpp"
 
 namespace sluice {
 namespace {

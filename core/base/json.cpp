@@ -9,7 +9,7 @@
 
 #include <sluice/sdk/json.hpp>
 
-#include "core/base/secrets.hpp"
+#include "core/base/display.hpp"
 
 namespace sluice {
 
@@ -63,7 +63,7 @@ JsonWriter& JsonWriter::key(std::string_view name) {
   return *this;
 }
 
-void JsonWriter::value(std::string_view text) { quoted(scrub(text)); }
+void JsonWriter::value(std::string_view text) { quoted(for_display(text)); }
 
 void JsonWriter::value(double number) {
   if (!std::isfinite(number)) return value(std::nullopt);

@@ -10,8 +10,8 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/base/display.hpp"
 #include "core/base/json.hpp"
-#include "core/base/secrets.hpp"
 
 namespace sluice::log {
 namespace {
@@ -67,8 +67,8 @@ std::string json_fields(const Subject& subject, std::string_view message) {
 }
 
 std::string text_line(const Subject& subject, std::string_view message) {
-  if (subject.model.empty()) return scrub(message);
-  return scrub(formatted("{}{}{}: {}", subject.model, subject.batch.empty() ? "" : " ", subject.batch, message));
+  if (subject.model.empty()) return for_display(message);
+  return for_display(formatted("{}{}{}: {}", subject.model, subject.batch.empty() ? "" : " ", subject.batch, message));
 }
 
 }  // namespace

@@ -6,9 +6,11 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/base/display.hpp"
 #include "core/base/files.hpp"
 #include "core/base/log.hpp"
 #include "core/base/secrets.hpp"
+#include "core/base/shell_quoting.hpp"
 #include "core/base/wording.hpp"
 #include "core/cli/commands.hpp"
 #include "core/relay/relay.hpp"
@@ -55,9 +57,28 @@ class Logging {
   ~Logging() { log::configure({}); }
 };
 
+/// The flags of this command line that another command must repeat to mean the same project, target and time.
+CommandFlags flags_to_repeat(const Arguments& arguments, const std::vector<Command>& commands) {
+  const auto word = [](const std::string& value) {
+    if (scrub(value) != value) return std::string{"'...'"};
+    const auto is_plain = [](char c) {
+      return is_digit(c) || is_plain_identifier(std::string{c}) || std::string_view{"-./:=,"}.contains(c);
+    };
+    return !value.empty() && std::ranges::all_of(value, is_plain) ? value : shell_quoted(value);
+  };
+  CommandFlags all;
+  for (const Command& command : commands) {
+    for (const std::string flag : {"project-dir", "manifest", "profiles-dir", "target", "vars", "now"}) {
+      if (arguments.has(flag) && std::ranges::contains(command.flags, flag, &Flag::name))
+        all[command.name] += formatted(" --{} {}", flag, word(arguments.text(flag)));
+    }
+  }
+  return all;
+}
+
 Exit report(const std::exception& error, const std::function<void(const std::string&)>& print) {
   const Failure failure = Failure::from(error);
-  print(scrub(failure.describe()));
+  print(for_display(failure.describe()));
   return failure.kind == ErrorKind::config ? Exit::usage : Exit::failed;
 }
 
@@ -74,6 +95,7 @@ Exit invoke(const Command& command, const Arguments& arguments, const Console& c
 }
 
 Exit dispatch(const std::vector<std::string>& words, const Console& console) {
+  set_suggested_flags({});
   const std::vector<Command> commands = all_commands();
   if (words.empty()) {
     console.err << overview(commands);
@@ -95,6 +117,7 @@ Exit dispatch(const std::vector<std::string>& words, const Console& console) {
   }
   const Command& command = find_command(commands, first);
   const Arguments arguments = parse_arguments(command, {words.begin() + 1, words.end()});
+  suggest_flags_of(arguments);
   if (!arguments.has("help")) return invoke(command, arguments, console);
   console.out << help_text(command);
   return Exit::done;
@@ -129,6 +152,8 @@ std::vector<Command> all_commands() {
   }
   return commands;
 }
+
+void suggest_flags_of(const Arguments& arguments) { set_suggested_flags(flags_to_repeat(arguments, all_commands())); }
 
 Exit run_cli(const std::vector<std::string>& words, const Console& console) {
   try {

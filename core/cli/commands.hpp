@@ -17,6 +17,9 @@ Command report_command();
 Command adapters_command();
 Command conform_command();
 Command debug_command();
+/// From now on, a command that a message suggests stays on the project and target of these arguments.
+void suggest_flags_of(const Arguments& arguments);
+
 Command init_command();
 /// `all_commands` lists what there is to complete.
 Command completion_command(std::vector<Command> (*all_commands)());

@@ -5,8 +5,8 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/config_error.hpp"
+#include "core/base/shell_quoting.hpp"
 #include "core/cli/commands.hpp"
-#include "core/cli/shell_quoting.hpp"
 
 namespace sluice {
 namespace {

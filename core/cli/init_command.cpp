@@ -10,8 +10,8 @@
 
 #include "core/base/config_error.hpp"
 #include "core/base/embedded_file.hpp"
+#include "core/base/shell_quoting.hpp"
 #include "core/cli/commands.hpp"
-#include "core/cli/shell_quoting.hpp"
 
 namespace sluice {
 namespace {

@@ -11,6 +11,8 @@
 #include "core/base/files.hpp"
 #include "core/base/log.hpp"
 #include "core/cli/commands.hpp"
+#include "core/plan/edits.hpp"
+#include "core/plan/reloads.hpp"
 #include "core/plan/sharing.hpp"
 #include "core/project/target.hpp"
 #include "core/report/plan_report.hpp"
@@ -19,6 +21,7 @@
 #include "core/report/run_results_file.hpp"
 #include "core/run/preflight.hpp"
 #include "core/run/runner.hpp"
+#include "core/state/facts.hpp"
 #include "core/time/spelling.hpp"
 
 namespace sluice {
@@ -31,6 +34,7 @@ std::vector<Flag> request_flags(const std::vector<Flag>& extra) {
                          flags::partition(),
                          {"full-refresh", "", "Build each table aside, and replace it at the end", 'f'},
                          {"outdated", "", "Only the batches that an earlier definition built, newest first"},
+                         flags::allow_erase(),
                          {"shard", "I/N", "Only share I of N of the batches or partitions; I counts from 1"},
                          flags::threads(),
                          flags::mode(),
@@ -45,6 +49,18 @@ void select_shard(Workspace& workspace, const Request& request) {
   ShardSelection selection = select_for_shard(workspace.project, workspace.selected, request.shard);
   workspace.selected = std::move(selection.selected);
   for (const std::string& warning : selection.warnings) log::warn({}, warning);
+}
+
+/// Narrows the selection to the outdated models and their readers, and adds the views and missing tables that those
+/// read.
+void select_outdated(Workspace& workspace, const Request& request, Warehouse& warehouse, Catalog& catalog) {
+  if (!request.outdated) return;
+  const Project& project = workspace.project;
+  FactReader reader{project, warehouse, catalog};
+  const auto exists = [&](const Model& model) { return catalog.listed(warehouse.relation_of(model)).exists(); };
+  workspace.selected = outdated_selection(project, workspace.selected, exists, [&](const Model& model) {
+    return exists(model) && is_outdated(project, model, reader.state(model)->history, request);
+  });
 }
 
 /// What such a request has yet to do may be nowhere marked as due.
@@ -70,7 +86,7 @@ void write_if_possible(const std::function<void()>& write) {
   }
 }
 
-/// Refuses to start a run that would fail on a table which only dbt can build. Warns of tables that are shared.
+/// Refuses to start a run that would fail on a table which only dbt can build.
 void check_selection(const Workspace& workspace, const Warehouse& warehouse, Catalog& catalog) {
   if (workspace.all_are_refused) {
     throw ConfigError{"every model was left to dbt, for the reasons above; cure them, or use Sluice's dbt plugin"};
@@ -88,11 +104,6 @@ void check_selection(const Workspace& workspace, const Warehouse& warehouse, Cat
                     models[index].name, parent.name, parent.refusal)};
     }
   }
-
-  for (const std::string& warning :
-       shared_table_warnings(workspace.project, workspace.connection, workspace.selected)) {
-    log::warn({}, warning);
-  }
 }
 
 Exit plan(const Invocation& invocation) {
@@ -102,6 +113,7 @@ Exit plan(const Invocation& invocation) {
   Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_only,
                       invocation.stop.get_token()};
   Catalog catalog{warehouse};
+  select_outdated(workspace, request, warehouse, catalog);
   check_selection(workspace, warehouse, catalog);
   ChangeScanner changes{workspace.project, warehouse, catalog, workspace.selected};
   Preflight preflight{workspace.project, warehouse, catalog, changes, request, Preflight::Purpose::show};
@@ -116,10 +128,11 @@ Exit plan(const Invocation& invocation) {
   return Exit::done;
 }
 
-RunResult plan_and_run(const Invocation& invocation, const Workspace& workspace, const Request& request) {
+RunResult plan_and_run(const Invocation& invocation, Workspace& workspace, const Request& request) {
   Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_write,
                       invocation.stop.get_token()};
   Catalog catalog{warehouse};
+  select_outdated(workspace, request, warehouse, catalog);
   check_selection(workspace, warehouse, catalog);
   ChangeScanner changes{workspace.project, warehouse, catalog, workspace.selected};
   const std::vector<ModelPlan> plans =
@@ -130,6 +143,49 @@ RunResult plan_and_run(const Invocation& invocation, const Workspace& workspace,
       run_models(workspace.project, request, plans, warehouse, catalog, changes, progress, invocation.stop);
   result.left_scratch = warehouse.has_left_scratch();
   return result;
+}
+
+/// The time of the batches that failed in a way that their input's rows might have caused, by model.
+std::map<std::string, IntervalSet> failed_on_rows(const RunResult& run) {
+  const auto is_such = [](const std::optional<Failure>& failure) {
+    return failure && failure->kind == ErrorKind::fatal;
+  };
+  std::map<std::string, IntervalSet> failed;
+  for (const ModelResult& model : run.models) {
+    if (is_such(model.failure)) failed[model.name].add(all_time);
+    for (const JobResult& job : model.jobs) {
+      if (is_such(job.failure)) failed[model.name].add(job.job.window.instants);
+    }
+  }
+  return failed;
+}
+
+/// A `retry` leaves out what its request has loaded. If batches then fail again, their cause may have been mended in a
+/// source, so the models in between are loaded once more.
+RunResult run_or_retry(const Invocation& invocation, Workspace& workspace, Request request, const SavedRequest& saved) {
+  const std::vector<std::size_t> all = workspace.selected;
+  std::erase_if(workspace.selected, [&](std::size_t index) {
+    return std::ranges::contains(saved.finished, workspace.project.models[index].name);
+  });
+  RunResult result = plan_and_run(invocation, workspace, request);
+  if (!request.resuming || result.interrupted) return result;
+  request.reloads = reloads_for(workspace.project, all, failed_on_rows(result));
+  if (request.reloads.empty()) return result;
+
+  log::info({}, "loading the failed batches' inputs again, in case they have been mended");
+  workspace.selected = all;
+  std::erase_if(workspace.selected, [&](std::size_t index) {
+    const std::string& name = workspace.project.models[index].name;
+    const auto earlier = std::ranges::find(result.models, name, &ModelResult::name);
+    return !request.reloads.contains(name) && (earlier == result.models.end() || earlier->status == Status::success);
+  });
+  request.on_record = true;
+  RunResult again = plan_and_run(invocation, workspace, request);
+  for (ModelResult& model : result.models | std::views::reverse) {
+    if (!std::ranges::contains(again.models, model.name, &ModelResult::name))
+      again.models.insert(again.models.begin(), std::move(model));
+  }
+  return again;
 }
 
 /// Whether it loaded no table at all, because another run held a claim.
@@ -169,7 +225,7 @@ Exit run_request(const Invocation& invocation, Workspace workspace, Request requ
   save_if_possible(saved, workspace);
   RunResult result;
   try {
-    result = plan_and_run(invocation, workspace, request);
+    result = run_or_retry(invocation, workspace, request, saved);
   } catch (const std::exception& error) {
     if (Failure::from(error).kind == ErrorKind::config) earlier.put_back(saved.id);
     throw;
@@ -177,11 +233,12 @@ Exit run_request(const Invocation& invocation, Workspace workspace, Request requ
 
   const bool keeps_earlier = !request.resuming && was_locked_out(result) && earlier.is_unfinished();
   const std::string_view next_step = keeps_earlier ? "Repeat this command; `sluice retry` continues the run before it."
-                                                   : "`sluice retry` does the rest.";
+                                                   : "Once the cause is mended, `sluice retry` does the rest.";
   const std::string results = run_results_json(workspace.project, result);
   const std::string summary = run_summary(result, next_step);
   invocation.out << (invocation.wants_json() ? results : summary) << std::flush;
   for (const ModelResult& model : result.models) {
+    std::erase(saved.finished, model.name);
     // Otherwise `retry` must visit the model, to drop what it has left.
     if (model.status == Status::success && !result.left_scratch) saved.finished.push_back(model.model->name);
   }

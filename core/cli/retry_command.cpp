@@ -33,7 +33,9 @@ ProjectRequests read_stored(const Workspace& workspace, const Invocation& invoca
 
 void check_complete(const SavedRequest& saved) {
   if (saved.withheld.empty()) return;
-  throw ConfigError{formatted("--{} held a secret and was not stored; give it again", saved.withheld.front())};
+  throw ConfigError{
+      formatted("--{} held a secret, or is stored where only the role of the first attempt can read it; give it again",
+                saved.withheld.front())};
 }
 
 Candidates find_candidates(const Invocation& invocation) {
@@ -103,9 +105,14 @@ Workspace open_for(SavedRequest& saved, const Candidates& candidates) {
 
 Exit resume(const Invocation& invocation, const Candidates& candidates, SavedRequest saved) {
   Workspace workspace = open_for(saved, candidates);
-  std::erase_if(workspace.selected, [&](std::size_t index) {
-    return std::ranges::contains(saved.finished, workspace.project.models[index].name);
-  });
+  // The request's `now` is in the past, and the folder is the one that `retry` was given or found by itself.
+  Arguments suggested;
+  for (const auto& [flag, values] : saved.arguments.all()) {
+    const bool is_default = flag == "target" && values.back() == workspace.project.default_target;
+    if (flag != "now" && !is_default && (flag != "project-dir" || invocation.arguments.has(flag)))
+      suggested.add(flag, values);
+  }
+  suggest_flags_of(suggested);
   Request request = read_request(saved.arguments, workspace);
   request.id = saved.id;
   request.resuming = true;
@@ -156,6 +163,7 @@ Exit abandon(const Invocation& invocation, const Candidates& candidates) {
   }
 
   SavedRequest saved = saved_form(candidates, *request, invocation.arguments);
+  std::erase(saved.withheld, "partition");
   const Workspace workspace = open_for(saved, candidates);
   const Request given_up{.id = saved.id, .wait = read_request(invocation.arguments, workspace).wait, .on_record = true};
   Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_write,
@@ -211,6 +219,8 @@ Command retry_command() {
       "unfinished. Uses its flags and its `now`, and leaves out what the ledger shows it to have done.",
       flags::project_and({{"request", "ID", "Only this request, from `sluice status`"},
                           {"abandon", "", "Give the request up, and drop its rebuilds"},
+                          flags::partition(),
+                          flags::allow_erase(),
                           flags::threads(),
                           flags::mode(),
                           flags::wait(),

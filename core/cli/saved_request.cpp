@@ -89,7 +89,12 @@ std::optional<SavedRequest> SavedRequest::load(const std::filesystem::path& file
 
 void SavedRequest::describe_in(Request& request) const {
   Json flags = flags_of(arguments, {"manifest", "profiles-dir", "target"});
-  request.flags = ascii(flags);
+  Json shown = flags;
+  for (const char* flag : {"vars", "partition"}) {
+    if (shown.contains(flag)) shown[flag] = nullptr;
+  }
+  request.flags = ascii(shown);
+  request.private_flags = shown == flags ? "" : ascii(flags);
   for (const char* flag : {"now", "threads", "mode", "wait", "fail-fast", "max-duration", "max-batches"})
     flags.erase(flag);
   request.work = digest(ascii(flags));

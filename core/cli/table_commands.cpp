@@ -28,8 +28,10 @@ Exit seed(const Invocation& invocation) {
 Exit adopt(const Invocation& invocation) {
   const Workspace workspace = Workspace::open(invocation.arguments);
   const Project& project = workspace.project;
-  const Request request = read_request(invocation.arguments, workspace);
+  Request request = read_request(invocation.arguments, workspace);
   const bool accepts = invocation.arguments.has("accept");
+  // Another target's table is taken over only by name.
+  request.adopts = !accepts && invocation.arguments.has("select");
   const bool include_empty = invocation.arguments.has("include-empty");
   if (accepts && (include_empty || request.has_range())) {
     throw ConfigError{"--accept takes all of a model's loaded rows; leave out the range and --include-empty"};
@@ -144,6 +146,7 @@ Command verify_command() {
                          flags::partition(),
                          {"details", "", "Show the rows that a load would add, remove and change"},
                          {"fix", "", "Load the batches that differ again"},
+                         flags::allow_erase(),
                          flags::threads(),
                          flags::now(),
                          flags::format()}),

@@ -39,6 +39,7 @@ Flag mode() {
           .choices = {"serial", "insert-only", "concurrent", "staged", "delete-first"}};
 }
 Flag fail_fast() { return {"fail-fast", "", "Cancel everything at the first failure", 'x'}; }
+Flag allow_erase() { return {"allow-erase", "", "Replace rows even where the input could not give them again"}; }
 Flag wait() { return {"wait", "DURATION", "Wait this long, such as 10m, for batches that another run holds"}; }
 Flag max_duration() { return {"max-duration", "DURATION", "Start no batch after this long, such as 45m"}; }
 Flag max_batches() { return {"max-batches", "N", "Load at most this many batches"}; }
@@ -204,14 +205,16 @@ std::optional<Instant> read_time(const Arguments& arguments, const std::string& 
 Request read_request(const Arguments& arguments, const Workspace& workspace) {
   const Zone& zone = workspace.project.zone;
   const auto mode = arguments.find("mode");
+  const Instant clock = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
   Request request{.id = new_id(),
-                  .now = read_time(arguments, "now", zone)
-                             .value_or(std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now())),
+                  .now = read_time(arguments, "now", zone).value_or(clock),
+                  .clock = clock,
                   .event_time_start = read_time(arguments, "event-time-start", zone),
                   .event_time_end = read_time(arguments, "event-time-end", zone),
                   .partitions = arguments.list("partition"),
                   .full_refresh = arguments.has("full-refresh"),
                   .outdated = arguments.has("outdated"),
+                  .allow_erase = arguments.has("allow-erase"),
                   .mode = mode ? std::optional{parse_mode(*mode)} : std::nullopt,
                   .threads = arguments.integer("threads", 1, most_threads).value_or(workspace.connection.threads),
                   .fail_fast = arguments.has("fail-fast"),

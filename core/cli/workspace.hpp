@@ -30,6 +30,7 @@ Flag partition();
 Flag threads();
 Flag mode();
 Flag fail_fast();
+Flag allow_erase();
 Flag wait();
 Flag max_duration();
 Flag max_batches();

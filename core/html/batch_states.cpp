@@ -40,6 +40,7 @@ std::vector<StateSpan> batch_states(const Calendar& calendar, const Standing& st
       {"outdated", &outdated},
       {"open", &standing.open},
       {"frozen", &standing.frozen},
+      {"frozen", &standing.purged},
       {"done", &standing.done},
   });
   std::vector<StateSpan> spans;

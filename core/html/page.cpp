@@ -6,9 +6,9 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/base/display.hpp"
 #include "core/base/embedded_file.hpp"
 #include "core/base/json.hpp"
-#include "core/base/secrets.hpp"
 #include "core/base/wording.hpp"
 #include "core/html/batch_states.hpp"
 #include "core/report/status_report.hpp"
@@ -38,7 +38,7 @@ std::string files_ending(std::string_view extension) {
 
 /// Secrets are masked before the text is cut, because part of a secret would not be recognised.
 std::string shortened(std::string_view text, std::size_t longest) {
-  const std::string masked = scrub(text);
+  const std::string masked = for_display(text);
   const std::string_view start = cut_to_width(masked, longest);
   return start.size() == masked.size() ? masked : formatted("{}\n... (the rest is in run_results.json)", start);
 }

@@ -34,7 +34,7 @@ Claim Claim::everything() {
 }
 
 bool Claim::overlaps(const Claim& other) const {
-  if (rebuild && other.rebuild) return true;
+  if ((rebuild && other.rebuild) || (!view.empty() && !other.view.empty() && view != other.view)) return true;
   const auto is_shared = [&](const Interval& interval) { return other.windows.overlaps(interval); };
   return shares_a_partition(*this, other) && std::ranges::any_of(windows.intervals(), is_shared);
 }
@@ -73,6 +73,7 @@ std::vector<LedgerEntry> GrantedClaim::entries() const {
   if (all.empty()) add_entry({});
 
   LedgerEntry& first = all.front();
+  first.definition = view;
   if (rebuild) add_note(first, "rebuild");
   if (!shard.is_whole()) add_note(first, "shard", formatted("{}/{}", shard.index, shard.count));
   add_payload(first, join(partitions, " ", [](std::int64_t number) { return std::to_string(number); }));
@@ -85,6 +86,7 @@ void GrantedClaim::add(const LedgerEntry& entry) {
   windows.add(window_of(entry));
   if (has_note(entry, "owes")) owed.add(window_of(entry));
   rebuild = rebuild || has_note(entry, "rebuild");
+  if (view.empty()) view = entry.definition;
   if (const std::vector<std::string> parts = split(note(entry, "shard"), '/'); parts.size() == 2) {
     shard = {static_cast<int>(to_integer(parts[0])), static_cast<int>(to_integer(parts[1]))};
   }

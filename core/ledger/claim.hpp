@@ -31,9 +31,10 @@ struct Claim {
   Shard shard;                        ///< Of the partitions.
   bool rebuild = false;               ///< The table that is built aside.
   IntervalSet owed;                   ///< The windows that stay due until they land.
+  std::string view;  ///< The definition that a view must keep. Runs that agree on it can share the view.
 
   static Claim everything();
-  [[nodiscard]] bool empty() const { return windows.empty() && !rebuild; }
+  [[nodiscard]] bool empty() const { return windows.empty() && !rebuild && view.empty(); }
   [[nodiscard]] bool overlaps(const Claim& other) const;
   [[nodiscard]] bool covers(const Claim& other) const;
 };

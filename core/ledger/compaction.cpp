@@ -22,7 +22,11 @@ class Snapshot {
       entry.definition = whole->definition;
       entry.rows = whole->rows;
     }
-    for (const LedgerEntry& entry : load_entries(history_.live.within())) add(entry, entry.epoch, entry.request);
+    for (const LedgerEntry& entry : load_entries(history_.live.within())) {
+      // A commit signs entries whose epoch is 0, which would make rows from before the ledger look new.
+      LedgerEntry& kept = add(entry, std::max<Grant>(entry.epoch, 1), entry.request);
+      if (entry.epoch == 0) add_note(kept, "found");
+    }
     for (const auto& [interval, load] : history_.owed.within()) {
       add(ledger_entry(EntryKind::owed, interval), history_.newest, load.request);
     }
@@ -60,8 +64,10 @@ class Snapshot {
                          (is_one_job && std::cmp_less(position, finished_requests_kept));
       forgot = forgot || (is_one_job && !keeps);
       if (!keeps) continue;
-      for (const auto& [partition, window] : history_.landed.at(request).partitions) {
-        add(ledger_entry(EntryKind::landed, window), grant, request).partition = partition;
+      for (const auto& [piece, read] : history_.landed.at(request).partitions) {
+        LedgerEntry& entry = add(ledger_entry(EntryKind::landed, piece.second), grant, request);
+        entry.partition = piece.first;
+        add_payload(entry, read);
       }
     }
     return forgot;
@@ -78,6 +84,10 @@ class Snapshot {
     if (history_.is_mixed) add_note(entry, "mixed");
     if (!history_.accepted_definition.empty()) add_note(entry, "kept", history_.accepted_definition);
     if (forgot) add_note(entry, "forgot");
+    if (!history_.redo.empty()) add_note(entry, "redo", history_.redo);
+    if (history_.purged_until > long_ago) add_note(entry, "purged", history_.purged_until.time_since_epoch().count());
+    if (history_.owner) history_.owner->note_in(entry);
+    if (history_.populated.empty()) add_note(entry, "empty");
     // One is enough to have the hooks run.
     if (!history_.hooks_owed.empty()) add_note(entry, "unhooked", *history_.hooks_owed.rbegin());
     add_note(entry, "changed", history_.changed);
@@ -96,9 +106,9 @@ class Snapshot {
 
 std::optional<std::vector<LedgerEntry>> compaction(const History& history, const std::string& model,
                                                    const std::set<std::string>& unfinished) {
-  if (history.rebuild || !history.upgraded || !history.moved_to.empty() || history.entry_count <= entries_tolerated) {
-    return std::nullopt;
-  }
+  if (history.rebuild || !history.upgraded || !history.moved_to.empty()) return std::nullopt;
+  if (history.shows_values) return Snapshot{history, model}.write(unfinished);
+  if (history.entry_count <= entries_tolerated) return std::nullopt;
   std::vector<LedgerEntry> entries = Snapshot{history, model}.write(unfinished);
   // Waiting until the ledger has doubled keeps the cost of compaction constant per entry.
   if (history.entry_count <= (2 * entries.size()) + entries_tolerated) return std::nullopt;

@@ -78,7 +78,8 @@ inline void add_payload(LedgerEntry& entry, std::string_view text) { entry.input
 std::string_view payload(const LedgerEntry& entry);
 Grant grant_of(const LedgerEntry& entry);
 
-/// For each input, the newest grant whose publishes had all happened when a load began to read it.
+/// For each input, the newest grant whose publishes had all happened when a load began to read it. Under other names it
+/// has further numbers that the load saw, such as the time of an input's oldest row.
 class InputVersions {
  public:
   static InputVersions parse(std::string_view text);

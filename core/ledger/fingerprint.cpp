@@ -25,6 +25,13 @@ bool Fingerprint::add_from(const Fingerprint& other, std::string_view method) {
   return !token.empty();
 }
 
+Fingerprint Fingerprint::without(std::string_view method) const {
+  Fingerprint rest = *this;
+  if (const std::string_view token = token_like(mixed_digest(method)); !token.empty())
+    rest.tokens_.erase(tokens_.find(token), token.size());
+  return rest;
+}
+
 /// The same token, or else the first with its method. Two methods may have the same digits.
 std::string_view Fingerprint::token_like(std::string_view token) const {
   std::string_view found;

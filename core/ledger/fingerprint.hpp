@@ -21,6 +21,8 @@ class Fingerprint {
   void add(std::string_view method, std::string_view seen);
   /// Takes the other's token for the method. False if it has none.
   bool add_from(const Fingerprint& other, std::string_view method);
+  [[nodiscard]] Fingerprint without(std::string_view method) const;
+
   [[nodiscard]] Match match(const Fingerprint& now) const;
   /// `now`, but with this one's own token wherever it has one.
   [[nodiscard]] Fingerprint completed_by(const Fingerprint& now) const;

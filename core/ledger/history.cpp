@@ -10,7 +10,8 @@ namespace {
 void apply_to_window(Coverage& coverage, const LedgerEntry& entry, EntryKind kind) {
   if (kind == EntryKind::due) return coverage.clear(window_of(entry));
   // Rows that were there before the ledger are older than anything that has read them.
-  const Grant version = has_note(entry, "found") ? 0 : grant_of(entry);
+  Grant version = has_note(entry, "found") ? 0 : grant_of(entry);
+  if (has_note(entry, "same_as")) version = number_note(entry, "same_as");
   for (auto& [part, fingerprint] : fingerprints_in(entry)) {
     coverage.set(part, {kind == EntryKind::done, version, entry.definition, std::string{payload(entry)}, entry.request,
                         std::string{note(entry, "zone")}, std::move(fingerprint)});
@@ -31,14 +32,20 @@ void forget_what_was_seen(History& history, const LedgerEntry& entry) {
   history.partition_fingerprints.erase(std::string{every_partition});
 }
 
+void note_purge(History& history, const LedgerEntry& entry) {
+  if (has_note(entry, "purged")) history.purged_until = Instant{std::chrono::seconds{number_note(entry, "purged")}};
+}
+
 void apply_checked(History& history, const LedgerEntry& entry) {
+  note_purge(history, entry);
   read_partition_fingerprints(entry, history.partition_fingerprints);
   if (has_note(entry, "stamps")) history.stamps = Fingerprint{note(entry, "stamps")};
+  Coverage& loads = history.rebuild && history.rebuild->table == entry.build ? history.rebuild->coverage : history.live;
   for (const auto& [part, now] : fingerprints_in(entry)) {
-    history.live.edit(part, [&](Load& load) {
-      load.closed =
-          load.closed || (has_note(entry, "closes") && load.fingerprint.match(now) == Fingerprint::Match::same);
-      load.fingerprint = load.fingerprint.completed_by(now);
+    loads.edit(part, [&](Load& load) {
+      const Fingerprint::Match match = load.fingerprint.match(now);
+      load.closed = load.closed || (has_note(entry, "closes") && match == Fingerprint::Match::same);
+      if (match != Fingerprint::Match::differs) load.fingerprint = load.fingerprint.completed_by(now);
     });
   }
 }
@@ -46,7 +53,12 @@ void apply_checked(History& history, const LedgerEntry& entry) {
 void note_landed(History& history, const LedgerEntry& entry) {
   History::Landed& landed = history.landed[entry.request];
   landed.grant = grant_of(entry);
-  landed.partitions.emplace(entry.partition, window_of(entry));
+  landed.partitions[{partition_digest(entry.partition), window_of(entry)}] = payload(entry);
+}
+
+void note_rows(IntervalSet& populated, const LedgerEntry& entry, EntryKind kind) {
+  if (kind == EntryKind::due || has_note(entry, "alone")) populated.remove(window_of(entry));
+  if (entry.rows > 0) populated.add(window_of(entry));
 }
 
 void note_read(History& history, const LedgerEntry& entry) {
@@ -79,9 +91,13 @@ void apply_to_rows(History& history, const LedgerEntry& entry, EntryKind kind) {
   if (is_live) {
     note_change(history, entry);
     forget_what_was_seen(history, entry);
+    note_rows(history.populated, entry, kind);
+  } else if (history.rebuild && history.rebuild->table == entry.build) {
+    note_rows(history.rebuild->populated, entry, kind);
   }
+  if (has_note(entry, "redo")) history.redo = entry.definition;
   if (!entry.partition.empty()) {
-    note_landed(history, entry);
+    if (!has_note(entry, "touches")) note_landed(history, entry);
     if (entry.partition == every_partition && window_of(entry) == all_time) note_accumulated(history, entry);
     if (!is_live || entry.format_version < 2) return;
     history.live.edit(window_of(entry), [&](Load& load) { load.version = grant_of(entry); });
@@ -103,6 +119,8 @@ void note_replacement(History& history, const LedgerEntry& entry) {
   if (entry.format_version >= 2) history.replaced = grant_of(entry);
   history.live = {};
   history.owed = {};
+  history.populated = {};
+  history.redo.clear();
   history.partition_fingerprints.clear();
   history.row_counts.clear();
   history.stamps = {};
@@ -116,7 +134,7 @@ void apply_swapped(History& history, const LedgerEntry& entry) {
   const bool of_rebuild = rebuild && rebuild->table == entry.build;
   note_replacement(history, entry);
   history.rebuilt_by = of_rebuild ? rebuild->request : entry.request;
-  if (of_rebuild) history.live = rebuild->coverage;
+  if (of_rebuild) std::tie(history.live, history.populated) = std::tie(rebuild->coverage, rebuild->populated);
   // Children must see every window as published now, however long ago the rebuild loaded it.
   history.live.edit(all_time, [&](Load& load) { load.version = grant_of(entry); });
 }
@@ -129,7 +147,7 @@ void note_spool(SpoolLessons& lessons, const LedgerEntry& entry) {
   if (limit(0) != lessons.quota) lessons = {.quota = limit(0)};
   lessons.rows_at_once = limit(1);
   lessons.queries_at_once = static_cast<int>(limit(2));
-  if (entry.rows > 1) lessons.pieces[entry.partition] = static_cast<int>(entry.rows);
+  if (entry.rows > 1) lessons.pieces[partition_digest(entry.partition)] = static_cast<int>(entry.rows);
 }
 
 std::set<Grant> grants_in(std::string_view list) {
@@ -165,6 +183,10 @@ void apply_summary(History& history, const LedgerEntry& entry) {
   history.stamps = Fingerprint{note(entry, "stamps")};
   history.is_mixed = has_note(entry, "mixed");
   history.accepted_definition = note(entry, "kept");
+  history.redo = note(entry, "redo");
+  note_purge(history, entry);
+  history.owner = TableOwner::of(entry);
+  if (!has_note(entry, "empty")) history.populated.add(all_time);
   history.upgraded = true;
 }
 
@@ -191,6 +213,7 @@ void apply(History& history, const LedgerEntry& entry) {
   const Grant grant = grant_of(entry);
   history.newest = grant;
   if (entry.format_version < 2) history.last_of_version_1 = grant;
+  history.shows_values = history.shows_values || entry.partition.contains(' ');
   switch (const EntryKind kind = kind_of(entry)) {
     case EntryKind::done:
     case EntryKind::open:
@@ -199,6 +222,7 @@ void apply(History& history, const LedgerEntry& entry) {
       history.rebuild = {.table = entry.build, .request = entry.request, .began = grant};
       if (has_note(entry, "began")) history.rebuild->began = number_note(entry, "began");
       history.landed.erase(entry.request);
+      history.redo = entry.definition;
       break;
     case EntryKind::swapping:
       if (history.rebuild && history.rebuild->table == entry.build) history.rebuild->swapping = true;
@@ -211,16 +235,19 @@ void apply(History& history, const LedgerEntry& entry) {
     case EntryKind::abandoned:
       if (history.rebuild) history.landed.erase(history.rebuild->request);
       history.rebuild.reset();
+      history.redo.clear();
       history.interrupted_swap.clear();
       break;
     case EntryKind::whole:
       note_replacement(history, entry);
       note_read(history, entry);
       history.written_whole = entry;
+      note_rows(history.populated, entry, kind);
       break;
     case EntryKind::spool: note_spool(history.spool, entry); break;
     case EntryKind::claimed:
       history.claims[grant].add(entry);
+      if (const auto owner = TableOwner::of(entry)) history.owner = owner;
       if (!has_note(entry, "owes")) break;
       [[fallthrough]];
     case EntryKind::owed: history.owed.set(window_of(entry), {.request = entry.request}); break;

@@ -12,6 +12,7 @@
 
 #include "core/ledger/claim.hpp"
 #include "core/ledger/load_entries.hpp"
+#include "core/ledger/table_owner.hpp"
 #include "core/ledger/timing.hpp"
 
 namespace sluice {
@@ -34,15 +35,20 @@ struct History {
     bool swapping = false;
     Coverage coverage;
     Grant began = 0;  ///< What the table has gained under this grant or a later one, the rebuild may lack.
+    IntervalSet populated;
   };
   /// The partitions that one request published, which its `retry` leaves out.
   struct Landed {
     Grant grant = 0;
-    std::set<std::pair<std::string, Interval>> partitions;
+    std::map<std::pair<std::string, Interval>, std::string> partitions;  ///< With what each read, as InputVersions.
   };
 
   Coverage live;
-  Coverage owed;  ///< Begun and not published. Each load has only its request.
+  Coverage owed;          ///< Begun and not published. Each load has only its request.
+  IntervalSet populated;  ///< Where loads have left rows. If it is not empty and the table is, someone has emptied it.
+  std::optional<TableOwner> owner;
+  Instant purged_until = long_ago;  ///< The input has been seen to purge the rows before this.
+  std::string redo;                 ///< The definition with which the user has begun to redo the older rows.
   std::optional<Rebuild> rebuild;
   std::string rebuilt_by;        ///< The request that last swapped a rebuild in.
   std::string interrupted_swap;  ///< A build that a stalled run may yet swap in.
@@ -74,6 +80,7 @@ struct History {
   bool upgraded = false;  ///< No run of 0.1.0 can write the model any more.
   std::string moved_to;
   std::size_t entry_count = 0;
+  bool shows_values = false;  ///< Some entry spells out a partition's value, which compaction removes.
 
   [[nodiscard]] bool has_partition(const std::string& request, const std::string& key, const Interval& window) const;
 };

@@ -53,10 +53,17 @@ std::vector<LedgerEntry> load_entries(Stretches stretches, const std::string& bu
   return entries;
 }
 
-std::vector<LedgerEntry> check_entries(Stretches stretches) {
+LedgerEntry touch_entry(const Interval& window) {
+  LedgerEntry entry = ledger_entry(EntryKind::done, window);
+  entry.partition = "keys";
+  add_note(entry, "touches");
+  return entry;
+}
+
+std::vector<LedgerEntry> check_entries(Stretches stretches, const std::string& build) {
   std::vector<LedgerEntry> entries;
   for_each_run(stretches, [&](const Load& load, const Interval& time, const std::string& fingerprints) {
-    LedgerEntry& entry = entries.emplace_back(ledger_entry(EntryKind::checked, time));
+    LedgerEntry& entry = entries.emplace_back(ledger_entry(EntryKind::checked, time, build));
     if (load.closed) add_note(entry, "closes");
     if (!fingerprints.empty()) add_note(entry, "seen", fingerprints);
   });

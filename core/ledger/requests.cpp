@@ -22,6 +22,7 @@ std::vector<LedgerEntry> StoredRequest::entries() const {
     entry.definition = work;
     holder.note_in(entry);
     add_note(entry, "project", project);
+    if (has_private_flags) add_note(entry, "private");
     // The closing mark keeps a blank at the end, which some warehouses would drop.
     add_payload(entry, flags.substr(start, flags_per_entry) + '|');
   }
@@ -54,8 +55,8 @@ RequestLog replay_requests(std::span<const LedgerEntry> entries) {
     auto request = std::ranges::find(log.unfinished, entry->request, &StoredRequest::id);
     if (request == log.unfinished.end()) request = log.unfinished.emplace(request);
     if (entry->window_start == 1) {
-      *request = {entry->request,  std::string{note(*entry, "project")}, "", entry->definition, Holder::of(*entry),
-                  grant_of(*entry)};
+      *request = {entry->request,   std::string{note(*entry, "project")}, "", entry->definition, Holder::of(*entry),
+                  grant_of(*entry), has_note(*entry, "private")};
     }
     const std::string_view piece = payload(*entry);
     request->flags += piece.substr(0, piece.size() - 1);

@@ -22,6 +22,7 @@ struct StoredRequest {
   std::string work;     ///< A digest of the flags that choose the work. A later request for the same replaces this one.
   Holder holder;        ///< The last run to work on it.
   Grant grant = 0;
+  bool has_private_flags = false;  ///< `flags` lacks some values, which are in StateTables::private_flags.
 
   [[nodiscard]] std::vector<LedgerEntry> entries() const;
 };

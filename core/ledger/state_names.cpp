@@ -20,6 +20,10 @@ std::string folded_name(std::string_view name) {
   return to_lower(quoted ? name.substr(1, name.size() - 2) : name);
 }
 
+Relation StateTables::private_flags(std::string_view request) const {
+  return schema.sibling("sluice_flags_" + digest(request));
+}
+
 StateNames::StateNames(Relation target, const std::string& state_schema)
     : target_{std::move(target)}, tables_{target_.sibling("")}, key_{folded_name(target_.name)} {
   if (!state_schema.empty() && folded_name(state_schema) != folded_name(target_.schema)) {

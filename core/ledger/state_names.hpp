@@ -17,6 +17,9 @@ struct StateTables {
   [[nodiscard]] Relation gate() const { return schema.sibling("sluice_gate"); }
   /// From 1. There are as many as there have been runs at once.
   [[nodiscard]] Relation lease(int number) const { return schema.sibling("sluice_lease_" + std::to_string(number)); }
+  /// Holds an unfinished request's variables and partitions, which the ledger's readers may not be allowed to see.
+  [[nodiscard]] Relation private_flags(std::string_view request) const;
+
   auto operator<=>(const StateTables&) const = default;
 };
 
@@ -54,6 +57,7 @@ std::string folded_name(std::string_view name);
 
 /// Whether the table is a stage or a build of any target.
 bool is_scratch_name(std::string_view table);
+inline bool is_private_flags_name(std::string_view table) { return folded_name(table).starts_with("sluice_flags_"); }
 inline bool is_old_fence_name(std::string_view table) { return folded_name(table).starts_with("sluice_fence_"); }
 
 }  // namespace sluice

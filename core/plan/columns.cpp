@@ -1,6 +1,7 @@
 #include "core/plan/columns.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <numeric>
 
@@ -46,13 +47,13 @@ const Column& column_named(const std::string& name, const std::vector<Column>& c
 
 }  // namespace
 
-TimeColumn::TimeColumn(const Node& node, const std::vector<Column>& columns, Unit finest)
-    : format_{node.event_time->format} {
-  const EventTime& event_time = *node.event_time;
-  column_ = column_named(event_time.column, columns, "event_time", node.name, event_time.where);
+TimeColumn::TimeColumn(const std::string& table, const EventTime& event_time, const std::vector<Column>& columns,
+                       Unit finest)
+    : column_{column_named(event_time.column, columns, "event_time", table, event_time.where)},
+      format_{event_time.format} {
   if (const std::string why = objection(column_, format_, finest); !why.empty()) {
     throw ConfigError{event_time.where,
-                      formatted("event_time `{}` of {} is {}, {}", event_time.column, node.name, column_.type, why)};
+                      formatted("event_time `{}` of {} is {}, {}", event_time.column, table, column_.type, why)};
   }
 }
 
@@ -63,7 +64,31 @@ std::string TimeColumn::bound(Instant instant, WallClock time) const {
   return column_.kind == TypeKind::date ? date_text(time) : timestamp_text(time);
 }
 
+std::optional<Instant> TimeColumn::time_of(const std::string& value, const Zone& zone) const {
+  if (const auto ticks = epoch_ticks(format_)) {
+    double count = NAN;
+    std::from_chars(value.data(), std::to_address(value.end()), count);
+    const Seconds since_1970{std::floor(count / *ticks)};
+    if (!(since_1970 >= all_time.start.time_since_epoch() && since_1970 < all_time.end.time_since_epoch()))
+      return std::nullopt;
+    return Instant{std::chrono::round<std::chrono::seconds>(since_1970)};
+  }
+  if (!format_.empty()) {
+    const auto time = parse_formatted_time(value, format_);
+    // A number with more digits is larger, wherever they begin.
+    if (!time || (column_.kind != TypeKind::text && format_time(*time, format_) != value.substr(0, value.find('.'))))
+      return std::nullopt;
+    return zone.first_instant(*time);
+  }
+  const auto time = parse_formatted_time(value, column_.kind == TypeKind::date ? "%Y-%m-%d" : "%Y-%m-%d %H:%M:%S");
+  // What is left is infinite, or beyond the years 1 to 9999.
+  if (value.starts_with('-') || value.contains("BC")) return all_time.start;
+  if (!time) return all_time.end;
+  return (column_.kind == TypeKind::timestamp_tz ? Zone{} : zone).first_instant(*time);
+}
+
 Slice TimeColumn::slice(const Window& window) const {
+  if (window.instants == no_time) return {{column_, Test::is_null}};
   return {{column_, Test::at_least, bound(window.instants.start, window.wall_start)},
           {column_, Test::before, bound(window.instants.end, window.wall_end)}};
 }

@@ -10,15 +10,23 @@
 
 namespace sluice {
 
+/// Stands for the window of the rows whose time is NULL.
+inline constexpr Interval no_time{all_time.end - std::chrono::seconds{1}, all_time.end};
+
 /// A table's time column, checked against the windows that will be compared with it.
 class TimeColumn {
  public:
   /// Throws ConfigError if the table lacks the column, or if the column cannot tell `finest` units apart.
-  TimeColumn(const Node& node, const std::vector<Column>& columns, Unit finest);
+  TimeColumn(const Node& node, const std::vector<Column>& columns, Unit finest)
+      : TimeColumn{node.name, *node.event_time, columns, finest} {}
+  TimeColumn(const std::string& table, const EventTime& event_time, const std::vector<Column>& columns, Unit finest);
 
   /// The bare column against literals of its own type, so that the warehouse can prune.
   [[nodiscard]] Slice slice(const Window& window) const;
   [[nodiscard]] const Column& column() const { return column_; }
+  [[nodiscard]] const std::string& format() const { return format_; }
+  /// The time that one of the column's values stands for, to the second. Nothing if its format does not spell it.
+  [[nodiscard]] std::optional<Instant> time_of(const std::string& value, const Zone& zone) const;
 
   /// The longest part of a day, in seconds, on whose multiples the window starts and ends in this column.
   [[nodiscard]] std::int64_t grain_of(const Window& window) const;

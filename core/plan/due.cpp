@@ -13,12 +13,17 @@ class DueWindows {
       : facts_{facts},
         batching_{*facts.model.batching},
         calendar_{facts.project.calendar(facts.model)},
+        reach_{facts.reach != nullptr ? *facts.reach : Reach{}},
         loaded_{facts.coverage.within()},
         changes_{facts.changes != nullptr ? compare_windows(*facts.changes, facts.coverage) : WindowChanges{}} {}
 
   [[nodiscard]] Standing standing(Instant now) const {
-    Standing result{
-        .stale = stale(""), .owed = owed(), .changed = changes_.changed, .frozen = frozen_time(facts_, now)};
+    Standing result{.stale = stale(""),
+                    .owed = owed(),
+                    .changed = changes_.changed,
+                    .frozen = frozen_time(facts_, now),
+                    .purged = reach_.purge.kept};
+    result.purged.remove_all(result.frozen);
     result.missing.add(until(now));
     for (const auto& [interval, load] : loaded_) {
       result.missing.remove(interval);
@@ -30,50 +35,56 @@ class DueWindows {
     result.done.remove_all(result.stale);
     result.open.remove_all(result.stale);
     for (IntervalSet* set : {&result.done, &result.open, &result.stale, &result.owed}) set->remove_all(result.changed);
-    for (IntervalSet* set : {&result.done, &result.open, &result.stale, &result.owed, &result.changed, &result.missing})
+    for (IntervalSet* set :
+         {&result.done, &result.open, &result.stale, &result.owed, &result.changed, &result.missing}) {
       set->remove_all(result.frozen);
+      set->remove_all(result.purged);
+    }
     return result;
   }
 
-  [[nodiscard]] std::vector<Batch> batches(const Request& request, bool rebuilding) const {
+  [[nodiscard]] std::vector<Batch> batches(Request request, bool rebuilding) const {
+    if (rebuilding) request = for_rebuild(std::move(request));
     const Standing current = standing(request.now);
-    const Interval recent = lookback(request.now);
+    const IntervalSet kept = kept_time(facts_, request.now);
     // Only windows that this same request made stale are added to those that it names.
-    const IntervalSet behind = request.chooses_windows() && !rebuilding ? stale(request.id) : current.stale;
+    Causes causes{.requested = requested_range(request),
+                  .recent = lookback(request.now),
+                  .behind = request.chooses_windows() && !rebuilding ? stale(request.id) : current.stale,
+                  .outdated = redone_for_edit(request),
+                  .reloaded = reloaded(request),
+                  .behind_restatement = restated_since(facts_, 0, false).time,
+                  .settled = settled_until()};
 
-    const IntervalSet asked = asked_for(request, rebuilding, current, recent);
-    IntervalSet due = asked;
-    due.remove_all(current.frozen);
+    IntervalSet due = asked_for(request, rebuilding, current, causes.recent);
+    due.remove_all(kept);
     add_followers(due);
     remove_done_by(due, request.id);
-    due.add_all(behind);
-    due.remove_all(current.frozen);
+    for (const IntervalSet* set : {&causes.behind, &causes.outdated, &causes.reloaded}) due.add_all(*set);
+    if (request.resuming && !request.chooses_windows()) due.add_all(current.changed);
+    due.remove_all(kept);
     add_followers(due);
-    due.remove_all(current.frozen);
+    due.remove_all(kept);
 
-    const IntervalSet behind_restatement = restated_since(facts_, 0, false).time;
-    const Instant settled = settled_until();
-
-    const Causes causes{requested_range(request), recent, asked, behind};
     std::vector<Batch> batches;
-    for (const Window& window : windows_of(due)) {
-      const Why reason = why(window.instants, request, current, causes);
-      const bool is_named = reason == Why::requested || reason == Why::outdated;
-      const bool cut_by_range = is_named && window.instants.end > request.event_time_end.value_or(all_time.end);
-      const bool routine = recent.overlaps(window.instants);
-      const bool is_asked_for =
-          is_named || (!routine && (reason == Why::missing || reason == Why::owed || reason == Why::changed));
-      // A parent's daily work also makes windows stale, so that alone is no restatement.
-      const bool restates = (is_asked_for && window.instants.end <= settled) ||
-                            (behind.overlaps(window.instants) && behind_restatement.overlaps(window.instants));
-      batches.push_back({.id = calendar_.id(window),
-                         .window = window,
-                         .why = reason,
-                         .closed = window.instants.end <= request.now && !cut_by_range,
-                         .routine = routine,
-                         .restates = restates});
-    }
+    for (const Window& window : windows_of(due)) batches.push_back(batch_of(window, request, current, causes));
     return batches;
+  }
+
+  /// A rebuild must not drop the windows that later runs have added, nor keep those that follow from the range.
+  [[nodiscard]] Request for_rebuild(Request request) const {
+    if (facts_.live == nullptr || facts_.live->empty()) return request;
+    const Coverage::Stretch newest = facts_.live->within().back();
+    request.now = std::max(request.now, newest.interval.end - std::chrono::seconds{had_ended(newest.load) ? 0 : 1});
+    if (facts_.model.reads_itself && request.event_time_end && !request.allow_erase && facts_.model.delegate == nullptr)
+      request.event_time_end = std::max(*request.event_time_end, newest.interval.end);
+    return request;
+  }
+
+  [[nodiscard]] IntervalSet outdated(Instant now) const {
+    IntervalSet old = in_bounds(outdated_time(facts_.model, facts_.coverage));
+    old.remove_all(kept_time(facts_, now));
+    return old;
   }
 
   [[nodiscard]] Interval requested_range(const Request& request) const {
@@ -87,13 +98,69 @@ class DueWindows {
   struct Causes {
     Interval requested;
     Interval recent;
-    IntervalSet asked;
     IntervalSet behind;
+    IntervalSet outdated;
+    IntervalSet reloaded;
+    IntervalSet behind_restatement;
+    Instant settled;
   };
 
-  [[nodiscard]] static Why why(const Interval& window, const Request& request, const Standing& current,
-                               const Causes& causes) {
-    if (request.outdated && causes.asked.overlaps(window)) return Why::outdated;
+  [[nodiscard]] Batch batch_of(const Window& window, const Request& request, const Standing& current,
+                               const Causes& causes) const {
+    const Interval& time = window.instants;
+    Batch batch{.id = calendar_.id(window), .window = window, .why = why(time, request, current, causes)};
+    const bool is_named = batch.why == Why::requested || batch.why == Why::outdated;
+    const bool cut_by_range = is_named && time.start < request.event_time_end.value_or(all_time.end) &&
+                              time.end > request.event_time_end.value_or(all_time.end);
+    batch.ended = time.end <= std::min(request.now, request.clock) && !cut_by_range;
+    batch.closed = batch.ended && reach_.has_passed(calendar_, time);
+    batch.routine = causes.recent.overlaps(time);
+
+    const bool is_reloaded = causes.reloaded.overlaps(time);
+    const bool changes_past = batch.why == Why::missing || batch.why == Why::owed || batch.why == Why::changed ||
+                              batch.why == Why::unchecked || is_reloaded;
+    // A parent's daily work also makes windows stale, so that alone is no restatement.
+    batch.restates = ((is_named || (!batch.routine && changes_past)) && time.end <= causes.settled) ||
+                     (causes.behind.overlaps(time) && causes.behind_restatement.overlaps(time));
+    const Instant start = reach_.purge.first_not_kept(time);
+    if (start > time.start) batch.window = {{start, time.end}, calendar_.zone().wall_clock(start), window.wall_end};
+    // The fingerprint of a half-purged window cannot show whether the rest of it has changed.
+    const bool may_be_the_same = is_reloaded || (batch.why == Why::changed && start > time.start) ||
+                                 (!is_named && changes_.unknown.overlaps(time)) ||
+                                 (batch.why == Why::changed && facts_.changes->reads_some_whole);
+    batch.compares = may_be_the_same && !causes.behind.overlaps(time) && !current.missing.overlaps(time) &&
+                     facts_.model.read_key().empty() && facts_.model.delegate == nullptr;
+    return batch;
+  }
+
+  /// The outdated windows that the request redoes: on request, by the model's `on_edit`, or because the request's own
+  /// earlier attempt built them.
+  [[nodiscard]] IntervalSet redone_for_edit(const Request& request) const {
+    IntervalSet old = outdated(request.now);
+    if (facts_.model.on_edit == OnEdit::redo && request.partitions.empty()) return old;
+    if (request.outdated && request.has_range()) {
+      old.remove({all_time.start, requested_range(request).start});
+      old.remove({requested_range(request).end, all_time.end});
+    }
+    for (const auto& [interval, load] : loaded_) {
+      if (!request.outdated && load.request != request.id) old.remove(interval);
+    }
+    return old;
+  }
+
+  [[nodiscard]] IntervalSet reloaded(const Request& request) const {
+    const auto found = request.reloads.find(facts_.model.name);
+    if (found == request.reloads.end()) return {};
+    IntervalSet time;
+    for (const Interval& range : found->second.intervals()) {
+      for (const auto& stretch : facts_.coverage.within(range)) time.add(stretch.interval);
+    }
+    return in_bounds(time);
+  }
+
+  [[nodiscard]] Why why(const Interval& window, const Request& request, const Standing& current,
+                        const Causes& causes) const {
+    if (causes.outdated.overlaps(window)) return Why::outdated;
     if (request.has_range() && causes.requested.overlaps(window)) return Why::requested;
     if (current.missing.overlaps(window)) return Why::missing;
     if (current.changed.overlaps(window)) return Why::changed;
@@ -101,7 +168,8 @@ class DueWindows {
     if (current.open.overlaps(window)) return Why::open;
     if (request.chooses_windows()) return Why::follows;
     if (causes.recent.overlaps(window)) return Why::lookback;
-    return current.owed.overlaps(window) ? Why::owed : Why::follows;
+    if (current.owed.overlaps(window)) return Why::owed;
+    return changes_.unknown.overlaps(window) || causes.reloaded.overlaps(window) ? Why::unchecked : Why::follows;
   }
 
   [[nodiscard]] IntervalSet asked_for(const Request& request, bool rebuilding, const Standing& current,
@@ -109,18 +177,14 @@ class DueWindows {
     if (request.windows) return *request.windows;
     const Interval requested = requested_range(request);
     IntervalSet due;
-    if (request.outdated) {
-      for (const Interval& old : outdated_time(facts_.model, facts_.coverage).intervals()) {
-        due.add(old.within(request.has_range() ? requested : bounds()));
-      }
-      return due;
-    }
+    if (request.outdated) return due;
     if (request.has_range() || rebuilding) {
       due.add(requested);
       return due;
     }
-    due.add(recent);
     for (const Interval& open : current.open.intervals()) due.add(open.within(requested));
+    due.remove_all(reach_.still_waiting(calendar_, facts_.coverage));
+    due.add(recent);
     if (!changes_.unchanged.empty()) {
       // An edit reaches the recent batches at once, as it does without fingerprints.
       IntervalSet skipped = changes_.unchanged;
@@ -128,6 +192,7 @@ class DueWindows {
       due.remove_all(skipped);
     }
     for (const IntervalSet* set : {&current.missing, &current.owed, &current.changed}) due.add_all(*set);
+    if (facts_.model.delegate == nullptr) due.add_all(in_bounds(changes_.unknown));
     return due;
   }
 
@@ -177,7 +242,7 @@ class DueWindows {
 
   /// The end of the newest window that was loaded after it had ended.
   [[nodiscard]] Instant settled_until() const {
-    const auto closed = std::ranges::find_last_if(loaded_, [](const auto& stretch) { return stretch.load.closed; });
+    const auto closed = std::ranges::find_last_if(loaded_, [](const auto& stretch) { return had_ended(stretch.load); });
     return closed.empty() ? all_time.start : closed.front().interval.end;
   }
 
@@ -213,6 +278,7 @@ class DueWindows {
   const TimeFacts& facts_;
   const Batching& batching_;
   Calendar calendar_;
+  Reach reach_;
   std::vector<Coverage::Stretch> loaded_;
   WindowChanges changes_;
 };
@@ -224,6 +290,13 @@ Standing standing(const TimeFacts& facts, Instant now) { return DueWindows{facts
 Interval requested_time(const TimeFacts& facts, const Request& request) {
   return DueWindows{facts}.requested_range(request);
 }
+
+Interval rebuilt_time(const TimeFacts& facts, const Request& request) {
+  const DueWindows windows{facts};
+  return windows.requested_range(windows.for_rebuild(request));
+}
+
+IntervalSet outdated_windows(const TimeFacts& facts, Instant now) { return DueWindows{facts}.outdated(now); }
 
 std::vector<Batch> due_batches(const TimeFacts& facts, const Request& request, bool rebuilding) {
   return DueWindows{facts}.batches(request, rebuilding);
@@ -239,6 +312,7 @@ std::string_view to_string(Why why) {
     case Why::owed: return "owed";
     case Why::changed: return "changed";
     case Why::outdated: return "outdated";
+    case Why::unchecked: return "unchecked";
     case Why::follows: break;
   }
   return "follows";

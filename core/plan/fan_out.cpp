@@ -48,6 +48,26 @@ Job cross(Job job, const std::shared_ptr<const Partition>& partition) {
   return job;
 }
 
+/// Whether an earlier attempt of the request has loaded the job, from inputs that have not been published since.
+bool has_landed(const Job& job, const ModelPlan& plan, const ModelFacts& facts, const Request& request) {
+  const Interval& window = job.window.instants;
+  const std::string key = job.partition->ledger_key();
+  if (!facts.history.has_partition(request.id, key, window) || request.reloads.contains(facts.model.name)) return false;
+  const Load load{.version = facts.history.landed.at(request.id).grant,
+                  .definition = facts.model.whole_definition(),
+                  .inputs = facts.history.landed.at(request.id).partitions.at({key, window})};
+  if (plan.method.by_window()) {
+    Coverage loaded;
+    loaded.set(window, load);
+    return stale_time({facts.project, facts.model, loaded, facts.upstream}).empty() &&
+           !is_behind_table(facts, window, load);
+  }
+  const InputVersions read = InputVersions::parse(load.inputs);
+  return std::ranges::all_of(facts.upstream, [&](const UpstreamState& input) {
+    return std::min(input.state->history.changed, input.visible_until) <= read.find(input.key).value_or(load.version);
+  });
+}
+
 std::int64_t declared_spool_rows(const Capabilities& reader, std::int64_t bytes_a_row) {
   if (reader.spool_rows > 0) return reader.spool_rows;
   return reader.spool_bytes > 0 ? std::max<std::int64_t>(1, reader.spool_bytes / bytes_a_row) : 0;
@@ -173,9 +193,8 @@ void plan_partitions(ModelPlan& plan, const ModelFacts& facts, const Request& re
     std::ranges::stable_sort(jobs, {}, [](const Job& job) { return job.window.instants; });
 
   if (plan.destination != Destination::rebuild && plan.destination != Destination::new_table) {
-    std::erase_if(jobs, [&](const Job& job) {
-      return facts.history.has_partition(request.id, job.partition->ledger_key(), job.window.instants);
-    });
+    plan.continues_partitions =
+        std::erase_if(jobs, [&](const Job& job) { return has_landed(job, plan, facts, request); }) > 0;
   }
   const auto has_unlike_names = [](const Job& job) { return job.partition->numbers().size() > 1; };
   if (!plan.claim.partitions.empty() && std::ranges::any_of(jobs, has_unlike_names)) plan.claim.partitions.clear();

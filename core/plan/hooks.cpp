@@ -106,6 +106,13 @@ std::vector<HookTiming> time_hooks(const Model& model, const LoadMethod& method,
 
 }  // namespace
 
+bool hooks_change_own_rows(const Model& model, const Relation& relation) {
+  const auto changes = [&](const SqlTemplate& hook) {
+    return effect_on(relation, code_words(hook, relation, true)) != Effect::none;
+  };
+  return std::ranges::any_of(model.pre_hooks, changes) || std::ranges::any_of(model.post_hooks, changes);
+}
+
 std::vector<HookTiming> plan_pre_hooks(const Model& model, const LoadMethod& method, const Relation& relation,
                                        bool incremental, const Capabilities& capabilities) {
   if (method.landing == Landing::view) return {model.pre_hooks.size(), HookTiming::before};

@@ -54,7 +54,7 @@ PartitionFingerprints InputChanges::of_partitions(const std::vector<Partition>& 
   }
   PartitionFingerprints fingerprints;
   for (const auto& [partition, text] : std::views::zip(present, seen)) {
-    fingerprints[partition_digest(partition.ledger_key())] = digest(text);
+    fingerprints[partition.ledger_key()] = digest(text);
   }
   return fingerprints;
 }
@@ -93,7 +93,7 @@ std::vector<std::string> changed_partitions(const InputChanges& changes, const H
   const PartitionFingerprints now = changes.of_partitions(present);
   std::vector<std::string> labels;
   for (const Partition& partition : present) {
-    const auto stored = history.partition_fingerprints.find(partition_digest(partition.ledger_key()));
+    const auto stored = history.partition_fingerprints.find(partition.ledger_key());
     if (stored == history.partition_fingerprints.end() || stored->second != now.at(stored->first))
       labels.push_back(partition.label());
   }

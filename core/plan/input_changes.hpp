@@ -19,6 +19,7 @@ class Checksum {
   static Checksum parse(std::span<const Cell> numbers);
   Checksum& operator+=(const Checksum& more);
   [[nodiscard]] std::string text() const;
+  [[nodiscard]] bool has_rows() const { return !sums_.empty() && sums_.front() > 0; }
 
  private:
   std::vector<std::uint64_t> sums_;
@@ -33,12 +34,14 @@ struct InputChanges {
   /// Some inputs are yet to be built by this run. Until the model's turn they are taken to be as they were.
   bool is_provisional = false;
   bool waits_for_parents = false;  ///< It has such inputs, so it cannot follow a parent window by window.
+  bool reads_some_whole = false;   ///< A change to such an input makes every window due, and may affect few.
   std::vector<std::string> notes;
-  std::vector<std::string> warnings;
+  std::string failure;  ///< Why an input's changes cannot be seen, if they cannot.
 
   // For a model with windows.
   std::map<Interval, Fingerprint> windows;
-  Interval watched;  ///< The time in which every tracked input was looked at.
+  IntervalSet occupied;  ///< The windows in which a tracked input has rows.
+  Interval watched;      ///< The time in which every tracked input was looked at.
   Fingerprint stamps;
 
   // For one without.
@@ -50,10 +53,14 @@ struct InputChanges {
   [[nodiscard]] PartitionFingerprints of_partitions(const std::vector<Partition>& present) const;
 };
 
+/// A window's fingerprint has one more token than its load records. It stands for the inputs' columns, and is recorded
+/// only once the inputs are seen not to have changed during the load.
+inline constexpr std::string_view confirmation_method = "confirmed";
+
 /// How loaded windows compare with their inputs. The sets do not overlap.
 struct WindowChanges {
   IntervalSet changed;
-  IntervalSet unknown;    ///< They were loaded without a fingerprint.
+  IntervalSet unknown;    ///< They were loaded without a fingerprint, or it was not confirmed.
   IntervalSet unchanged;  ///< They need not be loaded for being recent.
 };
 

@@ -39,11 +39,18 @@ LoadMethod strategy_method(const Project& project, const Model& model) {
 
 }  // namespace
 
+void LoadMethod::keep_unique(const Model& model, const std::vector<std::string>& key) {
+  if (!by_window() || key.empty() || has_name(key, model.event_time->column)) return;
+  moving_key = key;
+  landing = Landing::stage;
+}
+
 LoadMethod load_method(const Project& project, const Model& model) {
   if (model.delegate != nullptr) return {Cut::window, Removal::delegated, Landing::stage};
   LoadMethod method = strategy_method(project, model);
   if (method.landing == Landing::direct && !model.audits.empty()) method.landing = Landing::stage;
   if (stray_rows_are_lost(project, model)) method.on_stray_rows = model.on_stray_rows;
+  method.keep_unique(model, model.unique_key);
   return method;
 }
 

@@ -35,6 +35,8 @@ struct LoadMethod {
   Landing landing = Landing::view;
   /// No key may come twice among the new rows, and an old row that matches is updated and not deleted.
   bool merges = false;
+  /// A row may move to another window, and then leaves the old one. These columns say which row it is.
+  std::vector<std::string> moving_key;
   /// The rows pass through Sluice, so the target's own SQL cannot give them.
   bool streams_rows = false;
   /// Each partition is a job even where the warehouse must scan the whole input for it.
@@ -42,6 +44,10 @@ struct LoadMethod {
   /// Also `ignore` where rows outside a batch are to be expected.
   OnStrayRows on_stray_rows = OnStrayRows::ignore;
 
+  /// Makes a batched load keep the key unique, unless the key itself fixes a row's window.
+  void keep_unique(const Model& model, const std::vector<std::string>& key);
+
+  [[nodiscard]] bool publishes_in_order() const { return removal == Removal::delegated || !moving_key.empty(); }
   [[nodiscard]] bool by_window() const { return cut == Cut::window || cut == Cut::both; }
   [[nodiscard]] bool by_partition() const { return cut == Cut::partition || cut == Cut::both; }
   [[nodiscard]] bool has_jobs() const { return landing != Landing::view && landing != Landing::build; }

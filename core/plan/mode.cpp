@@ -129,6 +129,8 @@ class ModeChooser {
       settle(Mode::staged, {"the partitions are read into one buffer, which spills to disk"});
     } else if (facts_.method.removal == Removal::delegated) {
       settle(Mode::staged, {"batches are evaluated into stage tables, then published in order"});
+    } else if (!facts_.method.moving_key.empty()) {
+      settle(Mode::staged, {"a key may move to another window, so batches are staged, then published in order"});
     } else if (!deletes() && !inserting_.blocks) {
       settle(Mode::insert_only, {"the table is empty in the range, so nothing needs deleting", inserting_.reason});
     } else if (!deleting_.blocks && !inserting_.blocks) {
@@ -148,6 +150,9 @@ class ModeChooser {
 
   void accept(Mode mode) {
     if (const std::string reason = must_be_serial(); mode != Mode::serial && !reason.empty()) refuse(mode, reason);
+    if (mode != Mode::serial && mode != Mode::staged && !facts_.method.moving_key.empty()) {
+      refuse(mode, "batches that commit side by side could each add a row of one key");
+    }
     if (mode == Mode::insert_only && deletes()) {
       refuse(mode, "the table already has rows in the range, which would be doubled");
     }

@@ -38,14 +38,7 @@ std::string Partition::label() const {
   return spellings.size() == 1 ? values : formatted("({})", values);
 }
 
-// The digest keeps the key short and plain, whatever the values hold, and the label lets people read it.
-std::string Partition::ledger_key() const {
-  constexpr std::size_t shown = 100;
-  const std::string full = label();
-  std::string readable = full.substr(0, shown);
-  std::ranges::replace_if(readable, [](char c) { return c < ' ' || c > '~'; }, '?');
-  return formatted("{} {}", digest(full), readable);
-}
+std::string Partition::ledger_key() const { return digest(label()); }
 
 std::set<std::int64_t> Partition::numbers() const {
   std::set<std::int64_t> all;

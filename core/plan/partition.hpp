@@ -22,7 +22,7 @@ struct Partition {
 
   /// As SQL would show it: 'kit', NULL, or ('kit', '7').
   [[nodiscard]] std::string label() const;
-  /// Tells it from every other partition, in the ledger.
+  /// Tells it from every other partition in the ledger, whose readers may not be allowed to see its values.
   [[nodiscard]] std::string ledger_key() const;
   /// Its `partition_number`s. There are several only if the warehouse takes unlike names for one.
   [[nodiscard]] std::set<std::int64_t> numbers() const;

@@ -6,6 +6,9 @@
 
 #include "core/base/wording.hpp"
 #include "core/plan/checks.hpp"
+#include "core/plan/columns.hpp"
+#include "core/plan/edits.hpp"
+#include "core/plan/kept_rows.hpp"
 #include "core/plan/sharing.hpp"
 #include "core/plan/warnings.hpp"
 #include "core/time/spelling.hpp"
@@ -22,13 +25,19 @@ std::vector<Job> group_into_jobs(const std::vector<Batch>& batches, std::size_t 
   std::vector<Job> jobs;
   for (const Batch& batch : batches) {
     const Interval& interval = batch.window.instants;
-    if (jobs.empty() || jobs.back().batch_count == per_query || jobs.back().window.instants.end != interval.start) {
-      jobs.push_back({.id = batch.id, .window = batch.window, .closed_until = interval.start});
+    if (jobs.empty() || jobs.back().batch_count == per_query || jobs.back().window.instants.end != interval.start ||
+        jobs.back().compares != batch.compares) {
+      jobs.push_back({.id = batch.id,
+                      .window = batch.window,
+                      .ended_until = interval.start,
+                      .closed_until = interval.start,
+                      .compares = batch.compares});
     } else {
       extend(jobs.back().window, batch.window);
       ++jobs.back().batch_count;
     }
     jobs.back().restates = jobs.back().restates || batch.restates;
+    if (batch.ended && jobs.back().ended_until == interval.start) jobs.back().ended_until = interval.end;
     if (batch.closed && jobs.back().closed_until == interval.start) jobs.back().closed_until = interval.end;
   }
   return jobs;
@@ -48,7 +57,8 @@ bool wants_full_refresh(const Model& model, const Request& request) {
 /// Whether this request, before it was stopped, wrote the table whole.
 bool written_by(const ModelFacts& facts, const Request& request) {
   const auto& written = facts.history.written_whole;
-  return facts.table.exists() && written && written->request == request.id;
+  return facts.table.exists() && written && written->request == request.id &&
+         !request.reloads.contains(facts.model.name);
 }
 
 Destination job_destination(const LoadMethod& method, const ModelFacts& facts, const Request& request) {
@@ -59,44 +69,18 @@ Destination job_destination(const LoadMethod& method, const ModelFacts& facts, c
     if (method.resumes_rebuilds() && is_current) return Destination::resumed_rebuild;
   }
   // An empty table left by a failed first load would make the next one incremental, and it would miss the old rows.
-  if (facts.table.kind == TableKind::view || (method.accumulates() && !facts.table.exists()))
+  if (facts.table.kind == TableKind::view) return Destination::rebuild;
+  if (method.accumulates() && (!facts.table.exists() || facts.is_truncated || rebuilds_for_edit(facts, request)))
     return Destination::rebuild;
   const bool already_rebuilt = facts.table.exists() && history.rebuilt_by == request.id;
   if (method.removal == Removal::table) {
-    return already_rebuilt || written_by(facts, request) ? Destination::nowhere : Destination::rebuild;
+    const bool is_done = (already_rebuilt && !request.reloads.contains(facts.model.name)) || written_by(facts, request);
+    return is_done ? Destination::nowhere : Destination::rebuild;
   }
   if (wants_full_refresh(facts.model, request) && !already_rebuilt) return Destination::rebuild;
+  // An append that follows a redo would add the day's rows a second time.
+  if (request.outdated && method.accumulates() && method.removal == Removal::nothing) return Destination::nowhere;
   return facts.table.exists() ? Destination::table : Destination::new_table;
-}
-
-void check_zone(const TimeFacts& time, const Coverage& coverage, const IntervalSet& windows) {
-  const std::vector<Interval> ranges = windows.intervals();
-  for (const auto& stretch :
-       coverage.within(ranges.empty() ? all_time : Interval{ranges.front().start, ranges.back().end})) {
-    const std::string& zone = stretch.load.zone;
-    if (zone.empty() || zone == time.project.zone.name()) continue;
-    throw ConfigError{formatted(
-        "{0} was loaded in time zone {1}, and windows in {2} would leave gaps and overlaps; set `timezone` back, or "
-        "rebuild it with `sluice run --select {0} --full-refresh`{3}",
-        time.model.name, zone, time.project.zone.name(),
-        time.model.full_refresh == false     ? ", without its full_refresh = false"
-        : time.model.batching->frozen_before ? ", without its frozen_before"
-                                             : "")};
-  }
-}
-
-void plan_frozen(ModelPlan& plan, const TimeFacts& time, const Request& request) {
-  const IntervalSet frozen = frozen_time(time, request.now);
-  if (frozen.empty()) return;
-  if (plan.builds_aside()) {
-    check_zone(time, *time.live, frozen);
-    plan.kept = frozen;
-    for (const auto& stretch : time.coverage.within()) plan.kept.remove(stretch.interval);
-  }
-  if (!plan.builds_aside() && !(request.has_range() && frozen.overlaps(requested_time(time, request)))) return;
-  plan.warnings.push_back(
-      formatted("the batches of {} are frozen, and keep their rows; to replace them, change frozen_before",
-                range_text({frozen.intervals().front().start, frozen.intervals().back().end}, time.project.zone)));
 }
 
 /// What is left out stays outdated, and so needs no other record.
@@ -110,19 +94,36 @@ void take_newest_outdated(ModelPlan& plan, const Request& request) {
                                     counted_batches(static_cast<std::size_t>(left))));
 }
 
+/// A windowed copy has its source's primary key, and its rows without a time.
+void plan_copy(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
+  const bool is_first_snapshot = plan.starts_table && plan.kept.empty() && facts.source_holds_still &&
+                                 plan.destination != Destination::table && request.shard.is_whole();
+  if (facts.model.unique_key.empty() && !is_first_snapshot) plan.method.keep_unique(facts.model, facts.source_key);
+  const auto holds_them = [](const Rival& rival) { return rival.alive && rival.windows.overlaps(no_time); };
+  const bool is_done = facts.history.has_partition(request.id, std::string{every_partition}, no_time);
+  plan.copies_timeless_rows =
+      facts.has_timeless_rows &&
+      (plan.builds_aside() || (!is_done && request.partitions.empty() && request.shard.index == 1 &&
+                               std::ranges::none_of(facts.rivals, holds_them)));
+}
+
 void plan_windows(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
   const TimeFacts time = facts.time_for(plan.destination);
   const Batching& batching = *facts.model.batching;
-  check_zone(time, time.coverage, {});
+  check_zone(facts, time.coverage);
   plan.batches = due_batches(time, request, plan.builds_aside());
-  plan_frozen(plan, time, request);
+  plan_edit_and_doubt(plan, facts, request);
+  plan_kept_rows(plan, facts, request);
+  if (!facts.reach.failure.empty()) plan.failure = facts.reach.failure;
   if (request.outdated) take_newest_outdated(plan, request);
-  if (plan.batches.empty() && plan.kept.empty() && plan.destination == Destination::rebuild && facts.table.exists()) {
+  if (plan.batches.empty() && kept_time(time, request.now).empty() && plan.destination == Destination::rebuild &&
+      facts.table.exists()) {
     throw ConfigError{
         formatted("{}: no batch lies in the range, so a full refresh would empty the table; check the "
                   "dates against the model's `begin` and `end`",
                   time.model.name)};
   }
+  if (facts.model.recipe) plan_copy(plan, facts, request);
   if (!plan.batches.empty()) {
     const Batch first = plan.batches.front();
     const bool is_earliest =
@@ -134,13 +135,14 @@ void plan_windows(ModelPlan& plan, const ModelFacts& facts, const Request& reque
   plan.jobs = group_into_jobs(plan.batches, static_cast<std::size_t>(batching.batches_per_query));
   const bool has_no_use =
       plan.destination == Destination::table || (plan.destination == Destination::new_table && request.outdated);
-  if (plan.batches.empty() && has_no_use) plan.destination = Destination::nowhere;
+  if (plan.batches.empty() && !plan.copies_timeless_rows && has_no_use) plan.destination = Destination::nowhere;
 }
 
 /// Whether this request has already published the model's only job. Doing it again would append its rows twice.
 bool done_in_one_job(const ModelPlan& plan, const ModelFacts& facts, const Request& request) {
   const bool continues = plan.destination == Destination::table || plan.destination == Destination::resumed_rebuild;
-  return continues && facts.history.has_partition(request.id, std::string{every_partition}, all_time);
+  return continues && !request.reloads.contains(facts.model.name) &&
+         facts.history.has_partition(request.id, std::string{every_partition}, all_time);
 }
 
 void check_partition_flag(const ModelPlan& plan, const ModelFacts& facts, const Request& request) {
@@ -166,6 +168,10 @@ void plan_jobs(ModelPlan& plan, const ModelFacts& facts, const Request& request)
   } else if (plan.destination != Destination::nowhere && !done_in_one_job(plan, facts, request)) {
     plan.jobs = {{.id = "all", .closed_until = all_time.end, .is_changed = trusts_fingerprints(facts, request)}};
   }
+  if (!plan.method.by_window()) plan_edit_and_doubt(plan, facts, request);
+  plan.keeps_column_names = plan.method.removal == Removal::table && facts.table.kind == TableKind::table &&
+                            facts.model.on_schema_change == OnSchemaChange::fail &&
+                            !wants_full_refresh(facts.model, request);
   plan.ranges = ranges_of(plan.jobs);
   if (plan.method.removal == Removal::nothing && plan.destination == Destination::table && !plan.jobs.empty() &&
       request.resuming && !request.on_record && facts.history.forgot_landed) {
@@ -208,6 +214,7 @@ void plan_table(ModelPlan& plan, const ModelFacts& facts, const Request& request
 /// Whether the load changes rows that the model's readers will not read again by themselves.
 bool restates_table(const ModelPlan& plan, const ModelFacts& facts, const Request& request) {
   const History& history = facts.history;
+  if (facts.is_truncated) return true;
   if (history.definition.empty() && history.live.empty()) return false;
   if (plan.method.by_partition() && !request.partitions.empty()) return true;
   if (plan.method.removal != Removal::table && plan.destination != Destination::table) return true;
@@ -262,6 +269,10 @@ std::size_t ModelPlan::batch_count() const {
                                 [](std::size_t sum, const Job& job) { return sum + job.batch_count; });
 }
 
+bool ModelPlan::has_unknown_effects() const {
+  return !method.moving_key.empty() || std::ranges::any_of(jobs, &Job::compares);
+}
+
 const Table& ModelFacts::table_for(Destination destination) const {
   static const Table to_be_created;
   if (destination == Destination::resumed_rebuild) return rebuild_table;
@@ -276,10 +287,22 @@ TimeFacts ModelFacts::time_for(Destination destination) const {
   static const Coverage nothing;
   const Coverage* const live = table.kind == TableKind::table ? &history.live : nullptr;
   if (destination == Destination::resumed_rebuild)
-    return {project, model, history.rebuild->coverage, upstream, nullptr, live};
+    return {project, model, history.rebuild->coverage, upstream, nullptr, live, nullptr, &reach};
   if (destination == Destination::rebuild || destination == Destination::new_table)
-    return {project, model, nothing, upstream, nullptr, live};
-  return {project, model, history.live, upstream, &history.owed, live, &changes};
+    return {project, model, nothing, upstream, nullptr, live, nullptr, &reach};
+  return {project, model, history.live, upstream, &history.owed, live, &changes, &reach};
+}
+
+bool wants_rebuild(const ModelFacts& facts, const Request& request) {
+  const Destination destination = job_destination({.cut = Cut::window, .removal = Removal::batch}, facts, request);
+  return destination == Destination::rebuild || destination == Destination::resumed_rebuild;
+}
+
+void assume_truncated(ModelFacts& facts) {
+  LedgerEntry entry = ledger_entry(EntryKind::due);
+  entry.epoch = facts.history.newest;
+  apply(facts.history, entry);
+  facts.is_truncated = true;
 }
 
 bool must_finish_swap(const ModelFacts& facts, const Request& request) {
@@ -301,14 +324,26 @@ void assume_swap_finished(ModelFacts& facts) {
   apply(facts.history, entry);
 }
 
-void assume_rebuild_behind(ModelFacts& facts, Request& request) {
-  History::Rebuild& rebuild = *facts.history.rebuild;
-  facts.history.landed.erase(request.id);
-  for (const auto& [interval, load] : facts.history.live.within()) {
-    if (load.version < rebuild.began) continue;
-    rebuild.coverage.clear(interval);
-    request.now = std::max(request.now, load.closed ? interval.end : interval.start + std::chrono::seconds{1});
+bool is_behind_table(const ModelFacts& facts, const Interval& window, const Load& load) {
+  const auto& rebuild = facts.history.rebuild;
+  if (!rebuild || !facts.catches_up) return false;
+  const Grant seen = InputVersions::parse(load.inputs).find(own_table_key).value_or(rebuild->began - 1);
+  return std::ranges::any_of(facts.history.live.within(window),
+                             [&](const Coverage::Stretch& stretch) { return stretch.load.version > seen; });
+}
+
+void assume_rebuild_behind(ModelFacts& facts) {
+  facts.catches_up = true;
+  Coverage& built = facts.history.rebuild->coverage;
+  for (const auto& published : facts.history.live.within()) {
+    for (const auto& [interval, load] : built.within(published.interval)) {
+      if (is_behind_table(facts, interval, load)) built.clear(interval);
+    }
   }
+}
+
+void add_timeless_job(ModelPlan& plan) {
+  plan.jobs.push_back({.id = "no time", .window = {no_time}, .closed_until = no_time.end});
 }
 
 void set_aside_empty(ModelPlan& plan, const IntervalSet& empty) {
@@ -359,12 +394,20 @@ void plan_mode(ModelPlan& plan, const ModelFacts& facts, const Request& request,
     if (plan.overwrites) plan.reasons = {"a plain table is replaced by one statement"};
     return;
   }
-  if (method.removal == Removal::batch ? empty_in_range : method.removal == Removal::keys && plan.starts_table) {
+  // A hybrid table enforces its key, so a row that has moved fails its batch.
+  const Table& written = facts.table_for(plan.destination);
+  if (!method.moving_key.empty() && facts.model.hybrid && !facts.model.unique_key.empty() &&
+      overrides.apply_to(declared).hybrid_tables && (written.hybrid || !written.exists())) {
+    method.moving_key.clear();
+    if (facts.model.audits.empty()) method.landing = Landing::direct;
+  }
+  if (method.removal == Removal::batch ? empty_in_range && !plan.copies_timeless_rows
+                                       : method.removal == Removal::keys && plan.starts_table) {
     method.removal = Removal::nothing;
   }
   const bool is_routine = request.is_plain() && plan.destination == Destination::table && facts.rivals.empty();
-  ModeChoice choice = choose_mode({facts.model, method, request, declared, overrides, facts.table_for(plan.destination),
-                                   plan.jobs.size(), is_routine ? plan.timing : std::nullopt, facts.crowded});
+  ModeChoice choice = choose_mode({facts.model, method, request, declared, overrides, written, plan.jobs.size(),
+                                   is_routine ? plan.timing : std::nullopt, facts.crowded});
   choice.warnings.insert(choice.warnings.begin(), plan.warnings.begin(), plan.warnings.end());
   static_cast<ModeChoice&>(plan) = std::move(choice);
   if (!plan.jobs.empty() && plan.kept.empty()) plan.jobs.front().first = true;
@@ -392,12 +435,16 @@ ModelState state_after(const ModelPlan& plan, const ModelFacts& facts, const Req
   History& history = state.history;
   history.claims.clear();
   if (plan.destination == Destination::nowhere) return state;
-  if (plan.destination == Destination::new_table && !(history.live.empty() && history.landed.empty())) {
+  if (facts.is_truncated ||
+      (plan.destination == Destination::new_table && !(history.live.empty() && history.landed.empty()))) {
     history.replaced = grant;
   }
   history.newest = history.changed = grant;
-  if (plan.restates || std::ranges::any_of(plan.jobs, &Job::restates)) history.restated = grant;
-  const InputVersions read = versions_read(facts.upstream, nullptr, all_time);
+  // A job that compares its rows is expected to find them unchanged.
+  const auto restates = [](const Job& job) { return job.restates && !job.compares; };
+  if (plan.restates || std::ranges::any_of(plan.jobs, restates)) history.restated = grant;
+  InputVersions read = versions_read(facts.upstream, nullptr, all_time);
+  facts.reach.note_in(read, Reach::Stage::complete);
   if (!plan.method.by_partition() || (request.partitions.empty() && request.shard.is_whole())) history.read = read;
   history.live = facts.time_for(plan.destination).coverage;
   for (const Interval& kept : plan.kept.intervals()) {
@@ -411,12 +458,15 @@ ModelState state_after(const ModelPlan& plan, const ModelFacts& facts, const Req
   if (!plan.method.by_window()) return state;
   const Load planned{
       .version = grant, .definition = facts.model.whole_definition(), .inputs = read.text(), .request = request.id};
-  for (const Window& range : plan.ranges) {
+  IntervalSet written;
+  for (const Window& range : plan.ranges) written.add(range.instants);
+  for (const Job& job : plan.jobs | std::views::filter(&Job::compares)) written.remove(job.window.instants);
+  for (const Interval& range : written.intervals()) {
     if (plan.method.by_partition() && !request.partitions.empty()) {
-      history.live.edit(range.instants,
+      history.live.edit(range,
                         [&](Load& load) { load = {load.closed, grant, load.definition, load.inputs, request.id}; });
     } else {
-      history.live.set(range.instants, planned);
+      history.live.set(range, planned);
     }
   }
   return state;

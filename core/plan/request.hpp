@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,13 +15,18 @@ namespace sluice {
 struct Request {
   std::string id;
   Instant now;
+  Instant clock = all_time.end;  ///< The real time. No window ends before it, whatever `now` says.
   std::optional<Instant> event_time_start;
   std::optional<Instant> event_time_end;
   std::optional<IntervalSet> windows;  ///< Set if only these are wanted of the range.
   std::vector<std::string> partitions;
   bool full_refresh = false;
-  bool outdated = false;  ///< Only the windows that an earlier definition built are wanted.
-  bool repairs = false;   ///< The table was found to be wrong, so no fingerprint is trusted.
+  bool outdated = false;     ///< Only the windows that an earlier definition built are wanted.
+  bool repairs = false;      ///< The table was found to be wrong, so no fingerprint is trusted.
+  bool allow_erase = false;  ///< Rows may be replaced although their input could not give them again.
+  bool adopts = false;       ///< Tables may be taken over from another target or project.
+  /// The models that a `retry` loads once more although the request has loaded them, each with its time.
+  std::map<std::string, IntervalSet> reloads;
   std::optional<Mode> mode;
   int threads = 1;
   bool fail_fast = false;
@@ -34,6 +40,7 @@ struct Request {
   // As in StoredRequest. A request without flags is not stored.
   std::string flags;
   std::string work;
+  std::string private_flags;  ///< The same with their variables and partitions, if they have any.
 
   [[nodiscard]] bool has_range() const { return event_time_start || event_time_end; }
   /// Whether it names its windows, in place of taking those that are due.

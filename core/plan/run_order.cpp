@@ -58,7 +58,7 @@ void find_paths(const Project& project, const std::vector<ModelPlan>& plans, con
 
 bool lands_by_window(const ModelPlan& plan) {
   return plan.method.cut == Cut::window && plan.model->post_hooks.empty() && !plan.builds_aside() &&
-         plan.mode != Mode::delete_first;
+         plan.mode != Mode::delete_first && !plan.has_unknown_effects();
 }
 
 RunOrder run_order(const Project& project, const std::vector<ModelPlan>& plans) {

@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t most_partitions_claimed = 400;
 
 bool is_exclusive(const ModelPlan& plan, const ModelFacts& facts) {
-  return facts.one_session_only || !can_be_shared(facts.model, plan.method);
+  return facts.one_session_only || !can_be_shared(facts.model, plan.method) || !plan.method.moving_key.empty();
 }
 
 const Rival* rival_for(const ModelFacts& facts, const Claim& claim) {
@@ -107,6 +107,7 @@ Claim claim_of(const ModelPlan& plan, const ModelFacts& facts, const Request& re
   for (const Window& range : plan.ranges) claim.windows.add(range.instants);
   const bool some_partitions = plan.method.by_partition() && !request.partitions.empty();
   if (plan.method.by_window() && !some_partitions && !request.outdated) claim.owed = claim.windows;
+  if (plan.copies_timeless_rows) claim.windows.add(no_time);
   if (is_exclusive(plan, facts)) {
     claim.windows.add(all_time);
   } else if (some_partitions && request.partitions.size() <= most_partitions_claimed) {
@@ -187,6 +188,8 @@ void plan_claim(ModelPlan& plan, const ModelFacts& facts, const Request& request
   plan.left.add_all(plan.claim.owed);
   if (!plan.method.by_window()) plan.left.add(all_time);
   plan.is_left = true;
+  plan.copies_timeless_rows = false;
+  plan.doubt.clear();
   plan.destination = Destination::nowhere;
   plan.claim = {};
   plan.batches.clear();
@@ -232,11 +235,10 @@ ShardSelection select_for_shard(const Project& project, const std::vector<std::s
     } else if (shard.index == 1 || (is_needed[index] && repeatable)) {
       selection.selected.push_back(index);
     } else if (is_needed[index]) {
-      selection.warnings.push_back(
-          formatted("only shard 1 loads {0}, so this shard may read it too early; run `sluice run --select {0}` before "
-                    "the shards, "
-                    "and give them --exclude {0}",
-                    model.name));
+      throw ConfigError{
+          formatted("only shard 1 would load {0}, so this shard might read it too early; run `sluice run --select {0}` "
+                    "before the shards, and give them --exclude {0}",
+                    model.name)};
     }
   }
   if (!later.empty()) {

@@ -86,6 +86,12 @@ IntervalSet frozen_time(const TimeFacts& facts, Instant now) {
   return frozen;
 }
 
+IntervalSet kept_time(const TimeFacts& facts, Instant now) {
+  IntervalSet kept = frozen_time(facts, now);
+  if (facts.reach != nullptr) kept.add_all(facts.reach->purge.kept);
+  return kept;
+}
+
 Span rounding_reach(const Calendar& calendar, std::optional<Unit> grain) {
   if (!grain) return {};
   // Weeks line up with no other unit, and the warehouse's may start on another day than the model's.
@@ -127,6 +133,8 @@ IntervalSet stale_time(const TimeFacts& facts, const std::string& by) {
   for (const auto& [interval, load] : facts.coverage.within()) {
     const InputVersions seen = facts.upstream.empty() ? InputVersions{} : InputVersions::parse(load.inputs);
     for (const UpstreamState& input : facts.upstream) {
+      // It was loaded while another run was filling the input's gaps.
+      if (by.empty() && input.state->rivals.empty() && seen.find(gaps_key(input))) stale.add(interval);
       const auto version = input.upstream.by_window ? version_seen(facts.model, load, seen, input) : std::nullopt;
       if (!version || input.state->history.newest <= *version) continue;
       const Interval read = range_read(calendar, input.upstream, interval);
@@ -149,8 +157,10 @@ Restatements restated_since(const TimeFacts& facts, Grant accepted, bool uncerta
     for (const UpstreamState& input : facts.upstream) {
       if (uncertain_only && input.upstream.certain) continue;
       const auto version = version_seen(facts.model, load, read, input);
-      if (!version ||
-          !is_behind_restatement(input, load.version > accepted ? read : InputVersions{}, std::max(*version, accepted)))
+      if (!version) continue;
+      // Gaps alone leave no doubt, since they make the load stale.
+      if (uncertain_only ? !is_restated_since(input, std::max(*version, accepted))
+                         : !is_behind_restatement(input, read, *version))
         continue;
       found.time.add(interval);
       found.inputs.insert(facts.project.models[input.upstream.model].name);
@@ -163,7 +173,7 @@ Restatements doubts_about(const TimeFacts& facts, const History& history, Instan
   Restatements found;
   if (facts.model.batching) {
     found = restated_since(facts, history.accepted, true);
-    found.time.remove_all(frozen_time(facts, now));
+    found.time.remove_all(kept_time(facts, now));
     // There the fingerprints show which windows a restatement has reached.
     if (facts.changes != nullptr && facts.changes->sees_every_change) found.time.remove(facts.changes->watched);
     return found;
@@ -187,9 +197,9 @@ std::string doubt_message(const Project& project, const Model& model, const Rest
                                                        flag_time(ranges.back().end, project.zone));
   return formatted(
       "{0} {1} restated after some of its rows were loaded, and Sluice cannot tell which rows that affects; redo them "
-      "with `sluice run --select {2} {3}`, or keep them with `sluice adopt --accept --select {2}`",
+      "with `sluice run --select {2} {3}`{4}, or keep them with `sluice adopt --accept --select {2}`",
       join({doubts.inputs.begin(), doubts.inputs.end()}, ", "), doubts.inputs.size() == 1 ? "was" : "were", model.name,
-      redo);
+      redo, !model.batching && model.full_refresh == false ? " once it has no full_refresh = false" : "");
 }
 
 bool has_outdated_rows(const Model& model, const History& history) {

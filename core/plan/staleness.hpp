@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/plan/input_changes.hpp"
+#include "core/plan/reach.hpp"
 #include "core/plan/upstream.hpp"
 
 namespace sluice {
@@ -20,12 +21,16 @@ struct TimeFacts {
   const Coverage* owed = nullptr;
   const Coverage* live = nullptr;  ///< Of the model's table, even if `coverage` is of its rebuild.
   const InputChanges* changes = nullptr;
+  const Reach* reach = nullptr;
 };
 
 /// The end of the last window that `frozen_before` covers.
 Instant frozen_until(const Project& project, const Model& model, Instant now);
 /// The windows before then that the model's table holds.
 IntervalSet frozen_time(const TimeFacts& facts, Instant now);
+
+/// Those, and the purged ones.
+IntervalSet kept_time(const TimeFacts& facts, Instant now);
 
 /// How much later than a window the rows that are rounded down into it may be.
 Span rounding_reach(const Calendar& calendar, std::optional<Unit> grain);

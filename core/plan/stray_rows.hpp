@@ -7,8 +7,12 @@
 
 namespace sluice {
 
-/// Whether a row that the model gives outside its batch is lost. With a wider read, or no input cut down to the batch,
-/// such rows are simply those of other batches.
+/// The time in which a batch's rows may lie and still be loaded by another batch. It is the window itself unless the
+/// model has `reads`, or reads itself. A row beyond it comes from input that the batch of its own time does not read.
+Window time_left_to_neighbours(const Project& project, const Model& model, const Window& window);
+
+/// Whether a row that the model gives beyond that is lost. With no input cut down to the batch, such rows are simply
+/// those of other batches.
 bool stray_rows_are_lost(const Project& project, const Model& model);
 
 /// Says that a model gave rows outside their batch, and what to do about it.

@@ -93,8 +93,8 @@ class Tracker {
     }
     if (parent.seed) return watch(input, {});
     if (parent.materialized == Materialization::view && model_.batching && follow_view(input, parent)) return;
-    // If it is read whole, each day's new rows would count as a change to every window.
-    if (!parent.inherited_changes || (model_.batching && !is_cut)) return untracked();
+    // The ledger shows a batched parent's restatements, and its new windows are no change to what was loaded.
+    if (!parent.inherited_changes || (model_.batching && parent.batching)) return untracked();
     if (const std::string why = why_never_the_same(parent); !why.empty()) return lose_track(why);
     watch(input, *parent.inherited_changes);
   }

@@ -5,6 +5,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/plan/separable.hpp"
+#include "core/time/spelling.hpp"
 
 namespace sluice {
 namespace {
@@ -23,18 +24,28 @@ void warn_about_inputs(ModelPlan& plan, const ModelFacts& facts) {
 void warn_about_keys(ModelPlan& plan, const Model& model) {
   if (const std::string why = why_splitting_changes_rows(model); !why.empty()) {
     plan.warnings.push_back(
-        formatted("the model {}, so a batch that is split by {} may give other rows than a whole one; remove split_by, "
+        formatted("the model {}, so a batch that is split by {} may give other rows than a whole one, and fails "
+                  "instead; remove split_by, "
                   "or keep all rows that it compares under one value of that column",
                   why, model.split_by));
   }
-  const auto in_key = [&](const std::string& column) { return has_name(model.unique_key, column); };
-  const bool key_fixes_batch =
-      (!model.batching || in_key(model.event_time->column)) && std::ranges::all_of(model.read_key(), in_key);
-  if (model.unique_key.empty() || key_fixes_batch || model.hybrid) return;
-  plan.warnings.push_back(formatted(
-      "unique_key ({}) is not enforced across batches: a row that moves to another batch is there twice until its old "
-      "batch is loaded again. Use the merge strategy if rows move, and otherwise remove unique_key",
-      join(model.unique_key, ", ")));
+}
+
+/// The table is then rightly empty, but that is seldom what was meant.
+void warn_about_unread_inputs(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
+  const Batching& batching = *facts.model.batching;
+  for (const InputReach& input : facts.reach.inputs) {
+    const Extent& extent = input.extent;
+    if (!input.shows_end || !input.shows_start || extent.first == all_time.end) continue;
+    const bool is_too_late = extent.first >= std::min(request.now, batching.end.value_or(request.now));
+    if (!is_too_late &&
+        extent.last >= input.read_by(facts.project.calendar(facts.model), {batching.begin, request.now}).start)
+      continue;
+    plan.warnings.push_back(formatted(
+        "{} has rows, but none in any window: its oldest {} is {}; check its event_time, and the model's `begin`",
+        facts.project.node(input.input).name, input.time.column,
+        timestamp_text(facts.project.zone.wall_clock(extent.first))));
+  }
 }
 
 void warn_about_history(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
@@ -49,28 +60,6 @@ void warn_about_history(ModelPlan& plan, const ModelFacts& facts, const Request&
                                    : "an unfinished rebuild waits; `sluice retry` continues it, and `sluice retry "
                                      "--abandon` gives it up");
   }
-  if (!plan.method.by_window() && !plan.method.accumulates()) return;
-  const History after = state_after(plan, facts, request).history;
-  const TimeFacts time{facts.project, facts.model, after.live, facts.upstream, nullptr, &after.live, &facts.changes};
-  if (plan.method.by_window() && !request.outdated) {
-    IntervalSet outdated = outdated_time(facts.model, after.live);
-    outdated.remove_all(frozen_time(time, request.now));
-    if (!outdated.empty()) {
-      plan.warnings.push_back(
-          formatted("the definition has changed since some batches were loaded; redo them with --outdated or "
-                    "--full-refresh, or keep them with `sluice adopt --accept --select {}`",
-                    facts.model.name));
-    }
-  }
-  if (plan.method.accumulates() && plan.destination == Destination::table &&
-      has_outdated_rows(facts.model, facts.history)) {
-    plan.warnings.push_back(
-        formatted("the definition has changed since some rows were loaded; redo them with --full-refresh, or keep them "
-                  "with `sluice adopt --accept --select {}`",
-                  facts.model.name));
-  }
-  const Restatements doubts = doubts_about(time, after, request.now);
-  if (!doubts.time.empty()) plan.warnings.push_back(doubt_message(facts.project, facts.model, doubts));
 }
 
 }  // namespace
@@ -84,13 +73,16 @@ void add_job_warnings(ModelPlan& plan, const ModelFacts& facts, const Request& r
     plan.warnings.emplace_back(
         "the recipe has no batch_size, so the time range does not apply, and all of its source is copied");
   }
+  if (plan.starts_table && plan.method.by_window()) warn_about_unread_inputs(plan, facts, request);
   warn_about_history(plan, facts, request);
 }
 
 void add_adapter_warnings(ModelPlan& plan, const Capabilities& capabilities) {
   const Model& model = *plan.model;
   if (!model.grants.entries.empty() && !capabilities.grants)
-    plan.warnings.emplace_back("grants are set, but this adapter does not apply them");
+    plan.failure =
+        "grants are set, but this adapter cannot apply them, so the table might be open to others; remove "
+        "`grants`, and set them in a post_hook";
   if (!model.indexes.empty() && !capabilities.indexes)
     plan.warnings.emplace_back("indexes are set, but this adapter does not make them");
 }

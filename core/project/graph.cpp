@@ -269,29 +269,4 @@ std::vector<Model> link_models(std::vector<ModelDraft> drafts, const std::vector
   return models;
 }
 
-void check_relations(const Project& project, std::string_view connection, std::string_view schema) {
-  // Warehouses fold the letter case of plain names.
-  const auto identity = [&](const Relation& relation) {
-    return Relation{to_lower(relation.catalog), to_lower(relation.schema.empty() ? schema : relation.schema),
-                    to_lower(relation.name)};
-  };
-  std::map<Relation, const Model*> writers;
-  for (const Model& model : project.models) {
-    const auto [first, added] = writers.emplace(identity(model.relation), &model);
-    if (!added) {
-      throw ConfigError{model.where, formatted("{} also writes {}; give one of them another `alias` or `schema`",
-                                               first->second->where.file, to_string(model.relation))};
-    }
-    for (const Input& input : model.inputs) {
-      if (input.kind != Input::Kind::source) continue;
-      const Source& source = project.sources[input.index];
-      const bool beside = source.connection.empty() || source.connection == connection;
-      if (!beside || identity(source.relation) != first->first) continue;
-      throw ConfigError{model.where, formatted("the model would overwrite its own source `{}`; give it another `alias` "
-                                               "or `schema`",
-                                               source.name)};
-    }
-  }
-}
-
 }  // namespace sluice

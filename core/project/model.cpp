@@ -43,6 +43,8 @@ std::string_view to_string(OnSchemaChange policy) {
 
 std::string_view to_string(OnStrayRows policy) { return name_of(policy, {"warn", "fail", "ignore"}); }
 
+std::string_view to_string(OnEdit policy) { return name_of(policy, {"stop", "redo", "forward"}); }
+
 Strategy parse_strategy(std::string_view text) {
   return parse_choice(
       text, {Strategy::microbatch, Strategy::partition, Strategy::append, Strategy::merge, Strategy::delete_insert});

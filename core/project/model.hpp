@@ -22,6 +22,8 @@ enum class Materialization { view, table, incremental };
 enum class Strategy { none, microbatch, partition, append, merge, delete_insert, recipe };
 enum class OnSchemaChange { fail, ignore, append_new_columns, sync_all_columns };
 enum class OnStrayRows { warn, fail, ignore };
+/// What becomes of the rows that an earlier definition loaded.
+enum class OnEdit { stop, redo, forward };
 enum class Mode { serial, insert_only, concurrent, staged, delete_first };
 
 /// As users type them: "insert-only".
@@ -30,6 +32,7 @@ std::string_view to_string(Materialization materialization);
 std::string_view to_string(Strategy strategy);
 std::string_view to_string(OnSchemaChange policy);
 std::string_view to_string(OnStrayRows policy);
+std::string_view to_string(OnEdit policy);
 /// These throw std::invalid_argument, listing the choices.
 Strategy parse_strategy(std::string_view text);
 Mode parse_mode(std::string_view text);
@@ -127,7 +130,8 @@ struct Model : Node {
   std::string refusal;
   std::string split_by;
   OnSchemaChange on_schema_change = OnSchemaChange::fail;
-  OnStrayRows on_stray_rows = OnStrayRows::warn;
+  OnStrayRows on_stray_rows = OnStrayRows::fail;
+  OnEdit on_edit = OnEdit::stop;
   Audits audits;
   std::optional<Mode> mode;
   std::optional<bool> concurrent_batches;

@@ -244,7 +244,11 @@ ModelDraft draft_node(const std::string& name, const Location& where, const Node
   model.concurrent_batches = keys.flag("concurrent_batches");
   model.full_refresh = keys.flag("full_refresh");
   model.on_schema_change = keys.parsed("on_schema_change", parse_on_schema_change).value_or(OnSchemaChange::fail);
-  model.on_stray_rows = keys.parsed("on_stray_rows", parse_on_stray_rows).value_or(OnStrayRows::warn);
+  model.on_stray_rows = keys.parsed("on_stray_rows", parse_on_stray_rows).value_or(model.on_stray_rows);
+  model.on_edit = keys.parsed("on_edit", parse_on_edit).value_or(model.on_edit);
+  if (model.on_edit == OnEdit::redo && model.full_refresh == false) {
+    keys.find("on_edit")->refuse(R"(would replace the rows that full_refresh = false keeps; remove one of the two)");
+  }
   read_table_design(keys, model);
   const TemplateScope hook_scope{context.evaluator, name, TemplateRole::hook, context.sql_rules};
   model.pre_hooks = compile_hooks(keys.find("pre_hook"), hook_scope, references);
@@ -258,10 +262,16 @@ ModelDraft draft_node(const std::string& name, const Location& where, const Node
 ModelDraft draft_model(const std::string& name, const Setting& settings, const ParsedTemplate& sql,
                        const DraftContext& context) {
   const NodeKeys keys =
-      read_node_keys(settings, formatted("model `{}`", name),
-                     {"materialized", "incremental_strategy", "batch_size", "begin", "end", "week_start", "lookback",
-                      "batches_per_query", "mode", "concurrent_batches", "full_refresh", "reads", "hybrid",
-                      "unique_key", "split_by", "on_schema_change", "on_stray_rows", "skip_empty", "frozen_before"},
+      read_node_keys(settings, formatted("model `{}`", name), {"materialized",  "incremental_strategy",
+                                                               "batch_size",    "begin",
+                                                               "end",           "week_start",
+                                                               "lookback",      "batches_per_query",
+                                                               "mode",          "concurrent_batches",
+                                                               "full_refresh",  "reads",
+                                                               "hybrid",        "unique_key",
+                                                               "split_by",      "on_schema_change",
+                                                               "on_stray_rows", "on_edit",
+                                                               "skip_empty",    "frozen_before"},
                      context);
   References references;
   ModelDraft draft = draft_node(name, sql.where, keys, context, references);
@@ -313,6 +323,10 @@ std::optional<Changes> read_changes(const SettingsReader& keys, const Zone& zone
   if (!equals_ignoring_case(method->value, "checksum"))
     method->refuse(R"(must be "checksum", or a column as in { column = "loaded_at" })");
   return Changes{"", since, method->where};
+}
+
+OnEdit parse_on_edit(std::string_view text) {
+  return parse_choice(text, {OnEdit::stop, OnEdit::redo, OnEdit::forward});
 }
 
 double read_max_shrink(const Setting& setting) {

@@ -65,6 +65,7 @@ std::optional<EventTime> read_event_time(const SettingsReader& keys);
 std::optional<Changes> read_changes(const SettingsReader& keys, const Zone& zone);
 /// The value of `max_shrink`.
 double read_max_shrink(const Setting& setting);
+OnEdit parse_on_edit(std::string_view text);
 /// Whether the column's format can show every boundary of batches or reads in this unit.
 bool can_show(const EventTime& event_time, Unit unit);
 

@@ -13,6 +13,7 @@
 #include "core/project/graph.hpp"
 #include "core/project/recipe_draft.hpp"
 #include "core/project/seed.hpp"
+#include "core/project/target.hpp"
 #include "core/project/toml_file.hpp"
 #include "core/time/spelling.hpp"
 
@@ -240,7 +241,7 @@ Project load_project(const fs::path& directory, const Variables& overrides, cons
     drafts.push_back(draft_recipe(table, project.sources, context));
   }
   project.models = link_models(std::move(drafts), project.sources);
-  check_relations(project, "", "");
+  check_relations(project, {});
   return project;
 }
 

@@ -104,6 +104,14 @@ std::vector<std::string> trace_partition_key(Recipe& recipe) {
   return key;
 }
 
+std::vector<std::string> trace_primary_key(const Recipe& recipe, std::vector<std::string> key) {
+  for (const RecipeStep& step : recipe.steps) {
+    if (key.empty() || has_query(step) || step.kind == Kind::group) return {};
+    key = key_after(step, std::move(key));
+  }
+  return key;
+}
+
 bool Recipe::works_row_by_row() const {
   return std::ranges::none_of(
       steps, [](const RecipeStep& step) { return has_query(step) || !why_all_rows(step, {}).empty(); });

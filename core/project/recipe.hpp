@@ -78,6 +78,9 @@ struct Recipe {
 /// Sets the recipe's scope. Returns the output's partition key, which is empty unless the scope is `partition`.
 std::vector<std::string> trace_partition_key(Recipe& recipe);
 
+/// What the output calls the source's primary key. Empty unless the steps keep it unique and unchanged.
+std::vector<std::string> trace_primary_key(const Recipe& recipe, std::vector<std::string> key);
+
 /// What the source calls a column of the output, if the steps only rename it.
 std::string name_in_source(const Recipe& recipe, std::string name);
 /// What the output calls `source_time`. Throws ConfigError if a step changes it, or needs rows of other windows.

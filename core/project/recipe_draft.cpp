@@ -124,6 +124,16 @@ std::string essence_of(const RecipeStep& step) {
               "\n");
 }
 
+/// A copy that is replaced as a whole has no old rows to fit, so it takes its source's columns unless it is told to
+/// fail.
+void read_whole_schema_policy(const SettingsReader& keys, Model& model) {
+  const Setting* policy = keys.find("on_schema_change");
+  if (policy == nullptr) model.on_schema_change = OnSchemaChange::sync_all_columns;
+  if (model.on_schema_change == OnSchemaChange::fail || model.on_schema_change == OnSchemaChange::sync_all_columns)
+    return;
+  policy->refuse(R"(cannot keep the old columns of a copy that is replaced as a whole; use "fail", or remove it)");
+}
+
 /// `source` is null if the recipe reads a model.
 void read_windows(const SettingsReader& keys, const DraftContext& context, const Source* source, Recipe& recipe,
                   Model& model) {
@@ -146,11 +156,12 @@ void read_windows(const SettingsReader& keys, const DraftContext& context, const
 }  // namespace
 
 ModelDraft draft_recipe(const Setting& table, const std::vector<Source>& sources, const DraftContext& context) {
-  const NodeKeys keys = read_node_keys(table, formatted("[recipes.{}]", table.key),
-                                       {"source", "steps", "split_by", "memory_limit", "full_refresh",
-                                        "concurrent_batches", "hybrid", "unique_key", "on_schema_change", "batch_size",
-                                        "begin", "end", "week_start", "lookback", "batches_per_query", "frozen_before"},
-                                       context);
+  const NodeKeys keys =
+      read_node_keys(table, formatted("[recipes.{}]", table.key),
+                     {"source", "steps", "split_by", "memory_limit", "full_refresh", "concurrent_batches", "hybrid",
+                      "unique_key", "on_schema_change", "on_edit", "batch_size", "begin", "end", "week_start",
+                      "lookback", "batches_per_query", "frozen_before"},
+                     context);
   const Setting& source_name = keys.required("source", "erp.parts");
   const auto source = std::ranges::find(sources, source_name.text(), &Source::name);
   const Input::Kind kind = source_name.text().contains('.') ? Input::Kind::source : Input::Kind::model;
@@ -181,6 +192,7 @@ ModelDraft draft_recipe(const Setting& table, const std::vector<Source>& sources
   } else if (recipe.source_key.empty() && !draft.model.audits.empty()) {
     recipe.scope = RecipeScope::all_rows;  // The audits must see every row at once.
   }
+  if (recipe.scope != RecipeScope::partition) read_whole_schema_policy(keys, draft.model);
   draft.model.recipe = std::move(recipe);
   return draft;
 }

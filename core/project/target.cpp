@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <set>
 
 #include <sluice/sdk/text.hpp>
 
@@ -30,13 +32,86 @@ std::string value_of(const ConnectionEntry& entry, std::string_view key) {
   }
 }
 
-bool is_same_database(const ConnectionEntry& left, const ConnectionEntry& right) {
-  return !value_of(left, "path").starts_with(":memory:") &&
-         std::ranges::all_of(address_keys,
-                             [&](std::string_view key) { return value_of(left, key) == value_of(right, key); });
+/// One file, or this machine, may be spelled in several ways.
+std::string address_of(const Project& project, const ConnectionEntry& entry, std::string_view key) {
+  std::string value = value_of(entry, key);
+  std::error_code ignored;
+  if (key == "path" && !value.empty()) return std::filesystem::weakly_canonical(project.directory / value, ignored);
+  return value == "localhost" ? "127.0.0.1" : value;
+}
+
+bool is_same_database(const Project& project, const ConnectionEntry& left, const ConnectionEntry& right) {
+  const auto is_same = [&](std::string_view key) {
+    return address_of(project, left, key) == address_of(project, right, key);
+  };
+  return !value_of(left, "path").starts_with(":memory:") && std::ranges::all_of(address_keys, is_same);
+}
+
+const ConnectionEntry& entry_of(const Project& project, const std::string& name) {
+  return *std::ranges::find(project.connections, name, &ConnectionEntry::name);
+}
+
+/// Two names may be one table however they are quoted or cased, and whether or not the database is named.
+Relation identity_of(const Relation& relation, const ConnectionConfig& target) {
+  const auto folded = [](const std::string& name) { return to_lower(unquoted(name)); };
+  const std::string catalog = folded(relation.catalog);
+  const std::string own_catalog =
+      target.options.text("database", std::filesystem::path{target.options.text("path")}.stem().string());
+  return {catalog == folded(own_catalog) ? "" : catalog,
+          folded(relation.schema.empty() ? target.schema : relation.schema), folded(relation.name)};
+}
+
+bool is_on_target(const Project& project, const Source& source, const ConnectionConfig& target) {
+  return source.connection.empty() || source.connection == target.name ||
+         (!target.name.empty() &&
+          is_same_database(project, entry_of(project, target.name), entry_of(project, source.connection)));
+}
+
+bool reads(const Project& project, const Model& model, const Source& source) {
+  std::vector<bool> is_reader;
+  for (const Model& each : project.models) {
+    is_reader.push_back(std::ranges::any_of(each.inputs, [&](const Input& input) -> bool {
+      return input.kind == Input::Kind::source ? &project.sources[input.index] == &source : is_reader.at(input.index);
+    }));
+    if (&each == &model) break;
+  }
+  return is_reader.back();
 }
 
 }  // namespace
+
+const Source* source_written_by(const Project& project, const ConnectionConfig& target, const Model& model) {
+  const Relation own = identity_of(model.relation, target);
+  const auto found = std::ranges::find_if(project.sources, [&](const Source& source) {
+    return equals_ignoring_case(unquoted(source.relation.name), own.name) &&
+           identity_of(source.relation, target) == own && is_on_target(project, source, target);
+  });
+  return found != project.sources.end() ? &*found : nullptr;
+}
+
+void check_relations(const Project& project, const ConnectionConfig& target) {
+  std::map<Relation, const Model*> writers;
+  for (const Model& model : project.models) {
+    const auto [first, added] = writers.emplace(identity_of(model.relation, target), &model);
+    if (added) continue;
+    throw ConfigError{model.where, formatted("{} also writes {}; give one of them another `alias` or `schema`",
+                                             first->second->where.file, to_string(model.relation))};
+  }
+  for (const Source& source : project.sources) {
+    const auto writer = writers.find(identity_of(source.relation, target));
+    // What is left to dbt, such as a seed that stands in for a source, is not written here.
+    if (writer == writers.end() || !writer->second->refusal.empty()) continue;
+    // A table may feed a source, as long as Sluice has built it. Only the ledger shows that.
+    const Model& model = *writer->second;
+    if (!is_on_target(project, source, target) ||
+        (model.materialized != Materialization::view && !reads(project, model, source)))
+      continue;
+    throw ConfigError{writer->second->where,
+                      formatted("the model would overwrite the source `{}`; give it another `alias` or `schema`, or "
+                                "remove the source and read the model with ref()",
+                                source.name)};
+  }
+}
 
 ConnectionConfig choose_target(Project& project, std::string_view name) {
   ConnectionConfig config = resolve_connection(project, name);
@@ -49,32 +124,23 @@ ConnectionConfig choose_target(Project& project, std::string_view name) {
         {"project_model." + (schema.empty() ? config.schema : schema), model.relation.name});
   }
   // Only now is it known which schema each model goes to.
-  check_relations(project, config.name, config.schema);
+  check_relations(project, config);
   return config;
 }
 
-std::vector<std::string> shared_table_warnings(const Project& project, const ConnectionConfig& target,
-                                               const std::vector<std::size_t>& selected) {
-  std::vector<std::string> warnings;
-  const ConnectionEntry& own = *std::ranges::find(project.connections, target.name, &ConnectionEntry::name);
+std::vector<std::string> targets_sharing(const Project& project, const ConnectionConfig& target, const Model& model) {
+  std::vector<std::string> names;
+  const auto is_read_only = [&](const ConnectionEntry& entry) {
+    return !entry.keys.find("schema") || std::ranges::contains(project.sources, entry.name, &Source::connection);
+  };
   for (const ConnectionEntry& other : project.connections) {
-    if (&other == &own || !other.keys.find("schema") || !is_same_database(own, other)) continue;
-    const bool same_schema = equals_ignoring_case(value_of(other, "schema"), target.schema);
-    const bool same_prefix = equals_ignoring_case(value_of(other, "schema_prefix"), target.schema_prefix);
-    std::vector<Relation> shared;
-    for (const std::size_t index : selected) {
-      const Relation& relation = project.models[index].relation;
-      if (relation.schema.empty() ? same_schema : same_prefix) shared.push_back(relation);
-    }
-    if (shared.empty()) continue;
-    if (shared.front().schema.empty()) shared.front().schema = target.schema;
-    warnings.push_back(formatted(
-        "targets {} and {} both write {}{}, so a run on one replaces the other's rows; give one of them its own `{}`",
-        target.name, other.name, to_string(shared.front()),
-        shared.size() > 1 ? formatted(" and {} more", shared.size() - 1) : "",
-        same_schema ? "schema` and `schema_prefix" : "schema_prefix"));
+    if (other.name == target.name || is_read_only(other)) continue;
+    const bool same_schema = model.relation.schema.empty()
+                                 ? equals_ignoring_case(value_of(other, "schema"), target.schema)
+                                 : equals_ignoring_case(value_of(other, "schema_prefix"), target.schema_prefix);
+    if (same_schema && is_same_database(project, entry_of(project, target.name), other)) names.push_back(other.name);
   }
-  return warnings;
+  return names;
 }
 
 }  // namespace sluice

@@ -12,8 +12,14 @@ namespace sluice {
 /// project's own target. Throws ConfigError.
 ConnectionConfig choose_target(Project& project, std::string_view name);
 
-/// A warning for each other connection on which some of the selected models would be the very same tables.
-std::vector<std::string> shared_table_warnings(const Project& project, const ConnectionConfig& target,
-                                               const std::vector<std::size_t>& selected);
+/// Refuses two models that write one table, and a model that would overwrite a source which it reads, however
+/// indirectly. `target` is empty while it is not yet known.
+void check_relations(const Project& project, const ConnectionConfig& target);
+
+/// The declared source whose table is the model's, or null.
+const Source* source_written_by(const Project& project, const ConnectionConfig& target, const Model& model);
+
+/// The project's other connections on which the model would be the very same table.
+std::vector<std::string> targets_sharing(const Project& project, const ConnectionConfig& target, const Model& model);
 
 }  // namespace sluice

@@ -95,11 +95,6 @@ class RecipeRows final : public JobSource {
                     "twice or missed",
                     why));
     }
-    if (plan.starts_table && !plan.jobs.empty() && source_.has_row_without_time(call_options)) {
-      plan.warnings.push_back(
-          formatted("some rows of the source have no {}; they belong to no batch, and are not copied",
-                    model_.recipe->source_time));
-    }
   }
 
   [[nodiscard]] std::int64_t row_bytes() const override { return sluice::row_bytes(pipeline_.reads()); }

@@ -87,10 +87,6 @@ bool RecipeSource::has_row(const Slice& slice, const CallOptions& call_options) 
   });
 }
 
-bool RecipeSource::has_row_without_time(const CallOptions& call_options) {
-  return time_ && has_row({{time_->column(), Test::is_null}}, call_options);
-}
-
 Ranges RecipeSource::ranges(const ModelFacts& facts, const Request& request, std::int64_t row_bytes,
                             const CallOptions& call_options) {
   if (!split_ || !can_be_cut_into_ranges(*split_) || is_scanned_for({*split_}, facts, call_options)) return {};

@@ -29,7 +29,6 @@ class RecipeSource {
   /// Whether a query for one partition costs as much as a query for all.
   bool is_scanned_for_each_partition(const ModelFacts& facts, const CallOptions& call_options);
   std::int64_t count(const CallOptions& call_options);
-  bool has_row_without_time(const CallOptions& call_options);
   Ranges ranges(const ModelFacts& facts, const Request& request, std::int64_t row_bytes,
                 const CallOptions& call_options);
 

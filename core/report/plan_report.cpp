@@ -5,7 +5,7 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/base/secrets.hpp"
+#include "core/base/display.hpp"
 #include "core/base/wording.hpp"
 #include "core/time/spelling.hpp"
 
@@ -30,12 +30,13 @@ std::string_view explain(Why why) {
   switch (why) {
     case Why::requested: return "requested";
     case Why::missing: return "not loaded yet";
-    case Why::open: return "loaded before it had ended";
+    case Why::open: return "loaded before it had ended, or before its input had reached its end";
     case Why::stale: return "what it reads was published again";
     case Why::lookback: return "lookback";
     case Why::owed: return "an earlier run did not finish it";
-    case Why::changed: return "changed: the rows that it reads are not those that it read";
+    case Why::changed: return "changed: its input has new, edited or deleted rows";
     case Why::outdated: return "outdated: an earlier definition built it";
+    case Why::unchecked: return "unchecked: replaced only if its rows differ";
     case Why::follows: break;
   }
   return "follows a batch that it reads";
@@ -58,7 +59,7 @@ std::string partition_list(const ModelPlan& plan) {
   std::vector<std::vector<std::string>> rows;
   std::set<const Partition*> seen;
   for (const Job& job : plan.jobs) {
-    if (!seen.insert(job.partition.get()).second || seen.size() > partitions_shown) continue;
+    if (!job.partition || !seen.insert(job.partition.get()).second || seen.size() > partitions_shown) continue;
     const std::string pieces = job.pieces > 1 ? formatted("in {} pieces", job.pieces) : "";
     const std::string changed = job.is_changed ? "changed " : "";
     rows.push_back({job.partition->label(), counted(job.partition->rows, "row"),
@@ -141,11 +142,15 @@ void write_estimate(JsonWriter& json, const Estimate& estimate) {
   if (estimate.credits) range("credits", estimate.credits->least, estimate.credits->most);
 }
 
+std::string expected_failure(const ModelPlan& plan) {
+  return plan.failure.empty() && !plan.may_settle_doubt ? plan.doubt : plan.failure;
+}
+
 void write_plan(JsonWriter& json, const ModelPlan& plan, const std::vector<std::string>* sql) {
   write_model(json, *plan.model, plan);
   json.field("action", action_name(plan.destination));
   if (!plan.notes.empty()) json.field("notes", plan.notes);
-  if (!plan.failure.empty()) json.field("failure", plan.failure);
+  if (const std::string& failure = expected_failure(plan); !failure.empty()) json.field("failure", failure);
   if (!plan.blocked.empty()) json.field("blocked", plan.blocked);
   if (!plan.unchecked.empty()) json.field("unchecked", plan.unchecked);
   if (sql != nullptr && plan.jobs.empty() && !sql->empty()) json.field("sql", sql->front());
@@ -201,11 +206,13 @@ std::string PlanReport::text() const {
     for (const std::string& note : plan.notes) text += formatted("  note: {}\n", note);
     for (const std::string& warning : plan.warnings) text += formatted("  warning: {}\n", warning);
     if (!plan.blocked.empty()) text += formatted("  warning: `run` would be turned away: {}\n", plan.blocked);
-    if (!plan.failure.empty()) text += formatted("  warning: `run` will fail: {}\n", plan.failure);
+    if (plan.copies_timeless_rows) text += "  and the rows that have no time\n";
+    if (const std::string& failure = expected_failure(plan); !failure.empty())
+      text += formatted("  warning: `run` will fail: {}\n", replace_all(failure, "\n", "\n    "));
     if (!plan.unchecked.empty()) text += formatted("  warning: its SQL could not be checked: {}\n", plan.unchecked);
     if (!queries.empty()) text += sql_listing(plan, queries[i]);
   }
-  return scrub(text + estimate_text(estimate));
+  return for_display(text + estimate_text(estimate));
 }
 
 std::string PlanReport::json() const {

@@ -4,7 +4,7 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/base/secrets.hpp"
+#include "core/base/display.hpp"
 #include "core/base/wording.hpp"
 
 namespace sluice {
@@ -68,7 +68,7 @@ std::string run_summary(const RunResult& run, std::string_view next_step) {
                         models, took);
   }
   if (run.finished()) verdict = formatted("Done: {} in {}.", models, took);
-  return scrub(formatted("{}{}\n{}\n", aligned(rows), details, verdict));
+  return for_display(formatted("{}{}\n{}\n", aligned(rows), details, verdict));
 }
 
 }  // namespace sluice

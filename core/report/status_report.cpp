@@ -5,7 +5,7 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/base/secrets.hpp"
+#include "core/base/display.hpp"
 #include "core/base/wording.hpp"
 #include "core/report/plan_report.hpp"
 #include "core/time/spelling.hpp"
@@ -18,6 +18,7 @@ constexpr auto standings = std::to_array<std::pair<std::string_view, IntervalSet
     {"done", &Standing::done},
     {"open", &Standing::open},
     {"frozen", &Standing::frozen},
+    {"purged", &Standing::purged},
     {"changed", &Standing::changed},
     {"stale", &Standing::stale},
     {"owed", &Standing::owed},
@@ -129,7 +130,7 @@ void write_ranges(JsonWriter& json, std::string_view name, const IntervalSet& se
 
 std::string status_text(const Project& project, const std::vector<ModelStatus>& statuses,
                         const std::vector<RequestSummary>& requests) {
-  return scrub(
+  return for_display(
       formatted("{}\n\n{}{}", ranges_legend(project.zone),
                 join(statuses, "", [&](const ModelStatus& status) { return model_text(status, project.zone); }),
                 requests_text(requests)));

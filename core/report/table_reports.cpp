@@ -4,7 +4,7 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/base/secrets.hpp"
+#include "core/base/display.hpp"
 #include "core/base/wording.hpp"
 #include "core/report/detail_report.hpp"
 #include "core/report/plan_report.hpp"
@@ -191,8 +191,9 @@ void write_verification(JsonWriter& json, const Verification& result) {
 }  // namespace
 
 std::string adoption_text(const Project& project, const std::vector<Adoption>& adoptions) {
-  return scrub(formatted("{}\n\n{}", ranges_legend(project.zone),
-                         join(adoptions, "", [&](const Adoption& each) { return adopted_text(each, project.zone); })));
+  return for_display(formatted("{}\n\n{}", ranges_legend(project.zone), join(adoptions, "", [&](const Adoption& each) {
+                                 return adopted_text(each, project.zone);
+                               })));
 }
 
 std::string adoption_json(const Project& project, const std::vector<Adoption>& adoptions) {
@@ -200,7 +201,7 @@ std::string adoption_json(const Project& project, const std::vector<Adoption>& a
 }
 
 std::string verification_text(const std::vector<Verification>& verifications) {
-  return scrub(join(verifications, "", verified_text));
+  return for_display(join(verifications, "", verified_text));
 }
 
 std::string verification_json(const Project& project, const std::vector<Verification>& verifications) {

@@ -22,10 +22,10 @@ class Auditor {
     }
   }
 
-  void not_null(const std::string& name) {
+  void not_null(std::string_view title, const std::string& name) {
     Select nulls = rows_;
     nulls.where = {{columns_named({name}, columns_, "the audit's column", model_).front(), Test::is_null}};
-    expect_none(formatted("audit not_null({})", name), session_.select_sql(nulls), "rows");
+    expect_none(formatted("{}({})", title, name), session_.select_sql(nulls), "rows");
   }
 
   /// Keys that hold NULL count as equal, as they do in a merge.
@@ -69,14 +69,24 @@ class Auditor {
 
 }  // namespace
 
+bool has_audits(const ModelPlan& plan) {
+  const Model& model = *plan.model;
+  // The source of a copy enforces its own primary key.
+  return !model.audits.empty() || plan.method.merges || (!plan.method.moving_key.empty() && !model.unique_key.empty());
+}
+
 void run_audits(Session& session, const ModelPlan& plan, const std::vector<InputTable>& inputs,
                 const std::vector<Relation>& tables, const std::vector<Column>& columns) {
   const Model& model = *plan.model;
-  if (tables.empty() || (model.audits.empty() && !plan.method.merges)) return;
+  if (tables.empty() || !has_audits(plan)) return;
   Auditor auditor{session, model, tables, columns};
   // If a key came twice, Sluice would have to choose which row stays.
   if (plan.method.merges) auditor.unique("unique_key", model.unique_key);
-  for (const std::string& column : model.audits.not_null) auditor.not_null(column);
+  if (const std::vector<std::string>& key = plan.method.moving_key; !key.empty() && !model.unique_key.empty()) {
+    for (const std::string& column : key) auditor.not_null("unique_key: not_null", column);
+    auditor.unique("unique_key", key);
+  }
+  for (const std::string& column : model.audits.not_null) auditor.not_null("audit not_null", column);
   for (const std::vector<std::string>& key : model.audits.unique) auditor.unique("audit unique", key);
   for (const Audits::Query& audit : model.audits.sql) auditor.custom(audit, inputs);
 }

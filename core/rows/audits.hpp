@@ -6,7 +6,9 @@
 
 namespace sluice {
 
-/// Checks staged rows against the model's audits, and a merge's rows against its key. `tables` together hold the rows.
+bool has_audits(const ModelPlan& plan);
+
+/// Checks staged rows against the model's audits, and against its `unique_key`. `tables` together hold the rows.
 /// Throws Error, naming the audit and showing an offending row.
 /// `columns` are the tables', if they are known.
 void run_audits(Session& session, const ModelPlan& plan, const std::vector<InputTable>& inputs,

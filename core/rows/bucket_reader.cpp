@@ -4,6 +4,8 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/plan/separable.hpp"
+
 namespace sluice {
 
 BucketReader::BucketReader(Warehouse& reader, const JobRead& read) : reader_{reader}, read_{read} {
@@ -28,6 +30,13 @@ bool BucketReader::try_bucket(HashBucket bucket, const std::function<void()>& re
     if (!failure) return true;
     if (!can_halve) throw does_not_fit(*failure);
     log::warn(read_.call_options.subject, formatted("out of spool by itself; splitting by {}", split_by));
+  }
+  if (const std::string why = why_splitting_changes_rows(read_.model); !why.empty()) {
+    throw Error{
+        ErrorKind::fatal,
+        formatted("it does not fit in spool, and the model {}, so splitting by {} might give other rows; keep all "
+                  "rows that it compares under one value of that column, or ask for more spool",
+                  why, split_by)};
   }
   read_.counts.pieces = std::max(read_.counts.pieces, 2 * bucket.modulus);
   return false;

@@ -6,7 +6,7 @@
 
 #include "core/plan/stray_rows.hpp"
 #include "core/rows/render.hpp"
-#include "core/rows/window_counts.hpp"
+#include "core/state/window_counts.hpp"
 #include "core/time/spelling.hpp"
 
 namespace sluice {
@@ -31,6 +31,20 @@ std::string some_value(Session& session, const Column& column) {
     case TypeKind::timestamp_tz: return session.literal_sql(column, "2000-01-01 00:00:00+00:00");
     default: return session.literal_sql(column, "00");
   }
+}
+
+/// Passes the rows of the window, and raises the alarm for those beyond the wider one. Each slice begins with its two
+/// bounds. It is one expression, since a warehouse might apply a separate filter first and never meet the alarm.
+std::string filter_with_alarm(Session& session, const Slice& window, const Slice& wider) {
+  const Column& time = window.front().column;
+  const auto within = [&](const Slice& bounds) {
+    return formatted("{0} >= {1} AND {0} < {2}", session.relation_sql({.name = quoted_name(time.name)}),
+                     session.literal_sql(time, bounds[0].value), session.literal_sql(time, bounds[1].value));
+  };
+  const std::string word =
+      formatted("CASE WHEN {} THEN '1' WHEN {} THEN '0' ELSE {} END", within(window), within(wider),
+                session.literal_sql({.kind = TypeKind::text}, std::string{stray_alarm}));
+  return session.cast_sql(word, {.type = "INTEGER", .kind = TypeKind::integer, .length = 32}) + " <> 0";
 }
 
 /// A query with the columns of a table that does not exist yet.
@@ -124,10 +138,26 @@ std::string ModelRows::query(Session& reader, const Job& job, HashBucket bucket)
       {.query = unfiltered_query(reader, job, bucket), .columns = columns_, .where = output_slice(job)});
 }
 
+Slice ModelRows::tolerated_slice(const Job& job) const {
+  return output_->slice(calendar_ ? time_left_to_neighbours(project_, model_, job.window) : job.window,
+                        job.partition.get());
+}
+
 std::string ModelRows::load_query(Session& session, const Job& job, HashBucket bucket) const {
   Select select{.query = unfiltered_query(session, job, bucket), .columns = columns_, .where = output_slice(job)};
-  if (on_stray_rows_ != OnStrayRows::ignore && !select.where.empty()) select.alarm = stray_alarm;
+  if (on_stray_rows_ == OnStrayRows::ignore || select.where.empty()) return session.select_sql(select);
+  if (calendar_ && time_left_to_neighbours(project_, model_, job.window) != job.window) {
+    const std::string filter = filter_with_alarm(session, select.where, tolerated_slice(job));
+    select.query = formatted("{} WHERE {}", session.select_sql({.query = select.query}), filter);
+    select.where.erase(select.where.begin(), select.where.begin() + 2);
+  }
+  if (!select.where.empty()) select.alarm = stray_alarm;
   return session.select_sql(select);
+}
+
+std::int64_t ModelRows::count_strays(Session& session, const Job& job) const {
+  const std::string all = unfiltered_query(session, job, {});
+  return count_rows(session, {.query = all}) - count_rows(session, {.query = all, .where = tolerated_slice(job)});
 }
 
 bool ModelRows::notice_alarm(const Error& error) {
@@ -225,40 +255,17 @@ std::int64_t ModelRows::stage_and_count(Session& session, const Job& job, HashBu
   const std::int64_t all = session.stage(spec);
   const Select inside{.relation = spec.relation, .where = output_slice(job)};
   const std::int64_t kept = count_rows(session, inside);
+  const std::int64_t strays =
+      kept == all ? 0 : all - count_rows(session, {.relation = spec.relation, .where = tolerated_slice(job)});
+  if (strays > 0 && on_stray_rows_ == OnStrayRows::fail) {
+    throw Error{ErrorKind::fatal, "nothing was published, because " + stray_rows_message(project_, model_, strays)};
+  }
   if (kept != all) {
-    if (on_stray_rows_ == OnStrayRows::fail) {
-      throw Error{ErrorKind::fatal,
-                  "nothing was published, because " + stray_rows_message(project_, model_, all - kept)};
-    }
     spec = {.relation = stages.new_table(), .role = Role::stage, .query = session.select_sql(inside)};
     session.stage(spec);
   }
   stages.keep(spec.relation, kept);
-  return all - kept;
-}
-
-std::vector<std::string> ModelRows::unread_inputs(const CallOptions& call_options, const Window& life,
-                                                  bool model_gave_rows) {
-  std::vector<std::string> warnings;
-  for (std::size_t i = 0; i < inputs_.size(); ++i) {
-    const Node& node = project_.node(model_.inputs[i]);
-    if (!filters_[i].time || (model_gave_rows && node.event_time->format.empty())) continue;
-    const Slice slice = input_slice(i, {.window = life}, {});
-    const Column& column = slice.front().column;
-    const Rows example = warehouse_.call(call_options, [&](Session& session) {
-      const auto first_row = [&](const Slice& where) {
-        return session.fetch(session.select_sql(
-            {.relation = inputs_[i].relation, .columns = {column.name}, .where = where, .shape = Shape::first_row}));
-      };
-      return first_row(slice).empty() ? first_row({}) : Rows{};
-    });
-    if (example.empty()) continue;
-    warnings.push_back(formatted(
-        "{} has rows, but none in any window: they cover {} from {} to {}, and one row has {}; check {}", node.name,
-        column.name, slice.front().value, slice.back().value, example.front().front().value_or("NULL"),
-        node.event_time->format.empty() ? "its event_time, and the model's `begin`" : "its event_time_format"));
-  }
-  return warnings;
+  return strays;
 }
 
 }  // namespace sluice

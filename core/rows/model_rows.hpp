@@ -31,18 +31,14 @@ class ModelRows final : public JobSource {
   std::string query(Session& reader, const Job& job, HashBucket bucket) const override;
   void stage(const JobRead& read, Stages& stages) override;
 
-  /// All that the model gives for the job, stray rows included.
-  std::string unfiltered_query(Session& session, const Job& job, HashBucket bucket = {}) const;
+  /// How many of the job's rows no batch would load. It evaluates the model twice.
+  std::int64_t count_strays(Session& session, const Job& job) const;
   /// `query`, with the alarm for stray rows.
   std::string load_query(Session& session, const Job& job, HashBucket bucket = {}) const;
   /// Whether the error is that alarm. If so, `counts_strays` becomes true.
   bool notice_alarm(const Error& error);
   /// Whether jobs must go through `stage`, and not use `load_query`.
   [[nodiscard]] bool counts_strays() const { return counts_strays_; }
-
-  /// A warning for each input that has rows, but none in `life`. It costs a query, so an input is looked at only if it
-  /// has an `event_time_format` or the model gave no rows.
-  std::vector<std::string> unread_inputs(const CallOptions& call_options, const Window& life, bool model_gave_rows);
 
  private:
   /// The columns by which an input is cut down to a job.
@@ -57,6 +53,10 @@ class ModelRows final : public JobSource {
   [[nodiscard]] Slice output_slice(const Job& job) const { return output_->slice(job.window, job.partition.get()); }
   RenderContext context_of(Session& session, const Job& job, HashBucket bucket, bool incremental) const;
   std::string shape_sql(Session& session) const;
+  /// All that the model gives for the job, stray rows included.
+  std::string unfiltered_query(Session& session, const Job& job, HashBucket bucket) const;
+  /// The rows that this job or a neighbour loads.
+  [[nodiscard]] Slice tolerated_slice(const Job& job) const;
   std::int64_t stage_and_count(Session& session, const Job& job, HashBucket bucket, Stages& stages) const;
 
   const Project& project_;

@@ -7,7 +7,7 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/rows/window_counts.hpp"
+#include "core/state/window_counts.hpp"
 #include "core/time/spelling.hpp"
 
 namespace sluice {

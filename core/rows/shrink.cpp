@@ -6,7 +6,7 @@
 
 #include "core/base/wording.hpp"
 #include "core/rows/render.hpp"
-#include "core/rows/window_counts.hpp"
+#include "core/state/window_counts.hpp"
 
 namespace sluice {
 namespace {
@@ -21,15 +21,14 @@ void check_loss(const Model& model, const std::string& what, std::int64_t before
   throw Error{
       ErrorKind::fatal,
       formatted("audit max_shrink failed, so the old rows stay: {} would go from {} to {}, and may lose {:g}%. If that "
-                "is right, set max_shrink = 1 for one run{}",
-                what, counted(before, "row"), with_commas(after), 100 * share,
-                model.batching ? "; if the source has purged them, set frozen_before" : "")};
+                "is right, set max_shrink = 1 for one run",
+                what, counted(before, "row"), with_commas(after), 100 * share)};
 }
 
 }  // namespace
 
 void check_job_shrink(Session& session, const ModelFacts& facts, const Job& job, const Stages& stages) {
-  if (!has_limit(facts)) return;
+  if (!has_limit(facts) || job.window.instants == no_time) return;
   const Model& model = facts.model;
   const BatchColumns columns{model, facts.table.columns};
   const Select old{.relation = facts.relation, .where = columns.slice(job.window, job.partition.get())};

@@ -53,9 +53,19 @@ std::vector<Column> change_schema(ClaimedTable& table, const Relation& relation,
   return stored;
 }
 
+/// For a copy that is replaced as a whole, and so has no old rows whose types could be outgrown.
+void check_same_names(const ModelFacts& facts, std::vector<Column> given) {
+  const std::vector<Column>& stored = facts.table.columns;
+  for (Column& column : given) {
+    if (const Column* same = find_column(stored, column.name)) column = *same;
+  }
+  plan_schema_change(OnSchemaChange::fail, given, stored);
+}
+
 void record_creation(const ModelPlan& plan, const ModelFacts& facts, ClaimedTable& table, const Relation& relation) {
   if (plan.builds_aside()) {
     LedgerEntry entry = ledger_entry(EntryKind::building, all_time, relation.name);
+    entry.definition = facts.model.whole_definition();
     // A run that is already under way may publish rows that are newer than the rebuild's.
     if (!facts.rivals.empty()) add_note(entry, "began", std::ranges::min(facts.rivals, {}, &Rival::grant).grant);
     table.record({entry});
@@ -108,7 +118,9 @@ JobDestination prepare_destination(const ModelPlan& plan, const ModelFacts& fact
     return {relation};
   }
   std::vector<Column> given = source.describe(table.call_options());
+  if (plan.keeps_column_names) check_same_names(facts, given);
   if (plan.method.landing == Landing::buffer) return {relation, given, given};
+  if (facts.is_truncated && !plan.builds_aside()) table.record({ledger_entry(EntryKind::due)});
   source.write_to(given);
   const Table& existing = facts.table_for(plan.destination);
   std::vector<Column> stored =

@@ -5,7 +5,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/wording.hpp"
-#include "core/rows/window_counts.hpp"
+#include "core/state/window_counts.hpp"
 #include "core/time/spelling.hpp"
 
 namespace sluice {
@@ -34,7 +34,9 @@ std::string deleted_partitions(const std::vector<JobResult>& results) {
 EmptiedBatches::EmptiedBatches(const ModelPlan& plan, const ModelFacts& facts, const Request& request,
                                ClaimedTable& table, JobDestination destination)
     : facts_{facts}, table_{table}, destination_{std::move(destination)} {
-  if (facts.table.kind != TableKind::table || (plan.method.removal == Removal::nothing && !plan.builds_aside())) return;
+  if (facts.table.kind != TableKind::table || facts.is_truncated ||
+      (plan.method.removal == Removal::nothing && !plan.builds_aside()))
+    return;
   const auto& known = facts.history.row_counts;
   std::vector<Window> unknown;
   for (const Batch& batch : plan.batches) {
@@ -95,10 +97,8 @@ std::string EmptiedBatches::warning(const std::vector<JobResult>& results) const
   if (batches == 0) return deleted_partitions(results);
   std::vector<std::string> ranges;
   for (const Interval& range : emptied.intervals()) ranges.push_back(range_text(range, facts_.project.zone));
-  return formatted(
-      "emptied {} that had {}: {}; if the source purges old rows, set frozen_before, or audits = {{ max_shrink = 0.5 "
-      "}}",
-      counted_batches(batches), counted(lost, "row"), first_few(ranges));
+  return formatted("emptied {} that had {}: {}; if that should be refused, set audits = {{ max_shrink = 0.5 }}",
+                   counted_batches(batches), counted(lost, "row"), first_few(ranges));
 }
 
 }  // namespace sluice

@@ -111,19 +111,35 @@ void GraphRun::begin(std::size_t index) {
   });
 }
 
-// Only a plain run does this, as the claims of a backfill make other runs leave models to it.
+std::vector<AskedClaim> GraphRun::view_claims() const {
+  std::set<const Model*> views;
+  for (const ModelPlan& plan : plans_) {
+    if (plan.destination == Destination::view && run_.views.is_recorded(*plan.model)) views.insert(plan.model);
+    if (plan.destination == Destination::nowhere) continue;
+    for (const Model* view : views_read_by(run_.project, *plan.model)) views.insert(view);
+  }
+  std::vector<AskedClaim> claims;
+  claims.reserve(views.size());
+  for (const Model* view : views) claims.push_back({view, ViewClaims::claim_for(*view)});
+  return claims;
+}
+
 void GraphRun::claim_ahead(std::size_t index) {
   const std::scoped_lock lock{claims_mutex_};
-  if (nodes_[index].asked_to_claim || !run_.request.is_plain() || run_.request.resuming) return;
   std::vector<AskedClaim> claims;
+  if (!std::exchange(has_asked_for_views_, true)) claims = view_claims();
   const auto add = [&](std::size_t other) {
     const ModelPlan& plan = plans_[other];
     if (std::exchange(nodes_[other].asked_to_claim, true) || plan.claim.empty() || !plan.blocked.empty()) return;
     claims.push_back({plan.model, plan.claim});
   };
-  add(index);
-  for (std::size_t other = 0; other < plans_.size() && claims.size() < most_claimed_ahead; ++other) {
-    if (likely_starts_[other] <= likely_starts_[index] + claimed_ahead_by) add(other);
+  // Only a plain run claims tables ahead, as the claims of a backfill make other runs leave models to it.
+  if (!nodes_[index].asked_to_claim && run_.request.is_plain() && !run_.request.resuming) {
+    add(index);
+    const std::size_t most = claims.size() + most_claimed_ahead;
+    for (std::size_t other = 0; other < plans_.size() && claims.size() < most; ++other) {
+      if (likely_starts_[other] <= likely_starts_[index] + claimed_ahead_by) add(other);
+    }
   }
   try {
     if (!claims.empty()) run_.claim_ahead(std::move(claims));

@@ -36,6 +36,7 @@ class GraphRun {
   };
 
   void claim_ahead(std::size_t index);
+  [[nodiscard]] std::vector<AskedClaim> view_claims() const;
   void opened(std::size_t index);
   void finished(std::size_t index);
 
@@ -56,7 +57,8 @@ class GraphRun {
   std::vector<Seconds> likely_starts_;
   std::deque<Node> nodes_;
 
-  std::mutex claims_mutex_;  ///< Guards each `asked_to_claim`.
+  std::mutex claims_mutex_;  ///< Guards each `asked_to_claim`, and the next.
+  bool has_asked_for_views_ = false;
   std::mutex mutex_;
   std::set<std::pair<Seconds, std::size_t>> ready_;  ///< By urgency, negated.
   int under_way_ = 0;

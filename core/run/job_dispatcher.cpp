@@ -32,14 +32,14 @@ JobDispatcher::JobDispatcher(RunContext& run, const ModelPlan& plan, const Neigh
       statements_{statements},
       results_{results},
       finished_{std::move(finished)},
-      group_size_{neighbours.feed != nullptr ? 1 : group_size_for(plan)},
-      publishes_in_order_{plan.method.removal == Removal::delegated},
+      group_size_{neighbours.feed != nullptr || !plan.method.moving_key.empty() ? 1 : group_size_for(plan)},
+      publishes_in_order_{plan.method.publishes_in_order()},
       queue_{plan.in_order || publishes_in_order_, plan.model->reads_itself},
       staged_{plan.mode == Mode::staged} {}
 
 void JobDispatcher::start() {
   auto order = std::views::iota(std::size_t{0}, plan_.jobs.size()) | std::ranges::to<std::vector>();
-  if (run_.request.outdated && !plan_.in_order) {
+  if (run_.request.outdated && !plan_.in_order && !publishes_in_order_) {
     std::ranges::stable_sort(order, std::greater{}, [&](std::size_t job) { return plan_.jobs[job].window.instants; });
   } else if (!run_.request.max_batches && !publishes_in_order_) {
     // Each urgent job goes to the front, so the most urgent is added last.
@@ -148,7 +148,9 @@ void JobDispatcher::start_publish() {
   // The last job may run hooks over the whole schema, which fail on a stage that is being dropped.
   if (publishes_in_order_ && std::prev(last)->job() + 1 == plan_.jobs.size() && undropped_ > 0) return;
   auto end = ready_.begin();
-  for (std::size_t size = 0; end != last && size < most_jobs_per_publish; ++end) {
+  // Two jobs of one publish might both have a key.
+  const std::size_t most = plan_.method.moving_key.empty() ? most_jobs_per_publish : 1;
+  for (std::size_t size = 0; end != last && size < most; ++end) {
     size += std::max<std::size_t>(1, end->kept().size());
   }
   run_.scheduler.submit(Lane::publish, [this, group = std::vector(ready_.begin(), end)] { publish(group); });
@@ -283,8 +285,9 @@ void JobDispatcher::stage(std::size_t job) {
 void JobDispatcher::publish_together(const std::vector<Stages>& group) {
   const Seconds began = run_.elapsed();
   std::optional<Failure> failure;
+  std::map<std::size_t, std::int64_t> rows;
   try {
-    statements_.publish(group);
+    rows = statements_.publish(group);
   } catch (const std::exception& error) {
     failure = Failure::from(error);
   }
@@ -299,7 +302,7 @@ void JobDispatcher::publish_together(const std::vector<Stages>& group) {
     JobResult& result = results_[staged.job()];
     result.wait = began - result.started - result.evaluate;
     result.publish = run_.elapsed() - began;
-    failure ? fail(staged.job(), *failure) : succeed(staged.job(), staged.rows());
+    failure ? fail(staged.job(), *failure) : succeed(staged.job(), rows.at(staged.job()));
   }
 }
 

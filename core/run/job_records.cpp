@@ -14,14 +14,26 @@ JobRecords::JobRecords(const ModelPlan& plan, const ModelFacts& facts, const Req
       build_{plan.builds_aside() ? destination.name : ""},
       upstream_{facts.upstream},
       fingerprints_{facts.changes.windows},
+      reach_{facts.reach},
       before_{facts.time_for(plan.destination).coverage} {
   if (plan.method.by_window()) calendar_ = facts.project.calendar(facts.model);
+  if (!plan.builds_aside() || !calendar_) return;
+  Grant seen = facts.history.newest;
+  for (const Rival& rival : facts.rivals) seen = std::min(seen, rival.grant - 1);
+  own_table_ = seen;
+}
+
+InputVersions JobRecords::read_by(const Job& job) const {
+  InputVersions read = versions_read(upstream_, calendar_ ? &*calendar_ : nullptr, job.window.instants);
+  if (own_table_) read.add(own_table_key, *own_table_);
+  return read;
 }
 
 LedgerEntry JobRecords::entry_for(EntryKind kind, const Interval& interval, const Job& job) const {
   LedgerEntry entry = ledger_entry(kind, interval, build_);
   entry.definition = plan_.model->whole_definition();
-  add_payload(entry, versions_read(upstream_, calendar_ ? &*calendar_ : nullptr, job.window.instants).text());
+  add_payload(entry, read_by(job).text());
+  if (plan_.redoes_edit) add_note(entry, "redo");
   if (calendar_) add_note(entry, "zone", calendar_->zone().name());
   note_consequences(entry, *plan_.model, plan_.restates || job.restates);
   return entry;
@@ -30,19 +42,29 @@ LedgerEntry JobRecords::entry_for(EntryKind kind, const Interval& interval, cons
 Coverage JobRecords::loads_of(const Job& job) const {
   const Interval& time = job.window.instants;
   Coverage loads;
+  const auto inputs = [&](Reach::Stage stage) {
+    InputVersions read = read_by(job);
+    reach_.note_in(read, stage);
+    return read.text();
+  };
   loads.set(time, {.definition = plan_.model->whole_definition(),
-                   .inputs = versions_read(upstream_, &*calendar_, time).text(),
+                   .inputs = inputs(Reach::Stage::complete),
                    .zone = calendar_->zone().name()});
   loads.edit({job.closed_until, time.end}, [](Load& load) { load.closed = false; });
+  // Some partitions were loaded earlier, from whatever the inputs held then.
+  if (plan_.continues_partitions) return loads;
+  loads.edit({job.closed_until, job.ended_until},
+             [&](Load& load) { load.inputs = inputs(Reach::Stage::awaiting_input); });
+  loads.edit({job.ended_until, time.end}, [&](Load& load) { load.inputs = inputs(Reach::Stage::running); });
   for (auto at = fingerprints_.lower_bound({time.start, time.start});
        at != fingerprints_.end() && at->first.start < time.end; ++at) {
-    loads.edit(at->first, [&](Load& load) { load.fingerprint = at->second; });
+    loads.edit(at->first, [&](Load& load) { load.fingerprint = at->second.without(confirmation_method); });
   }
   return loads;
 }
 
 void JobRecords::add(std::vector<LedgerEntry>& entries, const Job& job, std::int64_t rows) const {
-  if (job.partition || !plan_.method.by_window()) {
+  if (job.partition || !plan_.method.by_window() || job.window.instants == no_time) {
     LedgerEntry& entry = entries.emplace_back(entry_for(EntryKind::done, job.window.instants, job));
     entry.partition = job.partition ? job.partition->ledger_key() : std::string{every_partition};
     entry.rows = rows;
@@ -51,7 +73,18 @@ void JobRecords::add(std::vector<LedgerEntry>& entries, const Job& job, std::int
   for (LedgerEntry& entry : load_entries(loads_of(job).within(), build_)) {
     entry.rows = std::exchange(rows, 0);
     if (job.batch_count == 1 && !plan_.by_partition) add_note(entry, "alone");
+    if (plan_.redoes_edit) add_note(entry, "redo");
     note_consequences(entry, *plan_.model, plan_.restates || job.restates);
+    entries.push_back(std::move(entry));
+  }
+}
+
+void JobRecords::add_unchanged(std::vector<LedgerEntry>& entries, const Job& job, std::int64_t rows) const {
+  Grant version = 0;
+  for (const auto& stretch : before_.within(job.window.instants)) version = std::max(version, stretch.load.version);
+  for (LedgerEntry& entry : load_entries(loads_of(job).within(), build_)) {
+    entry.rows = std::exchange(rows, 0);
+    add_note(entry, "same_as", version);
     entries.push_back(std::move(entry));
   }
 }
@@ -66,7 +99,7 @@ std::vector<LedgerEntry> JobRecords::all_due() const {
     if (!plan_.model->inherited_changes) return entries;
     PartitionFingerprints unknown{{std::string{every_partition}, ""}};
     for (const Job& job : plan_.jobs) {
-      if (job.partition) unknown[partition_digest(job.partition->ledger_key())] = "";
+      if (job.partition) unknown[job.partition->ledger_key()] = "";
     }
     return check_entries(unknown);
   }
@@ -93,7 +126,10 @@ std::vector<LedgerEntry> JobRecords::after_all(const std::vector<JobResult>& res
     if (all_partitions_ || plan_.mode == Mode::delete_first) continue;
     // Loading only some partitions leaves the window as complete as it was, but this request must know that it has done
     // it.
-    for (LedgerEntry& entry : load_entries(before_.within(window.window.instants))) {
+    std::vector<Coverage::Stretch> loads = before_.within(window.window.instants);
+    // Its rows are now from two states of the inputs, and no fingerprint describes them.
+    for (Coverage::Stretch& stretch : loads) stretch.load.fingerprint = {};
+    for (LedgerEntry& entry : load_entries(loads)) {
       entry.epoch = 0;
       entry.request.clear();
       add_note(entry, "partial");

@@ -15,6 +15,9 @@ class JobRecords {
 
   /// Adds the entries that commit with a job's rows.
   void add(std::vector<LedgerEntry>& entries, const Job& job, std::int64_t rows) const;
+  /// The same for a job whose rows were found to be those that the table has. Its readers do not become stale.
+  void add_unchanged(std::vector<LedgerEntry>& entries, const Job& job, std::int64_t rows) const;
+
   /// Whether the plan's windows must be marked due before any job lands. A window that is loaded a partition at a time
   /// is whole again only when the last one lands, and until then any run must know to redo it.
   [[nodiscard]] bool begins_by_marking_due() const;
@@ -25,6 +28,7 @@ class JobRecords {
  private:
   [[nodiscard]] LedgerEntry entry_for(EntryKind kind, const Interval& interval, const Job& job) const;
 
+  [[nodiscard]] InputVersions read_by(const Job& job) const;
   /// What a load of the job's window is recorded as, a stretch for each fingerprint.
   [[nodiscard]] Coverage loads_of(const Job& job) const;
 
@@ -33,6 +37,9 @@ class JobRecords {
   std::string build_;
   std::vector<UpstreamState> upstream_;
   const std::map<Interval, Fingerprint>& fingerprints_;
+  const Reach& reach_;
+  /// For a rebuild, the newest version of the model's own table that is complete.
+  std::optional<Grant> own_table_;
   std::optional<Calendar> calendar_;
   Coverage before_;
 };

@@ -4,6 +4,8 @@
 #include <ranges>
 
 #include "core/rows/audits.hpp"
+#include "core/rows/comparison.hpp"
+#include "core/rows/render.hpp"
 #include "core/rows/shrink.hpp"
 
 namespace sluice {
@@ -30,7 +32,10 @@ JobStatements::JobStatements(const ModelPlan& plan, const ModelFacts& facts, con
       hooks_{std::move(hooks)},
       records_{plan, facts, request, destination_.relation},
       removal_{plan.method.removal},
-      sights_(plan.jobs.size()) {
+      sights_(plan.jobs.size()),
+      compares_{std::ranges::any_of(plan.jobs, &Job::compares)},
+      unchanged_(plan.jobs.size()) {
+  if (!plan.method.moving_key.empty()) moved_keys_.emplace(plan, facts, table, source, destination_);
   if (delegated_ == nullptr) batch_columns_.emplace(facts.model, destination_.filled);
 }
 
@@ -43,7 +48,7 @@ Sight JobStatements::sight() const {
 void JobStatements::load(std::size_t job, JobResult& result) {
   const auto start = Clock::now();
   const JobRead read{*plan_.model, plan_.jobs[job], call_options_of(job), result};
-  if (plan_.method.landing == Landing::direct && !read.job.gone &&
+  if (plan_.method.landing == Landing::direct && !read.job.gone && !read.job.compares &&
       (insert_query(read, result) || insert_stream(read, result))) {
     result.publish = Clock::now() - start - result.evaluate - result.wait;
     return;
@@ -52,12 +57,11 @@ void JobStatements::load(std::size_t job, JobResult& result) {
   try {
     stage(stages, result);
     result.evaluate = Clock::now() - start - result.wait;
-    publish({stages});
+    result.rows = publish({stages}).at(job);
   } catch (...) {
     drop(stages.all());
     throw;
   }
-  result.rows = stages.rows();
   result.publish = Clock::now() - start - result.evaluate - result.wait;
   if (plan_.jobs.size() == 1) return table_.drop_later(stages.all());
   drop(stages.all());
@@ -65,7 +69,7 @@ void JobStatements::load(std::size_t job, JobResult& result) {
 
 // The commonest path: BEGIN, DELETE the batch, INSERT ... SELECT, record it, pass the fence, COMMIT.
 bool JobStatements::insert_query(const JobRead& read, JobResult& result) {
-  if (!can_insert_query()) return false;
+  if (sql_ == nullptr || sql_->counts_strays()) return false;
   const auto send = [&](Session& session, HeldLease::Ticket& ticket) {
     ++result.attempts;
     Publish publish = replacement_of(read.job);
@@ -143,38 +147,60 @@ void JobStatements::stage(Stages& stages, JobResult& result) {
   JobRead read{*plan_.model, plan_.jobs[stages.job()], call_options_of(stages.job()), result};
   if (!read.job.gone) source_.stage(read, stages);
   // Seeing the stage may cost a login.
-  if (plan_.method.landing != Landing::stage || (plan_.model->audits.empty() && !plan_.method.merges)) return;
+  const bool is_audited = plan_.method.landing == Landing::stage && has_audits(plan_);
+  if (!is_audited && !read.job.compares) return;
   read.call_options.catch_up();
   warehouse_.call(read.call_options, [&](Session& session) {
+    unchanged_[stages.job()] = read.job.compares && is_as_stored(session, read.job, stages);
+    if (!is_audited || unchanged_[stages.job()]) return;
     run_audits(session, plan_, inputs_, stages.kept(), sql_ != nullptr ? destination_.filled : std::vector<Column>{});
     if (plan_.method.cut != Cut::none && plan_.method.removal != Removal::table)
       check_job_shrink(session, facts_, read.job, stages);
   });
 }
 
-void JobStatements::publish(std::vector<Stages> jobs) {
+bool JobStatements::is_as_stored(Session& session, const Job& job, const Stages& stages) const {
+  const std::vector<Column>& columns = destination_.filled;
+  const Select stored{.relation = destination_.relation,
+                      .columns = column_names(columns),
+                      .where = batch_columns_->slice(job.window, nullptr)};
+  return !compare_rows(session, {union_of(session, stages.kept()), columns}, {session.select_sql(stored), columns})
+              .any();
+}
+
+std::map<std::size_t, std::int64_t> JobStatements::publish(std::vector<Stages> jobs) {
+  std::map<std::size_t, std::int64_t> rows;
+  for (const Stages& stages : jobs) rows[stages.job()] = stages.rows();
   // Buffered rows reach the warehouse together, after the last job.
-  if (plan_.method.landing == Landing::buffer) return;
+  if (plan_.method.landing == Landing::buffer) return rows;
+
   std::ranges::sort(jobs, {}, &Stages::job);
+  const CallOptions call_options = call_options_of(jobs.front().job());
   Publish publish{.target = destination_.relation, .columns = column_names(destination_.filled), .hooks = hooks_};
   std::vector<const Job*> planned;
   for (const Stages& stages : jobs) {
-    planned.push_back(&plan_.jobs[stages.job()]);
+    const Job& job = plan_.jobs[stages.job()];
+    if (unchanged_[stages.job()]) {
+      records_.add_unchanged(publish.commit.entries, job, std::exchange(rows[stages.job()], 0));
+      continue;
+    }
+    planned.push_back(&job);
     publish.stages.insert(publish.stages.end(), stages.kept().begin(), stages.kept().end());
     publish.staged_rows += stages.rows();
-    records_.add(publish.commit.entries, *planned.back(), stages.rows());
+    if (moved_keys_) rows[stages.job()] = moved_keys_->settle(job, publish, call_options);
+    records_.add(publish.commit.entries, job, rows[stages.job()]);
   }
   if (delegated_ != nullptr) {
-    const CallOptions call_options = call_options_of(jobs.front().job());
-    return publish_stages(call_options,
-                          {.commit = publish.commit, .hooks = delegated_->publish_statements(jobs, call_options)});
+    publish = {.commit = publish.commit, .hooks = delegated_->publish_statements(jobs, call_options)};
+  } else {
+    publish.remove = removal(planned);
   }
-  publish.remove = removal(planned);
   if (removal_ == Removal::keys) {
     publish.key = column_names(columns_named(plan_.model->unique_key, destination_.filled, "unique_key", *plan_.model));
     publish.update = plan_.method.merges && warehouse_.capabilities().update_by_key;
   }
-  publish_stages(call_options_of(jobs.front().job()), publish);
+  publish_stages(call_options, publish);
+  return rows;
 }
 
 // Other sessions made the stages. A publish counts their rows, so it logs in anew only if they prove to be out of
@@ -182,7 +208,7 @@ void JobStatements::publish(std::vector<Stages> jobs) {
 void JobStatements::publish_stages(CallOptions call_options, const Publish& publish) {
   const auto send = [&](Session& session, HeldLease::Ticket& ticket) { ticket.publish(session, publish); };
   // No count covers the old rows that a key matches.
-  if (removal_ == Removal::keys) call_options.catch_up();
+  if (!publish.key.empty()) call_options.catch_up();
   try {
     return commit(call_options, send);
   } catch (const Error& error) {
@@ -221,7 +247,7 @@ std::vector<Slice> JobStatements::removal(const std::vector<const Job*>& jobs) c
   if (removal_ != Removal::batch) return slices;
   std::vector<Window> windows;
   for (const Job* job : jobs) {
-    if (job->partition) {
+    if (job->partition || job->window.instants == no_time) {
       slices.push_back(batch_columns_->slice(job->window, job->partition.get()));
     } else {
       windows.push_back(job->window);
@@ -266,6 +292,7 @@ void JobStatements::clear_the_way() {
 }
 
 void JobStatements::end(const std::vector<JobResult>& results) {
+  if (moved_keys_) drop(moved_keys_->scratch_tables());
   std::vector<LedgerEntry> entries = records_.after_all(results);
   if (std::ranges::any_of(results, [](const JobResult& result) { return result.spool_errors > 0; })) {
     SpoolLessons lessons{.quota = plan_.spool.quota};

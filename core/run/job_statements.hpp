@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +11,7 @@
 #include "core/rows/model_rows.hpp"
 #include "core/run/destination.hpp"
 #include "core/run/job_records.hpp"
+#include "core/run/moved_keys.hpp"
 
 namespace sluice {
 
@@ -38,12 +41,14 @@ class JobStatements {
   [[nodiscard]] Stages new_stages(std::size_t job, JobResult& result) const;
   /// Evaluates and audits a job, with no lock on the destination.
   void stage(Stages& stages, JobResult& result);
-  /// Publishes the jobs in one transaction.
-  void publish(std::vector<Stages> jobs);
+  /// Publishes the jobs in one transaction. Returns the rows of each.
+  std::map<std::size_t, std::int64_t> publish(std::vector<Stages> jobs);
   void drop(const std::vector<Relation>& tables) { table_.drop(tables); }
 
   /// Whether a job's query can go straight into an INSERT.
-  [[nodiscard]] bool can_insert_query() const { return sql_ != nullptr && !sql_->counts_strays(); }
+  [[nodiscard]] bool can_insert_query() const { return sql_ != nullptr && !sql_->counts_strays() && !compares_; }
+  /// Whether the job's rows were found to be those that the table had. For use once it has ended.
+  [[nodiscard]] bool was_unchanged(std::size_t job) const { return unchanged_[job]; }
   /// Whether workers that commit by themselves have met each other's locks too often.
   [[nodiscard]] bool keeps_deadlocking() const { return lock_errors_ >= lock_errors_tolerated; }
 
@@ -59,6 +64,7 @@ class JobStatements {
   /// These return false, having published nothing, if the job must go through a stage.
   bool insert_query(const JobRead& read, JobResult& result);
   bool insert_stream(const JobRead& read, JobResult& result);
+  bool is_as_stored(Session& session, const Job& job, const Stages& stages) const;
   void publish_stages(CallOptions call_options, const Publish& publish);
   /// One commit, with the warehouse's retries. `send` makes each attempt.
   void commit(const CallOptions& call_options, const std::function<void(Session&, HeldLease::Ticket&)>& send);
@@ -77,6 +83,9 @@ class JobStatements {
   JobRecords records_;
   Removal removal_;
   std::vector<Sight> sights_;
+  bool compares_;
+  std::deque<std::atomic<bool>> unchanged_;
+  std::optional<MovedKeys> moved_keys_;
   std::atomic<int> lock_errors_ = 0;
 };
 

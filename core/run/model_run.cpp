@@ -11,9 +11,11 @@
 #include "core/plan/stray_rows.hpp"
 #include "core/rows/render.hpp"
 #include "core/rows/shrink.hpp"
-#include "core/run/frozen_rows.hpp"
+#include "core/run/confirmation.hpp"
+#include "core/run/kept_rows.hpp"
 #include "core/run/planning.hpp"
 #include "core/run/timings.hpp"
+#include "core/state/inspection.hpp"
 
 namespace sluice {
 namespace {
@@ -71,6 +73,7 @@ void ModelRun::start(bool parents_changed) {
 bool ModelRun::has_nothing_to_do(bool parents_changed) const {
   return expected_.destination == Destination::nowhere && !parents_changed && !run_.request.resuming &&
          !expected_.is_provisional && expected_.checks.empty() && expected_.hooks_owed.empty() &&
+         expected_.confirmed_checks.empty() && expected_.failure.empty() && expected_.doubt.empty() &&
          !expected_.finishes_swap && !expected_.is_left &&
          run_.catalog.scratch_tables(state_names(run_.warehouse, model_)).empty();
 }
@@ -84,39 +87,67 @@ void ModelRun::announce(const ModelPlan& plan) {
 void ModelRun::run_view() {
   announce(expected_);
   const Relation& view = result_.relation;
+  if (!expected_.failure.empty()) throw Error{ErrorKind::config, expected_.failure};
   run_.catalog.prepare_schema(view, call_options_);
   hooks_.run_before(expected_, call_options());
   const std::vector<InputTable> inputs = named_inputs(run_.project, model_, run_.warehouse);
   // The planner has refused to replace a table unless the user asked for it.
   const bool replaces_table = run_.catalog.listed(view).kind == TableKind::table;
-  if (replaces_table) table_.emplace(run_, model_, call_options_).claim({Claim::everything()});
-  call_options_.catch_up();
-  run_.warehouse.call(call_options(), [&](Session& session) {
-    create_view(session, view, render_whole(session, model_.sql, inputs, view), replaces_table);
-  });
+  const auto create = [&] {
+    call_options_.catch_up();
+    run_.warehouse.call(call_options(), [&](Session& session) {
+      create_view(session, view, render_whole(session, model_.sql, inputs, view), replaces_table);
+    });
+  };
+  if (replaces_table) {
+    run_.give_up_claim(model_);
+    table_.emplace(run_, model_, call_options_).claim({Claim::everything()});
+    create();
+    table_.reset();
+    run_.views.make(model_, [] {});
+  } else {
+    run_.views.make(model_, create);
+  }
   configure_table(run_.warehouse, call_options(), model_);
   hooks_.run_after(false, call_options());
 }
 
-void ModelRun::read_changes(ModelFacts& facts, const Request& request) {
+void ModelRun::inspect(ModelFacts& facts) {
   CallOptions call_options = table_->call_options();
-  run_.changes.read(facts, request, ChangeScanner::When::at_turn, call_options);
+  Inspection{facts, run_.request, Inspection::When::at_turn, run_.warehouse, run_.catalog, call_options}.read_all(
+      run_.changes);
   table_->see(call_options.sees);
+}
+
+// A hook may fill an input, so which windows are purged or still waiting is decided only afterwards.
+void ModelRun::run_hooks_of_windows(ModelFacts& facts) {
+  if (model_.pre_hooks.empty() || !model_.batching) return;
+  Reach reach = std::exchange(facts.reach, {});
+  ModelPlan plan = plan_work(facts, run_.request);
+  std::swap(facts.reach, reach);
+  if (plan.destination == Destination::nowhere || !plan_work(facts, run_.request).failure.empty()) return;
+  plan.pre_hooks = plan_pre_hooks(model_, plan.method, result_.relation, plan.destination == Destination::table,
+                                  run_.warehouse.capabilities());
+  hooks_.run_before(plan, call_options());
+  table_->catch_up();
+  inspect(facts);
 }
 
 // The model is planned again under its claim, since another run may have written after the preflight.
 bool ModelRun::begin_load() {
   const Request& request = run_.request;
   const auto decide = [&](ModelFacts& facts) {
-    read_changes(facts, request);
+    inspect(facts);
     const ModelPlan plan = plan_work(facts, request);
     // Every shard builds the tables that its batches read, one shard after another.
-    return ClaimedTable::Want{plan.claim, !request.shard.is_whole() && !can_be_shared(model_, plan.method)};
+    return ClaimedTable::Want{plan.claim, !request.shard.is_whole() &&
+                                              (!can_be_shared(model_, plan.method) || !plan.method.moving_key.empty())};
   };
   table_.emplace(run_, model_, call_options_);
   ModelFacts facts = table_->claim(expected_.blocked.empty() ? std::optional{expected_.claim} : std::nullopt, decide);
   untimed_ = run_.elapsed() - result_.started;
-  plan_pass(std::move(facts), request);
+  run_hooks_of_windows(facts);
+  plan_pass(std::move(facts));
   Pass& pass = passes_.back();
   const ModelPlan& plan = pass.plan;
   announce(plan);
@@ -127,7 +158,9 @@ bool ModelRun::begin_load() {
     // 0.1.0 did not record whether it came as far as its post-hooks.
     const bool may_be_owed = request.resuming && pass.facts.history.changed == 0;
     if (!plan.hooks_owed.empty() || may_be_owed) run_post_hooks(plan.method.has_jobs());
+    confirm(pass);
     record_checks(pass);
+    settle_doubt(pass);
   } else if (plan.method.has_jobs()) {
     start_jobs();
     return false;
@@ -138,18 +171,20 @@ bool ModelRun::begin_load() {
   return true;
 }
 
-void ModelRun::plan_pass(ModelFacts facts, Request request) {
-  Pass& pass = passes_.emplace_back(std::move(facts), std::move(request));
+void ModelRun::plan_pass(ModelFacts facts) {
+  Pass& pass = passes_.emplace_back(std::move(facts));
   const bool is_first = passes_.size() == 1;
   pass.facts.crowded = expected_.crowded;
-  pass.plan = make_plan(pass.facts, pass.request, run_.warehouse, call_options(), [&](const ModelPlan& plan) {
-    if (!plan.failure.empty()) throw Error{ErrorKind::fatal, plan.failure};
+  pass.plan = make_plan(pass.facts, run_.request, run_.warehouse, call_options(), [&](const ModelPlan& plan) {
+    if (!plan.failure.empty())
+      throw Error{ErrorKind::config, expected_.has_other_columns ? expected_.failure : plan.failure};
     pass.destination = destination_of(plan, pass.facts, *table_);
     const auto& rebuild = pass.facts.history.rebuild;
     if (is_first) table_->sweep(pass.facts);
     if (rebuild && plan.destination == Destination::rebuild) table_->abandon(*rebuild);
     if (plan.destination == Destination::nowhere) return pass.source.get();
-    if (is_first) hooks_.run_before(plan, call_options());
+    run_.views.require_current(model_);
+    if (!model_.batching) hooks_.run_before(plan, call_options());
     table_->catch_up();
     pass.source = make_row_source(run_.project, plan, run_.warehouse, table_->read_inputs(),
                                   plan.method.has_jobs() ? pass.destination : result_.relation);
@@ -159,9 +194,10 @@ void ModelRun::plan_pass(ModelFacts facts, Request request) {
   if (!table_->holds(pass.plan.claim)) {
     // The listing has shown partitions that other runs might claim under other names, and may just have loaded.
     table_->claim({pass.plan.claim});
-    pass.plan.method.removal = Removal::batch;
+    if (pass.plan.method.cut != Cut::none && pass.plan.method.removal == Removal::nothing)
+      pass.plan.method.removal = Removal::batch;
   }
-  run_.facts.assume(model_, state_after(pass.plan, pass.facts, pass.request, table_->grant()));
+  run_.facts.assume(model_, state_after(pass.plan, pass.facts, run_.request, table_->grant()));
 }
 
 void ModelRun::start_jobs() {
@@ -170,9 +206,9 @@ void ModelRun::start_jobs() {
   for (const Job& job : pass.plan.jobs) pass.jobs.push_back({.job = job});
   JobSource& source = *pass.source->by_job();
   JobDestination destination = prepare_destination(pass.plan, pass.facts, *table_, source);
-  pass.emptied.emplace(pass.plan, pass.facts, pass.request, *table_, destination);
-  keep_frozen_rows(pass.plan, pass.facts, *table_, destination);
-  pass.statements.emplace(pass.plan, pass.facts, pass.request, *table_, source, std::move(destination),
+  pass.emptied.emplace(pass.plan, pass.facts, run_.request, *table_, destination);
+  copy_kept_rows(pass.plan, pass.facts, *table_, destination);
+  pass.statements.emplace(pass.plan, pass.facts, run_.request, *table_, source, std::move(destination),
                           hooks_.pre_hooks(pass.plan, HookTiming::in_transaction, call_options()));
   pass.statements->begin();
   table_->catch_up();
@@ -193,6 +229,14 @@ bool ModelRun::end_pass() {
   compare_with_listing(pass);
   pass.statements->end(pass.jobs);
   report_lost_rows(pass);
+  confirm(pass);
+  if (plan.has_unknown_effects() && !plan.builds_aside() && !run_.stop.stop_requested()) {
+    table_->catch_up();
+    ModelState state = run_.facts.read_anew(model_, call_options());
+    state.history.claims.erase(table_->grant());
+    state.left = plan.left;
+    run_.facts.assume(model_, std::move(state));
+  }
   if (std::string warning = pass.emptied->warning(pass.jobs); !warning.empty()) warn(std::move(warning));
   if (pass.dispatcher->fell_back()) {
     result_.choice.mode = Mode::staged;
@@ -213,17 +257,18 @@ bool ModelRun::end_pass() {
     }
     model_.delegate != nullptr ? swap_by_delegate(*table_, pass.destination, plan.restates)
                                : table_->swap_in(pass.destination, plan.restates);
-    run_.facts.assume(model_, state_after(plan, pass.facts, pass.request, table_->grant()));
+    run_.facts.assume(model_, state_after(plan, pass.facts, run_.request, table_->grant()));
   }
   record_checks(pass);
   run_post_hooks(plan.destination == Destination::table);
   record_mark();
+  settle_doubt(passes_.front());
   return true;
 }
 
 bool ModelRun::end_short(const Pass& pass) {
   const JobDispatcher& dispatcher = *pass.dispatcher;
-  if (!pass.plan.builds_aside()) record_checks(pass);
+  record_checks(pass);
   if (!pass.plan.builds_aside() && !run_.stop.stop_requested()) record_mark();
   const auto is_fenced = [](const JobResult& job) { return job.failure && job.failure->kind == ErrorKind::fenced; };
   if (pass.plan.destination == Destination::rebuild && std::ranges::any_of(pass.jobs, is_fenced))
@@ -246,12 +291,11 @@ bool ModelRun::end_short(const Pass& pass) {
 bool ModelRun::catch_up() {
   table_->catch_up();
   ModelFacts facts = table_->claim({.claim = Claim::everything(), .waits = true});
-  Request request = run_.request;
   if (!facts.history.rebuild || !facts.rebuild_table.exists()) return false;
-  assume_rebuild_behind(facts, request);
-  read_changes(facts, request);
-  if (const ModelPlan rest = plan_work(facts, request); rest.jobs.empty() && rest.kept.empty()) return false;
-  plan_pass(std::move(facts), std::move(request));
+  assume_rebuild_behind(facts);
+  inspect(facts);
+  if (const ModelPlan rest = plan_work(facts, run_.request); rest.jobs.empty() && rest.kept.empty()) return false;
+  plan_pass(std::move(facts));
   log::info(call_options_.subject, "catching up with what other runs have loaded");
   run_.observer.model_extended(passes_.back().plan);
   start_jobs();
@@ -270,15 +314,33 @@ void ModelRun::warn_of_emptied(std::int64_t old_rows) {
                  counted(old_rows, "row")));
 }
 
+void ModelRun::confirm(Pass& pass) {
+  if (run_.stop.stop_requested()) return;
+  table_->catch_up();
+  pass.confirmations = confirm_fingerprints(pass.plan, pass.facts, run_.request, pass.jobs, pass.destination,
+                                            run_.changes, call_options());
+}
+
 void ModelRun::record_checks(const Pass& pass) {
-  PartitionFingerprints loaded;
-  for (const JobResult& result : pass.jobs) {
-    if (result.status != Status::success || result.job.fingerprint.empty()) continue;
-    loaded[partition_digest(result.job.partition->ledger_key())] = result.job.fingerprint;
+  const bool is_complete = all_succeeded(pass.jobs);
+  // Partitions' fingerprints would be taken for those of the table that the rebuild has not replaced.
+  if (!is_complete && pass.plan.builds_aside() && !pass.plan.method.by_window()) return;
+  for (const Pass& each : passes_) {
+    for (const LedgerEntry& entry : each.confirmations) table_->record_later(entry);
   }
-  for (LedgerEntry& entry : check_entries(loaded)) table_->record_later(std::move(entry));
-  if (!all_succeeded(pass.jobs)) return;
+  if (!is_complete) return;
   for (const LedgerEntry& entry : pass.plan.checks) table_->record_later(entry);
+}
+
+void ModelRun::settle_doubt(const Pass& pass) {
+  if (pass.plan.doubt.empty()) return;
+  table_->catch_up();
+  const auto rows_held = [&](Session& session) { return count_rows(session, {pass.facts.relation}); };
+  if (!pass.plan.may_settle_doubt || table_->call(rows_held) != result_.rows)
+    throw Error{ErrorKind::config, pass.plan.doubt};
+  LedgerEntry entry = ledger_entry(EntryKind::accepted);
+  entry.definition = model_.whole_definition();
+  table_->record_later(entry);
 }
 
 void ModelRun::run_post_hooks(bool incremental) {
@@ -334,13 +396,6 @@ void ModelRun::report_lost_rows(const Pass& pass) {
   std::int64_t strays = 0;
   for (const JobResult& job : pass.jobs) strays += job.status == Status::success ? job.stray_rows : 0;
   if (strays > 0) warn(stray_rows_message(run_.project, model_, strays));
-  auto* const sql = dynamic_cast<ModelRows*>(pass.source.get());
-  if (sql == nullptr || !pass.plan.method.by_window() || pass.plan.ranges.empty() || !all_succeeded(pass.jobs)) return;
-  const Instant end = std::max(pass.plan.ranges.back().instants.end,
-                               std::min(run_.request.now, model_.batching->end.value_or(all_time.end)));
-  const Window life = run_.project.calendar(model_).round_out(
-      {std::min(model_.batching->begin, pass.plan.ranges.front().instants.start), end});
-  for (std::string& warning : sql->unread_inputs(call_options(), life, result_.rows > 0)) warn(std::move(warning));
 }
 
 void ModelRun::compare_with_listing(const Pass& pass) {

@@ -30,7 +30,6 @@ class ModelRun {
   /// One plan, and what carries it out. A rebuild may need a second, for what other runs loaded meanwhile.
   struct Pass {
     ModelFacts facts;
-    Request request;
     ModelPlan plan;
     Relation destination;
     std::unique_ptr<RowSource> source;
@@ -38,6 +37,7 @@ class ModelRun {
     std::optional<EmptiedBatches> emptied;
     std::optional<JobStatements> statements;
     std::optional<JobDispatcher> dispatcher;
+    std::vector<LedgerEntry> confirmations;
   };
 
   /// Runs a step, and finishes the model if it throws or says that the model is done.
@@ -45,10 +45,11 @@ class ModelRun {
   [[nodiscard]] bool has_nothing_to_do(bool parents_changed) const;
   void announce(const ModelPlan& plan);
   void run_view();
-  void read_changes(ModelFacts& facts, const Request& request);
+  void inspect(ModelFacts& facts);
+  void run_hooks_of_windows(ModelFacts& facts);
   bool begin_load();
-  /// Plans a pass under the claim. The first one runs the pre-hooks.
-  void plan_pass(ModelFacts facts, Request request);
+  /// Plans a pass under the claim. For a model without windows, it runs the pre-hooks.
+  void plan_pass(ModelFacts facts);
   void start_jobs();
   bool end_pass();
   bool end_short(const Pass& pass);
@@ -56,6 +57,9 @@ class ModelRun {
   void build(const Pass& pass);
   /// Tells the ledger what the rows that are now in the table were loaded from. Losing that would cost only work.
   void record_checks(const Pass& pass);
+  void confirm(Pass& pass);
+  /// Throws Error if the table is left in doubt.
+  void settle_doubt(const Pass& pass);
   void run_post_hooks(bool incremental);
   void record_mark();
   void finish();

@@ -9,8 +9,8 @@
 #include "core/rows/delegated_rows.hpp"
 #include "core/rows/model_rows.hpp"
 #include "core/rows/render.hpp"
-#include "core/rows/window_counts.hpp"
 #include "core/seed/seed_rows.hpp"
+#include "core/state/window_counts.hpp"
 #include "core/time/spelling.hpp"
 
 namespace sluice {
@@ -52,7 +52,7 @@ bool redoes_windows(const ModelPlan& plan, const ModelFacts& facts, const Reques
 
 /// The plan's windows that the ledger lacks, unless they are only those that any day's run would find.
 std::vector<Window> unrecorded_history(const ModelPlan& plan, const ModelFacts& facts, const Request& request) {
-  if (plan.destination != Destination::table || !request.is_plain()) return {};
+  if (plan.destination != Destination::table || !request.is_plain() || facts.is_truncated) return {};
   std::vector<Window> missing;
   for (const Batch& batch : plan.batches) {
     if (batch.why == Why::missing) missing.push_back(batch.window);
@@ -75,7 +75,7 @@ void check_frozen_are_recorded(ModelPlan& plan, const ModelFacts& facts, const R
     // Otherwise they may be the rows of a window that has only some of its partitions.
     for (const Window& range : plan.ranges) unrecorded.add(range.instants.within(frozen));
   }
-  unrecorded.remove_all(frozen_time(facts.time_for(plan.destination), request.now));
+  unrecorded.remove_all(kept_time(facts.time_for(plan.destination), request.now));
   const BatchColumns columns{facts.model, facts.table.columns};
   for (const Interval& range : unrecorded.intervals()) {
     if (!has_row(warehouse, call_options, facts.relation, facts.table,
@@ -183,6 +183,7 @@ ModelPlan make_plan(const ModelFacts& facts, const Request& request, Warehouse& 
     cut_by_range(plan, facts, request, call_options, *source);
     source->expect(plan, facts, request, call_options);
   }
+  if (plan.copies_timeless_rows) add_timeless_job(plan);
   plan.partitions_unlisted = source == nullptr;
   plan_mode(plan, facts, request, warehouse.declared(), warehouse.config().capabilities, empty);
   if (source != nullptr) plan_spool(plan, facts, source->reader().capabilities(), source->row_bytes());

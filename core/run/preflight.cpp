@@ -9,6 +9,8 @@
 #include "core/rows/render.hpp"
 #include "core/run/planning.hpp"
 #include "core/run/scheduler.hpp"
+#include "core/state/inspection.hpp"
+#include "core/state/ownership.hpp"
 
 namespace sluice {
 namespace {
@@ -57,6 +59,7 @@ std::vector<Column> predict_schema_change(ModelPlan& plan, std::vector<Column> g
     }
   } catch (const Error& error) {
     plan.failure = error.what();
+    plan.has_other_columns = true;
   }
   return stored;
 }
@@ -72,7 +75,18 @@ Preflight::Preflight(const Project& project, Warehouse& warehouse, Catalog& cata
       reader_{project, warehouse, catalog},
       request_{std::move(request)},
       purpose_{purpose},
-      sources_(project.models.size()) {}
+      sources_(project.models.size()),
+      has_guessed_types_(project.models.size()) {}
+
+/// Only the warehouse knows which type it would choose for a column from elsewhere. The table shows what it chose
+/// before.
+void Preflight::give_stored_types(std::vector<Column>& columns, const Relation& relation) {
+  if (catalog_.listed(relation).kind != TableKind::table || purpose_ != Purpose::show) return;
+  const std::vector<Column> stored = catalog_.described(warehouse_, relation, Detail::only_columns, {}).columns;
+  for (Column& column : columns) {
+    if (const Column* same = find_column(stored, column.name); same != nullptr && fits(column, *same)) column = *same;
+  }
+}
 
 // An error that only the warehouse can judge is left for the run to report, since a hook or a parent may yet cure it.
 void Preflight::check_columns(ModelPlan& plan, const ModelFacts& facts, std::size_t index) {
@@ -85,8 +99,16 @@ void Preflight::check_columns(ModelPlan& plan, const ModelFacts& facts, std::siz
     auto source = make_row_source(project_, plan, warehouse_, reader_.inputs(model), warehouse_.relation_of(model));
     if (columns.empty()) {
       columns = source->describe({});
-    } else if (purpose_ == Purpose::show) {
-      columns = predict_schema_change(plan, source->describe({}), stored);
+      if (plan.method.streams_rows) give_stored_types(columns, facts.relation);
+    } else if (purpose_ == Purpose::show || !plan.failure.empty()) {
+      // After an edit that changes the columns, their error has the cure that works.
+      std::vector<Column> given = source->describe({});
+      // Types that follow from a guess at a copy's own are no ground for predicting a failure.
+      if (std::ranges::any_of(model.inputs, [&](const Input& input) {
+            return input.kind == Input::Kind::model && has_guessed_types_[input.index];
+          }))
+        for (Column& column : given) column.type.clear();
+      columns = predict_schema_change(plan, std::move(given), stored);
     }
     const std::vector<Column>& written = stored.empty() ? columns : stored;
     if (JobSource* jobs = source->by_job()) jobs->write_to(plan.method.streams_rows ? source->describe({}) : written);
@@ -95,6 +117,11 @@ void Preflight::check_columns(ModelPlan& plan, const ModelFacts& facts, std::siz
     if (error.kind == ErrorKind::cancelled) throw;
     plan.unchecked = error.what();
   }
+  const auto is_guessed = [&](const Input& input) {
+    return input.kind == Input::Kind::model && has_guessed_types_[input.index];
+  };
+  has_guessed_types_[index] = std::ranges::contains(columns, "", &Column::type) ||
+                              (stored.empty() && std::ranges::any_of(model.inputs, is_guessed));
   if (plan.destination != Destination::table || columns != stored) reader_.assume(index, std::move(columns));
 }
 
@@ -138,10 +165,12 @@ ModelPlan Preflight::plan_model(std::size_t index, bool columns_wanted, bool cro
   const bool finishes_swap = must_finish_swap(facts, request_);
   if (finishes_swap) assume_swap_finished(facts);
   facts.has_pending_parents = std::ranges::contains(model.inputs, Input::Kind::model, &Input::kind);
+  if (const std::string why = why_not_ours(project_, warehouse_, catalog_, model, facts.history);
+      !why.empty() && (facts.history.owner || model.materialized != Materialization::view))
+    throw ConfigError{model.where, why};
   CallOptions call_options;
-  changes_.read(facts, request_,
-                purpose_ == Purpose::show ? ChangeScanner::When::to_show : ChangeScanner::When::before_run,
-                call_options);
+  const auto when = purpose_ == Purpose::show ? Inspection::When::to_show : Inspection::When::before_run;
+  Inspection{facts, request_, when, warehouse_, catalog_, call_options}.read_all(changes_);
   const auto plan_with = [&](bool lists_partitions) {
     return make_plan(facts, request_, warehouse_, {}, [&](ModelPlan& plan) {
       if (columns_wanted && plan.destination != Destination::nowhere) check_columns(plan, facts, index);
@@ -157,7 +186,7 @@ ModelPlan Preflight::plan_model(std::size_t index, bool columns_wanted, bool cro
     plan = plan_with(false);
   }
   plan.finishes_swap = finishes_swap;
-  plan.is_provisional = facts.changes.is_provisional;
+  plan.is_provisional = facts.changes.is_provisional || facts.reach.is_provisional;
   if (plan.method.landing != Landing::view) reader_.assume(model, state_after(plan, facts, request_));
   return plan;
 }
@@ -170,6 +199,7 @@ std::vector<ModelPlan> Preflight::plan(const std::vector<std::size_t>& selected)
     if (project_.models[index].is_incremental() && catalog_.listed(relation).exists()) incremental.push_back(relation);
   }
   catalog_.describe_ahead(incremental);
+  probe_for_truncation(project_, warehouse_, catalog_, reader_, selected);
   std::vector<ModelPlan> plans(selected.size());
   std::vector<std::exception_ptr> failures(selected.size());
   Scheduler scheduler{request_.threads};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
@@ -32,6 +33,7 @@ class Preflight {
   [[nodiscard]] bool has_loaded_as_it_is(const Model& model);
   std::vector<bool> columns_wanted(const std::vector<std::size_t>& selected);
   ModelPlan plan_model(std::size_t index, bool columns_wanted, bool crowded);
+  void give_stored_types(std::vector<Column>& columns, const Relation& relation);
   void check_columns(ModelPlan& plan, const ModelFacts& facts, std::size_t index);
 
   const Project& project_;
@@ -43,6 +45,7 @@ class Preflight {
   Purpose purpose_;
   /// One place for each model, which is written while that model is planned.
   std::vector<std::unique_ptr<RowSource>> sources_;
+  std::deque<bool> has_guessed_types_;
 };
 
 }  // namespace sluice

@@ -8,6 +8,7 @@
 #include "core/run/scheduler.hpp"
 #include "core/state/change_scanner.hpp"
 #include "core/state/claimed_table.hpp"
+#include "core/state/view_claims.hpp"
 
 namespace sluice {
 
@@ -23,6 +24,7 @@ struct RunContext : WriteContext {
   Scheduler& scheduler;
   RunObserver& observer;
   ChangeScanner& changes;
+  ViewClaims views{*this};
   Scheduler::Clock::time_point started = Scheduler::Clock::now();
   std::atomic<std::size_t> batches_taken = 0;
 

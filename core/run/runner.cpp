@@ -37,6 +37,7 @@ RunResult run_models(const Project& project, const Request& request, const std::
   GraphRun graph{run, plans, result.models};
   graph.start();
   scheduler.wait(tick_interval, [&] { observer.tick(); });
+  run.views.release_all();
 
   try {
     if (!result.finished()) graph.claim_deferred();

@@ -84,6 +84,7 @@ Table Catalog::described(Warehouse& home, const Relation& relation, Detail detai
 }
 
 void Catalog::forget_columns() {
+  extents_.forget();
   const std::scoped_lock lock{mutex_};
   for (Description& each : described_ | std::views::values) each.table.columns.clear();
 }
@@ -119,6 +120,15 @@ std::vector<std::pair<Relation, Grant>> Catalog::scratch_tables(const StateNames
       const auto grant = names.grant_of_scratch(table).or_else([&] { return former.grant_of_scratch(table); });
       if (grant) found.emplace_back(schema.sibling(table), *grant);
     }
+  }
+  return found;
+}
+
+std::vector<Relation> Catalog::private_flags(const StateTables& tables) {
+  const std::scoped_lock lock{mutex_};
+  std::vector<Relation> found;
+  for (const std::string& name : schema_of(tables.schema).tables | std::views::keys) {
+    if (is_private_flags_name(name)) found.push_back(tables.schema.sibling(name));
   }
   return found;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/ledger/state_names.hpp"
+#include "core/state/extents.hpp"
 #include "core/warehouse/warehouse.hpp"
 
 namespace sluice {
@@ -37,7 +38,7 @@ class Catalog {
   void describe_ahead(const std::vector<Relation>& relations);
   /// Asks once for each detail. For tables that the run has not changed, on any connection.
   Table described(Warehouse& home, const Relation& relation, Detail detail, const CallOptions& call_options);
-  /// For when a hook may have changed any table's columns.
+  /// For when a hook may have changed any table's columns or rows.
   void forget_columns();
   void forget_columns(const Relation& relation);
   /// The time of the quickest listing so far.
@@ -46,6 +47,11 @@ class Catalog {
   std::span<const LedgerEntry> entries(const StateTables& tables, std::string_view key);
   /// The model's stages and builds, each with the grant under which it was made.
   std::vector<std::pair<Relation, Grant>> scratch_tables(const StateNames& names);
+
+  /// The tables that StateTables::private_flags has named.
+  std::vector<Relation> private_flags(const StateTables& tables);
+
+  Extents& extents() { return extents_; }
 
   /// These create what was missing.
   void prepare_schema(const Relation& relation, const CallOptions& call_options);
@@ -73,6 +79,7 @@ class Catalog {
   std::map<Relation, Schema> schemas_;
   std::map<std::pair<std::string, Relation>, Description> described_;
   std::optional<Seconds> round_trip_;
+  Extents extents_;
 };
 
 }  // namespace sluice

@@ -36,6 +36,8 @@ std::vector<Window> windows_in(const Project& project, const Model& model, const
 /// The windows that the request may load, or must compare.
 Interval time_of_interest(const ModelFacts& facts, const Request& request) {
   const TimeFacts time = facts.time_for(facts.table.exists() ? Destination::table : Destination::new_table);
+  if (request.windows && request.repairs && !request.windows->empty())
+    return {request.windows->intervals().front().start, request.windows->intervals().back().end};
   if (request.chooses_windows() && !facts.model.full_refresh.value_or(request.full_refresh)) {
     const std::vector<Batch> due = due_batches(time, request, false);
     return due.empty() ? Interval{} : Interval{due.front().window.instants.start, due.back().window.instants.end};
@@ -70,6 +72,9 @@ std::string total_of(const PartitionChecksums& partitions) {
 }
 
 using When = ChangeScanner::When;
+
+// Beyond these, one scan covers the ranges that were loaded and what lies between them.
+constexpr std::size_t most_ranges_scanned = 8;
 
 /// Also narrows the time that the facts have as watched.
 std::vector<Window> watched_windows(const Project& project, ModelFacts& facts, const TrackedInput& input,
@@ -117,7 +122,13 @@ void ChangeScanner::read(ModelFacts& facts, const Request& request, When when, C
     changes.notes.push_back(formatted("{} in every run, because {}", otherwise, tracking.why_reloaded));
   const auto lose_track = [&](const Node& node, const std::string& why) {
     changes.sees_every_change = changes.skips_unchanged = false;
-    changes.warnings.push_back(formatted("changes in {} are not looked for, so {}: {}", node.name, otherwise, why));
+    // A model without windows is then loaded whole, which misses nothing.
+    if (!model.batching || model.delegate != nullptr)
+      return changes.notes.push_back(
+          formatted("changes in {} are not looked for, so {}: {}", node.name, otherwise, why));
+    changes.failure =
+        formatted("changes in {} cannot be seen, so old batches might stay wrong: {}. Mend that, or remove `changes`",
+                  node.name, why);
   };
 
   if (!model.batching && changes.skips_unchanged && is_untouched(facts, request, call_options)) return;
@@ -129,6 +140,7 @@ void ChangeScanner::read(ModelFacts& facts, const Request& request, When when, C
     const Look look{facts, request, input, known_.at(&node), call_options};
     const bool is_model = input.input.kind == Input::Kind::model;
     changes.waits_for_parents |= is_model;
+    changes.reads_some_whole |= input.read == Read::whole;
     if (is_model && when == When::to_show)
       changes.notes.push_back(
           formatted("{} is compared as it is now, and a run compares it once it is built", node.name));
@@ -158,9 +170,66 @@ void ChangeScanner::read(ModelFacts& facts, const Request& request, When when, C
       }
     }
   }
-  if (model.batching || !changes.skips_unchanged || changes.is_provisional) return;
+  if (model.batching) return add_confirmation(facts);
+  if (!changes.skips_unchanged || changes.is_provisional) return;
+  changes.common += column_list(facts.model);
   changes.common += model.whole_definition() + join(model.read_key(), ",");
   changes.of_all = digest(changes.common + join(changes.partitions, ";", total_of));
+}
+
+/// A checksum covers values, so it would not show that a column has another name.
+std::string ChangeScanner::column_list(const Model& model) {
+  std::string names;
+  for (const TrackedInput& input : tracking_.at(&model).inputs) {
+    Known& known = known_.at(&project_.node(input.input));
+    const std::scoped_lock lock{known.mutex};
+    names += join(column_names(known.columns), ",") + ";";
+  }
+  return names;
+}
+
+void ChangeScanner::add_confirmation(ModelFacts& facts) {
+  const std::string columns = column_list(facts.model);
+  for (auto& [window, fingerprint] : facts.changes.windows) {
+    const auto loads = facts.history.live.within(window);
+    const bool is_as_loaded = facts.changes.is_provisional && loads.size() == 1 &&
+                              fingerprint.add_from(loads.front().load.fingerprint, confirmation_method);
+    if (!is_as_loaded) fingerprint.add(confirmation_method, columns);
+  }
+}
+
+bool ChangeScanner::has_same_stamps(const Model& model, const CallOptions& call_options) {
+  return std::ranges::all_of(tracking_.at(&model).inputs, [&](const TrackedInput& input) {
+    Known& known = known_.at(&project_.node(input.input));
+    const std::scoped_lock lock{known.mutex};
+    return !known.stamp.value_or("").empty() &&
+           known.stamp == known.table.home->call(call_options, [&](Session& session) {
+             return session.change_stamp(known.table.relation);
+           });
+  });
+}
+
+InputChanges ChangeScanner::read_again(const ModelFacts& facts, const Request& request, const IntervalSet& loaded,
+                                       const CallOptions& call_options) {
+  const Model& model = facts.model;
+  if (has_same_stamps(model, call_options)) return facts.changes;
+  // With no history, no stored fingerprint stands in for a scan.
+  ModelFacts fresh{.project = project_, .model = model};
+  const std::vector<std::size_t> alone{static_cast<std::size_t>(&model - project_.models.data())};
+  std::vector<Interval> ranges = loaded.intervals();
+  if (ranges.size() > most_ranges_scanned) ranges = {{ranges.front().start, ranges.back().end}};
+  ChangeScanner scanner{project_, warehouse_, catalog_, alone};
+  CallOptions own = call_options;
+  own.sees.add(warehouse_.commits_so_far());
+  InputChanges again;
+  for (const Interval& range : ranges) {
+    Request part{.now = request.now, .event_time_start = range.start, .event_time_end = range.end, .repairs = true};
+    part.windows.emplace().add(range);
+    scanner.read(fresh, part, When::at_turn, own);
+    fresh.changes.windows.merge(again.windows);
+    again = std::move(fresh.changes);
+  }
+  return again;
 }
 
 /// For a model without windows: whether its sources have the stamps that they had when all of it was last loaded. If
@@ -261,7 +330,9 @@ void ChangeScanner::read_windows(const Look& look, const std::vector<Window>& wi
   const std::string whole = by_time == nullptr ? total_of(checksums_by_key(look, {})) : "";
   for (const Window& window : scanned) {
     const Window read = calendar.widen(window, input.input.before, input.input.after);
-    facts.changes.windows[window.instants].add(input.method, by_time != nullptr ? by_time->of(read).text() : whole);
+    const Checksum checksum = by_time != nullptr ? by_time->of(read) : Checksum{};
+    facts.changes.windows[window.instants].add(input.method, by_time != nullptr ? checksum.text() : whole);
+    if (checksum.has_rows()) facts.changes.occupied.add(window.instants);
   }
 }
 

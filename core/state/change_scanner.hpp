@@ -29,6 +29,11 @@ class ChangeScanner {
   /// ConfigError, and at a model's turn Error.
   void read(ModelFacts& facts, const Request& request, When when, CallOptions& call_options);
 
+  /// What the model's fingerprints are now, after its load. Of windows, only those in `loaded` are looked at. Throws
+  /// Error.
+  InputChanges read_again(const ModelFacts& facts, const Request& request, const IntervalSet& loaded,
+                          const CallOptions& call_options);
+
  private:
   /// What has been read of one table.
   struct Known {
@@ -51,6 +56,9 @@ class ChangeScanner {
   };
 
   bool is_untouched(ModelFacts& facts, const Request& request, CallOptions& call_options);
+  std::string column_list(const Model& model);
+  void add_confirmation(ModelFacts& facts);
+  bool has_same_stamps(const Model& model, const CallOptions& call_options);
   void describe(const Look& look);
   /// Empty if the warehouse cannot tell that a table is untouched.
   std::string stamp_of(const Look& look);

@@ -18,8 +18,8 @@ std::size_t usable_slots(const Capabilities& capabilities) {
 bool is_held(const Lease& lease, const ConnectionConfig& config) {
   const Owner owner = Owner::parse(lease.owner);
   if (lease.owner.empty() || owner.known_dead()) return false;
-  return !owner.renews ||
-         std::chrono::milliseconds{lease.now_ms - lease.renewed_ms} <= std::chrono::seconds{config.lease_seconds};
+  const std::chrono::seconds lasts{owner.lease_seconds.value_or(config.lease_seconds)};
+  return !owner.renews || std::chrono::milliseconds{lease.now_ms - lease.renewed_ms} <= lasts;
 }
 
 bool may_be_redone(ErrorKind kind) {

@@ -10,6 +10,7 @@
 #include "core/base/digest.hpp"
 #include "core/ledger/compaction.hpp"
 #include "core/state/facts.hpp"
+#include "core/state/private_flags.hpp"
 
 namespace sluice {
 namespace {
@@ -61,14 +62,16 @@ void append(std::vector<LedgerEntry>& entries, std::vector<LedgerEntry> more) {
 }  // namespace
 
 LedgerWriter::LedgerWriter(Warehouse& warehouse, StateTables tables, const Project& project, const Request& request,
-                           Owner owner, std::stop_source stop)
+                           Owner owner, std::stop_source stop, std::vector<Relation> private_flags)
     : warehouse_{warehouse},
       tables_{std::move(tables)},
       request_{request},
       project_{digest(project.name)},
       owner_{std::move(owner)},
       call_options_{.label = {.invocation_id = owner_.invocation_id, .batch = "claims"}},
-      holder_{1, owner_.invocation_id, !request.is_plain()} {
+      holder_{1, owner_.invocation_id, !request.is_plain()},
+      private_flags_{std::move(private_flags)} {
+  owner_.lease_seconds = warehouse_.config().lease_seconds;
   owner_.renews = warehouse_.capabilities().max_sessions != 1;
   take_lease();
   warehouse_.expect_renewals();
@@ -214,12 +217,30 @@ LedgerWriter::Entries LedgerWriter::request_entries(HeldLease& gate, const Entri
     gate.publish(signature(key, gate.epoch()), call_options,
                  {.commit = {.entries = compact_requests(now), .compact_model = key}});
   }
-  Entries entries = StoredRequest{request_.id, project_, request_.flags, request_.work, holder_}.entries();
+  Entries entries =
+      StoredRequest{request_.id, project_, request_.flags, request_.work, holder_, 0, !request_.private_flags.empty()}
+          .entries();
+  std::set<std::string> unfinished = log.unfinished_ids();
   for (const StoredRequest& other : log.unfinished) {
     const bool is_replaced = other.id != request_.id && other.project == project_ && other.work == request_.work;
-    if (is_replaced && !request_.resuming && !is_running(other)) entries.push_back(finished_entry(other.id));
+    if (!is_replaced || request_.resuming || is_running(other)) continue;
+    entries.push_back(finished_entry(other.id));
+    unfinished.erase(other.id);
   }
+  unfinished.insert(request_.id);
+  keep_private_flags(gate, unfinished);
   return entries;
+}
+
+// Under the gate no other run is between making its table and recording its request.
+void LedgerWriter::keep_private_flags(HeldLease& gate, const std::set<std::string>& unfinished) {
+  std::vector<Relation> unused = private_flags_;
+  for (const std::string& id : unfinished) std::erase(unused, tables_.private_flags(id));
+  warehouse_.drop_scratch(gate.call_options(), unused);
+  const Relation own = tables_.private_flags(request_.id);
+  if (request_.private_flags.empty() || std::ranges::contains(private_flags_, own)) return;
+  store_private_flags(warehouse_, gate.call_options(), own, request_.private_flags);
+  private_flags_.push_back(own);
 }
 
 LedgerWriter::Entries LedgerWriter::claim_entries(HeldLease& gate, const ClaimRequest& request, const History& history,
@@ -232,6 +253,7 @@ LedgerWriter::Entries LedgerWriter::claim_entries(HeldLease& gate, const ClaimRe
                  {.commit = {.entries = *fewer, .compact_model = key}});
   }
   Entries entries = GrantedClaim{request.claim, gate.epoch(), holder_}.entries();
+  if (request.owner) request.owner->note_in(entries.front());
   append(entries, request.entries);
   if (request.upgrade && !history.upgraded && history.last_of_version_1 > 0) entries.push_back(*request.upgrade);
   return entries;
@@ -247,6 +269,8 @@ LedgerWriter::Entries LedgerWriter::answer(HeldLease& gate, Pending& pending, co
   try {
     history = replay(stored.empty() ? request.imported : stored);
     if (request.entries.empty()) check_not_moved(request.names, history);
+    if (const std::string why = request.why_not_ours ? request.why_not_ours(history) : ""; !why.empty())
+      throw ConfigError{why};
   } catch (const std::exception&) {
     answer.failure = std::current_exception();
     return {};
@@ -308,7 +332,12 @@ void LedgerWriter::release_now() {
   }
 }
 
-void LedgerWriter::finish_request(const std::string& id) { flush({finished_entry(id)}); }
+void LedgerWriter::finish_request(const std::string& id) {
+  flush({finished_entry(id)});
+  const std::scoped_lock turn{turn_};
+  const Relation own = tables_.private_flags(id);
+  if (std::erase(private_flags_, own) > 0) warehouse_.drop_scratch(lease_->call_options(), {own});
+}
 
 void LedgerWriter::flush(Entries more) {
   std::unique_lock lock{mutex_};

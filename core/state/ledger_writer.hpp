@@ -28,7 +28,9 @@ struct ClaimRequest {
   std::vector<LedgerEntry> entries;    ///< Recorded with it.
   std::optional<LedgerEntry> upgrade;  ///< Recorded with it if the model has only entries of version 1.
   std::vector<LedgerEntry> imported;   ///< From another ledger, and recorded with it if this one has none of the model.
-  std::span<const LedgerEntry> listed;  ///< The model's entries when the run began.
+  std::span<const LedgerEntry> listed;                      ///< The model's entries when the run began.
+  std::optional<TableOwner> owner;                          ///< Recorded with it.
+  std::function<std::string(const History&)> why_not_ours;  ///< If it gives a reason, the claim fails.
 };
 
 struct ClaimAnswer {
@@ -51,9 +53,10 @@ struct Release {
 /// This run's lease in one ledger, and its claims there. Thread-safe.
 class LedgerWriter {
  public:
-  /// Takes a lease. `stop` is requested if the run loses it. Throws Error.
+  /// Takes a lease. `stop` is requested if the run loses it. `private_flags` are the tables of that kind that were
+  /// listed. Throws Error.
   LedgerWriter(Warehouse& warehouse, StateTables tables, const Project& project, const Request& request, Owner owner,
-               std::stop_source stop);
+               std::stop_source stop, std::vector<Relation> private_flags);
 
   /// Requests that are made at the same time share one turn at the gate. Throws Error.
   std::vector<ClaimAnswer> claim(std::vector<ClaimRequest> requests);
@@ -86,6 +89,7 @@ class LedgerWriter {
   bool grant(HeldLease& gate, const std::vector<Pending*>& group);
   EntriesByKey read_when_quiet(HeldLease& gate, const std::vector<std::string>& keys, Holders& holders);
   Entries request_entries(HeldLease& gate, const Entries& stored, Holders& holders);
+  void keep_private_flags(HeldLease& gate, const std::set<std::string>& unfinished);
   Entries claim_entries(HeldLease& gate, const ClaimRequest& request, const History& history, bool is_alone,
                         const RequestLog& requests);
   Entries answer(HeldLease& gate, Pending& pending, const Entries& stored, Holders& holders,
@@ -101,7 +105,8 @@ class LedgerWriter {
   Holder holder_;
   std::optional<HeldLease> lease_;
 
-  std::mutex turn_;  ///< Held while this run is at the gate, and guards the next two.
+  std::mutex turn_;  ///< Held while this run is at the gate, and guards the next three.
+  std::vector<Relation> private_flags_;
   Grant newest_grant_ = 0;
   bool has_recorded_request_ = false;
 

@@ -56,12 +56,13 @@ Owner Owner::this_process(std::string invocation_id) {
 
 Owner Owner::parse(std::string_view text) {
   std::vector<std::string> parts = split(text, ' ');
-  parts.resize(6);
-  return {parts[0], parts[1], parts[2], parts[3], parts[4], parts[5].empty()};
+  parts.resize(7);
+  return {parts[0], parts[1], parts[2], parts[3], parts[4], parts[5].empty(), parse_integer(parts[6])};
 }
 
 std::string Owner::text() const {
-  return join({invocation_id, host, pid, machine, started}, " ") + (renews ? "" : " silent");
+  const std::string process = join({invocation_id, host, pid, machine, started}, " ");
+  return lease_seconds ? formatted("{} {} {}", process, renews ? "" : "silent", *lease_seconds) : process;
 }
 
 std::string Owner::describe() const { return formatted("process {} on {}", pid, host); }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +15,8 @@ struct Owner {
   std::string machine;  ///< This boot and this process namespace, since containers share host names and process ids.
   std::string started;  ///< Tells the process from a later one with the same id.
   bool renews = true;   ///< False for a run with one session, which a long query keeps from renewing its lease.
+
+  std::optional<std::int64_t> lease_seconds;  ///< Its own setting, by which others must judge its silence.
 
   static Owner this_process(std::string invocation_id);
   static Owner parse(std::string_view text);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/state/change_scanner.hpp"
+#include "core/state/inspection.hpp"
 
 namespace sluice {
 
@@ -25,7 +26,10 @@ ModelStatus status_of(const ModelFacts& facts, Instant now) {
   status.doubt = doubt_message(project, model, status.doubts);
   if (exists && load_method(project, model).accumulates())
     status.definition_changed = has_outdated_rows(model, history);
-  status.warnings = facts.changes.warnings;
+  for (const std::string& failure : {facts.changes.failure, facts.reach.failure}) {
+    if (!failure.empty()) status.warnings.push_back(failure);
+  }
+  if (facts.is_truncated) status.warnings.emplace_back("someone has emptied the table, so the next run loads it again");
   if (exists && !facts.changes.of_all.empty() && !is_unchanged(facts.changes, history)) {
     status.changed_partitions = changed_partitions(facts.changes, history);
     status.has_changed_inputs = true;
@@ -33,8 +37,7 @@ ModelStatus status_of(const ModelFacts& facts, Instant now) {
   if (!model.batching) return status;
   status.standing = standing(time, now);
   if (history.rebuild) status.rebuild = standing(facts.time_for(Destination::resumed_rebuild), now);
-  status.outdated = outdated_time(model, time.coverage);
-  status.outdated.remove_all(status.standing->frozen);
+  status.outdated = outdated_windows(time, now);
   status.definition_changed = !status.outdated.empty();
   return status;
 }
@@ -45,11 +48,23 @@ std::vector<ModelStatus> read_status(const Project& project, Warehouse& warehous
   std::vector<ModelStatus> statuses;
   statuses.reserve(selected.size());
   ChangeScanner scanner{project, warehouse, catalog, selected};
+  probe_for_truncation(project, warehouse, catalog, reader, selected);
+  const Request request{.now = now};
   for (const std::size_t index : selected) {
     ModelFacts facts = reader.read(project.models[index]);
     CallOptions call_options;
-    if (facts.table.exists()) scanner.read(facts, {.now = now}, ChangeScanner::When::to_show, call_options);
-    statuses.push_back(status_of(facts, now));
+    Inspection inspection{facts, request, Inspection::When::to_show, warehouse, catalog, call_options};
+    inspection.check_truncated();
+    if (facts.table.exists()) scanner.read(facts, request, Inspection::When::to_show, call_options);
+    ModelStatus status = status_of(facts, now);
+    // The inputs are looked at only if a purge would change what is shown.
+    if (const auto& standing = status.standing;
+        standing && (status.definition_changed || !status.doubt.empty() || !standing->changed.empty() ||
+                     !standing->stale.empty() || !standing->owed.empty())) {
+      inspection.read_reach();
+      status = status_of(facts, now);
+    }
+    statuses.push_back(std::move(status));
   }
   return statuses;
 }

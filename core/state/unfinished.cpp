@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/base/digest.hpp"
+#include "core/state/private_flags.hpp"
 
 namespace sluice {
 namespace {
@@ -50,6 +51,10 @@ ProjectRequests read_requests(const Project& project, Warehouse& warehouse, Cata
     for (const StoredRequest& stored : log.unfinished) {
       if (stored.project != digest(project.name)) continue;
       UnfinishedRequest& request = by_id.try_emplace(stored.id, stored).first->second;
+      if (request.has_private_flags) {
+        const std::string all = read_private_flags(warehouse, tables.private_flags(stored.id));
+        if (!all.empty()) std::tie(request.flags, request.has_private_flags) = std::pair{all, false};
+      }
       const auto lease = holders.lease_of(tables, stored.holder);
       if (lease && is_held(*lease, warehouse.config())) request.running = Owner::parse(lease->owner).describe();
     }
@@ -88,6 +93,12 @@ void release_dead_leases(const Project& project, Warehouse& warehouse, Catalog& 
           warehouse.call({}, [&](Session& session) { return session.read_lease(tables.lease(number)); });
       if (!lease.owner.empty() && !is_held(lease, warehouse.config())) revoke(warehouse, {}, lease);
     }
+    const RequestLog log = replay_requests(catalog.entries(tables, requests_key));
+    std::vector<Relation> unused;
+    for (const std::string& id : log.finished) {
+      if (catalog.listed(tables.private_flags(id)).exists()) unused.push_back(tables.private_flags(id));
+    }
+    warehouse.drop_scratch({}, unused);
   }
 }
 

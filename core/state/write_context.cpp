@@ -3,6 +3,7 @@
 #include <ranges>
 #include <set>
 
+#include "core/state/ownership.hpp"
 #include "core/state/upgrade.hpp"
 
 namespace sluice {
@@ -21,7 +22,8 @@ LedgerWriter& WriteContext::writer(const StateTables& tables) {
   const std::scoped_lock lock{writers_mutex_};
   if (const auto known = writers_.find(tables); known != writers_.end()) return known->second;
   catalog.prepare_ledger(tables, {.label = {.invocation_id = owner.invocation_id}});
-  return writers_.try_emplace(tables, warehouse, tables, project, request, owner, stop).first->second;
+  return writers_.try_emplace(tables, warehouse, tables, project, request, owner, stop, catalog.private_flags(tables))
+      .first->second;
 }
 
 std::vector<LedgerWriter*> WriteContext::writers() {
@@ -39,6 +41,12 @@ std::optional<ClaimRequest> WriteContext::request_for(const AskedClaim& asked, c
                      .claim = asked.claim,
                      .upgrade = upgrade_entry(project, *asked.model),
                      .listed = catalog.entries(names.tables(), names.key())};
+  if (asked.model->delegate == nullptr) claim.owner = owner_of(project, warehouse, *asked.model);
+  if (!request.adopts) {
+    claim.why_not_ours = [this, model = asked.model](const History& history) {
+      return why_not_ours(project, warehouse, catalog, *model, history);
+    };
+  }
   const StateNames beside{names.target()};
   if (names.former() && asked.writer == nullptr && claim.listed.empty() &&
       !catalog.entries(beside.tables(), beside.key()).empty()) {

@@ -29,6 +29,9 @@ struct Interval {
 inline constexpr Interval all_time{std::chrono::sys_days{std::chrono::year{1} / 1 / 1},
                                    std::chrono::sys_days{std::chrono::year{10000} / 1 / 1}};
 
+/// Older than any table's rows, and still a time that every warehouse and format can write.
+inline constexpr Instant long_ago = std::chrono::sys_days{std::chrono::year{1001} / 1 / 1};
+
 /// A set of instants. Each operation takes logarithmic time, plus the intervals that it touches.
 class IntervalSet {
  public:

@@ -257,4 +257,23 @@ std::string format_time(WallClock time, std::string_view format) {
   return text;
 }
 
+std::optional<WallClock> parse_formatted_time(std::string_view text, std::string_view format) {
+  std::array<int, 6> fields{0, 1, 1, 0, 0, 0};
+  std::string_view rest = text;
+  for (std::size_t at = 0; at < format.size(); ++at) {
+    const std::size_t field = format[at] == '%' ? format_fields.find(format.substr(++at, 1)) : std::string_view::npos;
+    const std::string_view digits = rest.substr(0, field == std::string_view::npos ? 1 : field == 0 ? 4 : 2);
+    if (field != std::string_view::npos) fields.at(field) = static_cast<int>(parse_integer(digits).value_or(0));
+    rest.remove_prefix(digits.size());
+  }
+  const auto [year, month, day, hour, minute, second] = fields;
+  const chrono::year_month_day date = chrono::year{year} / month / day;
+  if (!date.ok()) return std::nullopt;
+  const WallClock time =
+      chrono::local_days{date} + chrono::hours{hour} + chrono::minutes{minute} + chrono::seconds{second};
+  // Text may go on, as "2024-01-31T09:30" does for "%Y-%m-%d", and still sort into the right window.
+  const std::string spelled = format_time(time, format);
+  return text.starts_with(spelled) ? std::optional{time} : std::nullopt;
+}
+
 }  // namespace sluice

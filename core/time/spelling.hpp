@@ -39,5 +39,7 @@ std::optional<int> epoch_ticks(std::string_view format);
 Unit check_time_format(std::string_view format);
 /// `format` must have passed check_time_format, and not be a count since 1970.
 std::string format_time(WallClock time, std::string_view format);
+/// The reverse. Nothing if the format would not write any time so.
+std::optional<WallClock> parse_formatted_time(std::string_view text, std::string_view format);
 
 }  // namespace sluice

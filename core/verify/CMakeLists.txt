@@ -1,1 +1,1 @@
-sluice_library(sluice_verify SOURCES comparison.cpp details.cpp repair.cpp verify.cpp PUBLIC sluice_run)
+sluice_library(sluice_verify SOURCES details.cpp repair.cpp verify.cpp PUBLIC sluice_run)

@@ -5,7 +5,7 @@
 #include <array>
 #include <map>
 
-#include "core/verify/comparison.hpp"
+#include "core/rows/comparison.hpp"
 
 namespace sluice {
 

@@ -1,5 +1,6 @@
 #include "core/verify/repair.hpp"
 
+#include "core/plan/columns.hpp"
 #include "core/state/owner.hpp"
 
 namespace sluice {
@@ -19,8 +20,10 @@ std::optional<Request> repair_request(const Verification& verification, Request 
   verified.repairs = true;
   verified.full_refresh = model.seed.has_value();
   if (model.batching) {
-    verified.event_time_start = windows.intervals().front().start;
-    verified.event_time_end = windows.intervals().back().end;
+    // Any load of a copy takes its rows without a time.
+    windows.remove(no_time);
+    verified.event_time_start = windows.empty() ? verified.now : windows.intervals().front().start;
+    verified.event_time_end = windows.empty() ? verified.now : windows.intervals().back().end;
     verified.windows = std::move(windows);
   } else {
     verified.partitions = std::move(partitions);

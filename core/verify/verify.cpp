@@ -9,10 +9,12 @@
 
 #include "core/plan/columns.hpp"
 #include "core/plan/stray_rows.hpp"
+#include "core/rows/keys.hpp"
 #include "core/rows/model_rows.hpp"
 #include "core/rows/render.hpp"
 #include "core/run/planning.hpp"
 #include "core/run/scheduler.hpp"
+#include "core/state/inspection.hpp"
 #include "core/state/status.hpp"
 
 namespace sluice {
@@ -74,11 +76,15 @@ class Verifier {
         table_{facts_.table},
         warehouse_{warehouse},
         request_{std::move(request)},
-        status_{status_of(facts_, request_.now)},
         result_{result},
         names_{state_names(warehouse, model_)},
         call_options_{call_options_for(project_, model_, request_.id)} {
     facts_.table = catalog.described(warehouse, facts_.relation, Detail::all, call_options_);
+    // A purge is looked for in every window that may be compared.
+    Request all = request_;
+    if (!all.has_range()) all.event_time_start = all_time.start;
+    Inspection{facts_, all, Inspection::When::to_show, warehouse, catalog, call_options_}.read_reach();
+    status_ = status_of(facts_, request_.now);
     plan_.model = &model_;
     plan_.method = load_method(project_, model_);
     plan_.destination = Destination::table;
@@ -120,11 +126,13 @@ class Verifier {
         std::ranges::copy(calendar.windows(loaded, max_batches), std::back_inserter(windows));
       }
     }
+    std::erase_if(windows, [&](const Window& window) { return facts_.reach.purge.kept.overlaps(window.instants); });
     for (const Window& window : windows) plan_.jobs.push_back({.id = calendar.id(window), .window = window});
     plan_.ranges = join_neighbours(windows);
     if (!windows.empty()) return;
-    result_.skipped = request_.has_range() ? "none of its batches lies in the range"
-                                           : "the ledger has no batch of it; pass --event-time-start to choose some";
+    result_.skipped = !facts_.reach.purge.kept.empty() ? "its input no longer reaches back to any of its batches"
+                      : request_.has_range() ? "none of its batches lies in the range"
+                                             : "the ledger has no batch of it; pass --event-time-start to choose some";
   }
 
   void add_notes() {
@@ -135,6 +143,8 @@ class Verifier {
     if (!status_.doubt.empty()) result_.notes.push_back(status_.doubt);
     note(status_.standing && !status_.standing->frozen.empty() && !request_.has_range(),
          "frozen batches are compared only if a range names them");
+    note(!facts_.reach.purge.kept.empty(),
+         "batches that the input no longer reaches are compared only with --allow-erase");
     note(status_.holder_alive, "a run holds the model, so its table may be changing");
     note(!model_.pre_hooks.empty() || !model_.post_hooks.empty(), "its hooks were not run");
     note(model_.reads_itself, "it reads its own table, which now also holds the batch and those after it");
@@ -178,6 +188,7 @@ class Verifier {
   void plan_partitions_and_spool() {
     jobs().write_to(compared_);
     cut_by_partition(plan_, facts_, request_, warehouse_, call_options_, jobs(), !is_whole());
+    if (facts_.has_timeless_rows && request_.partitions.empty()) add_timeless_job(plan_);
     plan_.workers = request_.threads;
     plan_spool(plan_, facts_, jobs().reader().capabilities(), jobs().row_bytes());
     jobs().reader().spool().respect(plan_.spool);
@@ -246,22 +257,33 @@ class Verifier {
     result_.batches.push_back({.job = all, .difference = compare(all, {}, expected_sql)});
   }
 
+  /// A row whose key the table has in a later window is not expected. That window's own check covers it.
+  std::string without_superseded(Session& session, const Job& job, const std::string& rows) const {
+    if (plan_.method.moving_key.empty() || rows.empty() || job.window.instants == no_time) return rows;
+    const auto key = column_names(columns_named(plan_.method.moving_key, compared_, "unique_key", model_));
+    Condition later = TimeColumn{model_, table_.columns, model_.batching->size.unit}.slice(job.window).back();
+    later.test = Test::at_least;
+    return rows_without_keys_in(
+        session, rows, session.select_sql({.relation = names_.target(), .columns = key, .where = {later}}), key);
+  }
+
   void check_batch(std::size_t index, const BatchColumns& columns) {
     const Job& job = plan_.jobs[index];
     BatchCheck& check = result_.batches[index] = {job};
-    if (status_.standing) check.standing = standing_of(*status_.standing, job.window.instants);
+    if (status_.standing && job.window.instants != no_time)
+      check.standing = standing_of(*status_.standing, job.window.instants);
     try {
       Scratch scratch{warehouse_, names_, call_options_of(job), index};
       if (plan_.method.streams_rows && !job.gone) stage(job, scratch);
       check.difference = compare(job, columns.slice(job.window, job.partition.get()), [&](Session& session) {
-        return plan_.method.streams_rows || job.gone ? union_of(session, scratch.stages.kept())
-                                                     : jobs().query(session, job, {});
+        return without_superseded(session, job,
+                                  plan_.method.streams_rows || job.gone ? union_of(session, scratch.stages.kept())
+                                                                        : jobs().query(session, job, {}));
       });
       if (job.gone || !stray_rows_are_lost(project_, model_)) return;
-      const std::int64_t yielded = warehouse_.call(call_options_of(job), [&](Session& session) {
-        return count_rows(session, {.query = dynamic_cast<ModelRows&>(*source_).unfiltered_query(session, job)});
+      check.outside = warehouse_.call(call_options_of(job), [&](Session& session) {
+        return std::max<std::int64_t>(0, dynamic_cast<ModelRows&>(*source_).count_strays(session, job));
       });
-      check.outside = std::max<std::int64_t>(0, yielded - check.difference.expected);
     } catch (const Error& error) {
       if (error.kind == ErrorKind::cancelled) throw;
       check.failure = Failure::from(error);
@@ -289,7 +311,7 @@ class Verifier {
         return count_rows(session, {.relation = table.relation, .where = {{column, test, value}}});
       };
       return Strays{
-          node.name, count(Test::is_null, ""),
+          node.name, model_.recipe ? 0 : count(Test::is_null, ""),
           count(Test::before, bounds.front().value) + (has_end ? count(Test::at_least, bounds.back().value) : 0)};
     });
   }

@@ -109,7 +109,7 @@ TEST_CASE("while another run holds a model, adopt refuses it and its children, a
 TEST_CASE("plan and run name adopt for as long as the table has rows that the ledger lacks") {
   Events events;
   build_elsewhere(events);
-  const std::string advice = "run `sluice adopt --select m` first";
+  const std::string advice = "run `sluice adopt --select m" + events.now + "` first";
   CHECK_THAT(events.succeed("plan" + events.now).out, ContainsSubstring(advice));
   events.succeed("run --event-time-start 2024-01-07" + events.now);
   CHECK_THAT(events.succeed("plan" + events.now).out, ContainsSubstring("6 batches since 2024-01-01"));

@@ -20,7 +20,8 @@ class Purged : public Tracked {
 
 TEST_CASE("a run says so when it empties batches that had rows") {
   Purged events{GENERATE("", "batches_per_query=5")};
-  const Outcome outcome = events.succeed(events.restate + GENERATE("", " --full-refresh", " --mode staged"));
+  const Outcome outcome =
+      events.succeed(events.restate + " --allow-erase" + GENERATE("", " --full-refresh", " --mode staged"));
   CHECK_THAT(outcome.err, ContainsSubstring("emptied 3 batches that had 30 rows: 2024-01-01 to 2024-01-04"));
   events.succeed(events.restate);
   CHECK(events.result_of("m").at("warnings").empty());
@@ -31,12 +32,13 @@ TEST_CASE("a run says so when it empties batches that had rows") {
 TEST_CASE("max_shrink refuses a batch that loses too much, and keeps its rows") {
   Purged events{"audits={'max_shrink': 0.5}"};
   events.sql("DELETE FROM raw.events WHERE id BETWEEN 30 AND 35 OR id BETWEEN 40 AND 44");
+  events.restate += " --allow-erase";
   const Outcome refused = events.sluice(events.restate);
   CHECK(refused.exit == 1);
   CHECK_THAT(refused.all(), ContainsSubstring("would go from 10 rows to 4, and may lose 50%"));
   CHECK(events.versions() == "1,40 2,35");
   CHECK(events.sluice(events.restate + " --mode delete-first").exit == 2);
-  CHECK(events.sluice("run --full-refresh" + events.now).exit == 1);
+  CHECK(events.sluice("run --full-refresh --allow-erase" + events.now).exit == 1);
   CHECK(events.versions() == "1,40 2,35");
 
   SECTION("the cure for a purge") {
@@ -46,14 +48,15 @@ TEST_CASE("max_shrink refuses a batch that loses too much, and keeps its rows") 
   }
   SECTION("the cure for a loss that is meant") {
     events.copy_with("audits={'max_shrink': 1}");
-    events.loaded();
+    events.loaded("m", "--allow-erase");
     CHECK(events.versions() == "2,39");
   }
 }
 
 TEST_CASE("max_shrink looks at each batch of a joined query, at partitions and at tables") {
   Purged events{"audits={'max_shrink': 0.5}, batches_per_query=8", "partition_key = 'version'"};
-  CHECK_THAT(events.sluice(events.restate).all(), ContainsSubstring("batch 20240101 would go from 10 rows to 0"));
+  CHECK_THAT(events.sluice(events.restate + " --allow-erase").all(),
+             ContainsSubstring("batch 20240101 would go from 10 rows to 0"));
   CHECK(events.versions() == "1,80");
 
   events.model(
@@ -95,7 +98,7 @@ TEST_CASE("a rebuild gives frozen rows its new columns, and a model that reads i
 TEST_CASE("frozen rows that the ledger lacks must be adopted first") {
   Purged events{"frozen_before='2024-01-04'"};
   events.sql("DELETE FROM analytics.sluice_ledger");
-  for (const char* command : {"run", "run --full-refresh"}) {
+  for (const char* command : {"run --allow-erase", "run --full-refresh --allow-erase"}) {
     CHECK_THAT(events.sluice(command + events.now).all(), ContainsSubstring("sluice adopt --select m"));
     CHECK(events.versions() == "1,80");
   }

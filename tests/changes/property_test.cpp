@@ -31,6 +31,10 @@ class EditedSource {
     project.session().create_schema({.schema = schema});
     project.sql(formatted(
         "CREATE TABLE {} (id INTEGER, ts TIMESTAMP, region VARCHAR(9), amount INTEGER, note VARCHAR(9))", table_));
+    // These stay, since a source whose first rows go has been purged.
+    project.sql(formatted("INSERT INTO {} VALUES (-1, TIMESTAMP '2024-01-01 00:00:00', 'north', 0, '')", table_));
+    for (int doubling = 0; doubling < 3; ++doubling)
+      project.sql(formatted("INSERT INTO {0} SELECT * FROM {0}", table_));
     for (int id = 0; id < 10; ++id) insert(any_event());
   }
 
@@ -142,6 +146,8 @@ void check_random_edits(TestProject& project, const std::string& raw, const std:
   project.succeed(run);
 
   for (int round = 0; round < rounds; ++round) {
+    // A window that gave no rows from some is checked once more.
+    project.succeed(run + " --select next_day");
     const auto [days, regions] = source.edit();
     CAPTURE(round, day_ids(days), regions);
     project.succeed(run);

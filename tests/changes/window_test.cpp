@@ -138,11 +138,14 @@ TEST_CASE("a table is compared as it is, so a change reaches its reader only onc
   CHECK_FALSE(events.status_of("child").contains("doubt"));
 }
 
-TEST_CASE("windows that were loaded before `changes` was set are watched from then on, with a warning") {
+TEST_CASE("windows that were loaded before `changes` was set are checked once") {
   Tracked events{""};
   events.loaded();
+  events.correct(25);
   events.configure("changes = 'checksum'\n");
-  CHECK_THAT(events.succeed("run" + events.now).all(), ContainsSubstring("6 batches had no fingerprint"));
+  events.loaded();
+  CHECK(events.result_of("m").at("rows") == 10);
+  events.check_exact();
   events.correct(5);
   CHECK(events.loaded() == "20240101");
   CHECK(events.result_of("m").at("warnings").empty());
@@ -152,6 +155,7 @@ TEST_CASE("a window that ends unchanged is closed without a load, and so is its 
   Tracked events;
   events.model("child", daily_config() + "select * from {{ ref('m') }}");
   events.loaded("m", "--now 2024-01-08T23:00:00");
+  events.sql("INSERT INTO raw.events VALUES (80, '2024-01-09 00:00', 1)");
   CHECK(events.loaded("child").empty());
   for (const char* model : {"m", "child"}) CHECK(days_in(events.status_of(model).at("done")) == "0101-0109");
 }
@@ -222,9 +226,9 @@ TEST_CASE("skip_empty records a window with no input and no old rows, and sends 
   events.sql("DELETE FROM raw.events WHERE id BETWEEN 10 AND 59");
   CHECK_THAT(events.succeed("plan" + events.now).out, ContainsSubstring("5 batches with no input"));
   CHECK(events.loaded() == "20240101 20240107 20240108");
-  CHECK(days_in(events.status_of("m").at("done")) == "0101-0109");
+  CHECK(days_in(events.status_of("m").at("done")) == "0101-0108");
   events.sql("DELETE FROM raw.events WHERE id < 10");
-  CHECK(events.loaded("m", "--event-time-start 2024-01-01 --event-time-end 2024-01-05") == "20240101");
+  CHECK(events.loaded("m", "--event-time-start 2024-01-01 --event-time-end 2024-01-05 --allow-erase") == "20240101");
   CHECK(events.loaded("m", "--event-time-start 2024-01-01 --event-time-end 2024-01-05").empty());
   events.check_exact();
 }
@@ -234,16 +238,17 @@ TEST_CASE("--outdated fills in a new column, newest first and a few batches a ni
   events.model("child", daily_config() + "select id, ts from {{ ref('m') }}");
   events.loaded();
   events.copy_with("on_schema_change='append_new_columns'", "*, 2 * id AS twice");
-  CHECK_THAT(events.succeed("run" + events.now).all(), ContainsSubstring("--outdated"));
-  CHECK(events.loaded("m", "--outdated --max-batches 4") == "20240103 20240104 20240105 20240106");
-  CHECK(days_in(events.status_of("m").at("outdated")) == "0101-0103");
+  CHECK_THAT(events.sluice("run" + events.now).all(), ContainsSubstring("--outdated"));
+  CHECK(events.loaded("m", "--outdated --max-batches 4") == "20240105 20240106 20240107 20240108");
+  CHECK(days_in(events.status_of("m").at("outdated")) == "0101-0105");
 
   const Outcome between = events.succeed("run" + events.now);
   CHECK(ids(events.result_of("m")) == "20240107 20240108");
   CHECK_THAT(between.all(), !ContainsSubstring("was not finished"));
-  CHECK(events.loaded("child", "--outdated --max-batches 4") == "20240101 20240102");
+  CHECK(events.loaded("child", "--outdated --max-batches 4") == "20240101 20240102 20240103 20240104");
   CHECK(events.read("SELECT count(twice) FROM analytics.m") == "80");
-  CHECK(events.loaded("m", "--outdated").empty());
+  events.succeed("run --outdated" + events.now);
+  CHECK(events.results().at("models").empty());
 }
 
 }  // namespace sluice::testing

@@ -221,8 +221,9 @@ TEST_CASE("a report without the last run still shows the ledger and the graph") 
 
   const json page =
       inspect(events, R"js(return texts("main > .notice, #emulated, #timeline, .counts, .node small");)js");
-  CHECK(page == json{"The last run is not shown. target/run_results.json: does not exist; sluice run writes it",
-                     "2 done", "source", "not run · microbatch"});
+  const std::string run = formatted("sluice run --project-dir {}{}", events.folder().path().string(), events.now);
+  CHECK(page == json{"The last run is not shown. target/run_results.json: does not exist; " + run + " writes it",
+                     "1 done, 1 open", "source", "not run · microbatch"});
 }
 
 TEST_CASE("a report without the warehouse says so, and still shows the run") {

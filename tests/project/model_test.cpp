@@ -170,7 +170,7 @@ TEST_CASE("a broken graph is reported at the line that breaks it") {
       {"from\n{{ ref('loop') }}", "models/a.sql:2: these models read each other in a cycle: a -> loop -> back -> a;"},
       {"{{ config(alias='ORDERS') }} select 1", "models/orders.sql:1: models/a.sql also writes orders"},
       {"{{ config(schema='raw', alias='users') }} from {{ source('raw', 'users') }}",
-       "models/a.sql:1: the model would overwrite its own source `raw.users`"},
+       "models/a.sql:1: the model would overwrite the source `raw.users`"},
   }));
   const ProjectFolder folder{sources};
   folder.model("a", sql);

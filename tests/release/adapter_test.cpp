@@ -61,7 +61,7 @@ TEST_CASE("the released adapter loads every kind of model, again after a change,
 
   project.sql("UPDATE events SET amount = amount * 10; INSERT INTO events VALUES (4, '2024-01-04', 'a', 80)");
   project.succeed("run --now 2024-01-05");
-  CHECK(project.rows("daily") == "2024-01-01,1 2024-01-03,4 2024-01-04,80");
+  CHECK(project.rows("daily") == "2024-01-01,1 2024-01-03,40 2024-01-04,80");
   CHECK(project.rows("merged") == "1,1 2,2 3,40 4,80");
   CHECK(project.rows("by_kind") == "1,a 2,b 3,a 4,a");
   CHECK(project.rows("doubled") == "1,a,20 2,b,40 3,a,80 4,a,160");
@@ -69,7 +69,7 @@ TEST_CASE("the released adapter loads every kind of model, again after a change,
   const std::string verify = "verify --select daily by_kind named --now 2024-01-05";
   const Outcome differing = project.sluice(verify);
   CHECK(differing.exit == 1);
-  CHECK(differing.says("20240103"));
+  CHECK(differing.says("20240101"));
 
   project.succeed("run --full-refresh --now 2024-01-05");
   CHECK(project.rows("daily") == "2024-01-01,10 2024-01-03,40 2024-01-04,80");

@@ -43,7 +43,7 @@ def dump(database: Path) -> str:
             lines.append(create)
             columns = client.query(f"SELECT column_name, column_type FROM (DESCRIBE {table})")
             cells = [literal(*column) for column in columns]
-            if name.startswith("sluice_fence_"):
+            if name.startswith(("sluice_fence_", "sluice_lease_", "sluice_gate")):
                 rest = f"concat_ws(', ', {', '.join(cells[1:])})"
                 runs = f"SELECT *, slot_id - rank() OVER (PARTITION BY {rest} ORDER BY slot_id) AS run FROM {table}"
                 alike = f"SELECT min(slot_id) AS first, max(slot_id) + 1, {rest} FROM ({runs}) GROUP BY 3, run"
@@ -151,7 +151,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         program = options.program.resolve()
         record_shop(Recording(program, options.folder / "shop", Path(scratch)))
-        record_advised(Recording(program, options.folder / "advised", Path(scratch)), options.source / "config/advisor")
+        if (advised := options.folder / "advised").exists():
+            record_advised(Recording(program, advised, Path(scratch)), options.source / "config/advisor")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-// Today's Sluice takes over the warehouse and the project folder that 0.1.0 left, with three requests unfinished.
+// Today's Sluice takes over the warehouse and the project folder that a release left, with three requests unfinished.
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -22,18 +22,19 @@ constexpr const char* as_before = " --now 2024-04-02 --vars least=1";
 /// row shows which run wrote it.
 class Shop : public StoredProject {
  public:
-  Shop() : StoredProject{"shop"} {
+  explicit Shop(const std::string& release = first_release) : StoredProject{"shop", release} {
     restore_database("main.sql", "main.duckdb");
     restore_database("source.sql", "source.duckdb");
     sql("UPDATE raw.events SET version = 3");
     open_session("duckdb", {{{"path", folder().path() / "source.duckdb"}}})
         ->execute("UPDATE erp.parts SET version = 3");
+    lease_ = release == first_release ? "sluice_fence_36d03b583228161e" : "sluice_lease_1";
     set_killed_runs_renewal("0");
   }
 
   /// The killed run held the lease of `daily`, on another machine.
   void set_killed_runs_renewal(const std::string& ms) {
-    sql("UPDATE analytics.sluice_fence_36d03b583228161e SET renewed_ms = " + ms);
+    sql(formatted("UPDATE analytics.{} SET renewed_ms = {}", lease_, ms));
   }
 
   Outcome retry(const std::string& request) const {  // NOLINT(modernize-use-nodiscard)
@@ -50,6 +51,9 @@ class Shop : public StoredProject {
   [[nodiscard]] json plan() const {
     return succeed(formatted("plan --select by_kind daily rebuilt rolling --format json{}", as_before)).json();
   }
+
+ private:
+  std::string lease_;
 };
 
 /// `model:batch:why` for each batch.
@@ -74,7 +78,8 @@ json named(const json& models, const std::string& name) {
 json range(const std::string& start, const std::string& end) { return json::array({{{"start", start}, {"end", end}}}); }
 
 TEST_CASE("status reads the release's ledger, and finds no model changed") {
-  const Shop shop;
+  const std::string release = GENERATE(first_release, second_release);
+  const Shop shop{release};
   const json models = shop.succeed(formatted("status --format json{}", as_before)).json().at("models");
   REQUIRE(models.size() == 9);
   for (const json& model : models) {
@@ -82,9 +87,12 @@ TEST_CASE("status reads the release's ledger, and finds no model changed") {
     CHECK(model.at("exists") == true);
     CHECK(model.at("definition_changed") == false);
   }
-  for (const std::string name : {"by_kind", "daily", "rebuilt"}) {
+  for (const std::string name : {"by_kind", "rebuilt"}) {
     CHECK(named(models, name).at("done") == range("2024-03-28T23:00:00Z", "2024-04-01T22:00:00Z"));
   }
+  // Only ledger version 2 records what the killed restatement still owed.
+  const char* const done_until = release == first_release ? "2024-04-01T22:00:00Z" : "2024-03-30T23:00:00Z";
+  CHECK(named(models, "daily").at("done") == range("2024-03-28T23:00:00Z", done_until));
   CHECK(named(models, "rolling").at("stale") == range("2024-03-29T23:00:00Z", "2024-03-31T22:00:00Z"));
   CHECK(named(models, "rebuilt").at("rebuild").at("missing") == range("2024-03-30T23:00:00Z", "2024-03-31T22:00:00Z"));
 
@@ -93,18 +101,20 @@ TEST_CASE("status reads the release's ledger, and finds no model changed") {
 }
 
 TEST_CASE("nothing that the release had done becomes due") {
-  Shop shop;
+  const std::string release = GENERATE(first_release, second_release);
+  Shop shop{release};
   CHECK(due_in(shop.plan()) == due_in(json::parse(shop.folder().read("stored/plan.json"))));
   // Only the last day, which every run redoes.
   shop.succeed(formatted("run --select by_kind daily regions{}", as_before));
   CHECK(shop.read("SELECT version, count(*) FROM analytics.by_kind GROUP BY ALL ORDER BY ALL") == "1,9 3,3");
-  CHECK(shop.batches("daily") == "20240329,1,2 20240330,2,3 20240331,1,3 20240401,3,3");
   CHECK(shop.result_of("regions").at("batches").empty());
+  if (release != first_release) return;
+  CHECK(shop.batches("daily") == "20240329,1,2 20240330,2,3 20240331,1,3 20240401,3,3");
   CHECK(shop.retry("finished").says("Nothing to retry"));
 }
 
 TEST_CASE("every kind of model has the definition that the release gave it") {
-  const Shop shop;
+  const Shop shop{GENERATE(first_release, second_release)};
   shop.succeed(formatted("run --full-refresh{}", as_before));
   const json before = json::parse(shop.folder().read("stored/finished/run_results.json")).at("models");
   REQUIRE(before.size() == 9);
@@ -115,7 +125,7 @@ TEST_CASE("every kind of model has the definition that the release gave it") {
 }
 
 TEST_CASE("retry finishes the release's rebuild, its restatement and its recipe, and does only what they left") {
-  Shop shop;
+  Shop shop{GENERATE(first_release, second_release)};
   REQUIRE_THAT(shop.scratch_tables(), ContainsSubstring("sluice_build_") && ContainsSubstring("sluice_stage_"));
 
   shop.retry("rebuild");
@@ -136,7 +146,7 @@ TEST_CASE("retry finishes the release's rebuild, its restatement and its recipe,
 }
 
 TEST_CASE("a lease that a run of the release still holds keeps today's out, until it is unlocked") {
-  Shop shop;
+  Shop shop{GENERATE(first_release, second_release)};
   shop.set_killed_runs_renewal("epoch_ms(now())");
   const std::string restate = formatted("run --select daily --event-time-start 2024-03-29{}", as_before);
   const Outcome refused = shop.sluice(restate);
@@ -158,6 +168,8 @@ TEST_CASE("the upgrade survives a failure at each of its statements, and makes n
   shop.folder().write("sluice.toml", replace_all(shop.folder().read("sluice.toml"), "[connections.main]\n",
                                                  "[connections.main]\n" + keys));
   const std::string toml = shop.folder().read("sluice.toml");
+  // Otherwise the last day would rightly stay open.
+  shop.sql("INSERT INTO raw.events VALUES (99, '2024-04-02 10:00', 'a', 3)");
   const std::string due = due_in(shop.plan());
   // Each run is killed one step later than the last, so each also starts from what a kill has left.
   int kills = 0;
@@ -213,8 +225,19 @@ TEST_CASE("what the release learned about spool spares today's run the error") {
   CHECK(spool_errors(forgetful) > 0);
 }
 
+TEST_CASE("the partition values that a release wrote leave the ledger, and what it had loaded stays") {
+  Shop shop{GENERATE(first_release, second_release)};
+  const std::string labelled =
+      "SELECT count(*) FROM analytics.sluice_ledger WHERE model_name = 'parts' AND partition_value LIKE '%''a''%'";
+  REQUIRE(shop.read(labelled) != "0");
+  shop.retry("partitions");
+  CHECK(shop.read("SELECT kind, version, count(*) FROM analytics.parts GROUP BY ALL ORDER BY ALL") == "a,2,16 b,3,4");
+  shop.succeed(formatted("run --select parts{}", as_before));
+  CHECK(shop.read(labelled) == "0");
+}
+
 TEST_CASE("the report shows the release's last run") {
-  const Shop shop;
+  const Shop shop{GENERATE(first_release, second_release)};
   for (const std::string request : {"finished", "rebuild"}) {
     shop.restore_file(request + "/run_results.json", "target/run_results.json");
     CHECK_FALSE(shop.succeed(formatted("report{}", as_before)).says("leaves out"));

@@ -9,10 +9,13 @@ namespace sluice::testing {
 
 namespace fs = std::filesystem;
 
-fs::path released(const fs::path& path) { return source_dir() / "tests/release/0.1.0" / path; }
+fs::path released(const fs::path& path, const std::string& release) {
+  return source_dir() / "tests/release" / release / path;
+}
 
-StoredProject::StoredProject(const std::string& name) {
-  fs::copy(released(name), folder().path(), fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+StoredProject::StoredProject(const std::string& name, const std::string& release) {
+  fs::copy(released(name, release), folder().path(),
+           fs::copy_options::recursive | fs::copy_options::overwrite_existing);
   folder().write("sluice.toml", replace_all(folder().read("sluice.toml"), "[project]\n",
                                             formatted("[project]\nplugin_dirs = ['{}']\n", plugin_dir().string())));
 }
@@ -36,7 +39,9 @@ void StoredProject::make_newer(const fs::path& file) const {
 
 TEST_CASE("the release's files have not been edited") {
   INFO("Restore them from version control, and change Sluice instead.");
-  shell(formatted("cd {} && sha256sum --check --quiet SHA256SUMS", word(released())));
+  for (const char* release : {first_release, second_release}) {
+    shell(formatted("cd {} && sha256sum --check --quiet SHA256SUMS", word(released({}, release))));
+  }
 }
 
 }  // namespace sluice::testing

@@ -147,7 +147,8 @@ TEST_CASE("partitions are listed from every input that has the key") {
 TEST_CASE("a model that changes its key is told which partitions gave nothing") {
   Parts parts{Copy::model};
   parts.fill(4, "['a', ' a'][n % 2 + 1]");
-  parts.model("m", "select id, trim(kind) as kind from {{ source('erp', 'parts') }}");
+  parts.model("m",
+              "{{ config(on_stray_rows='warn') }} select id, trim(kind) as kind from {{ source('erp', 'parts') }}");
   CHECK(parts.succeed("run").says("partition ' a' has 2 rows, but the model gave none"));
 }
 

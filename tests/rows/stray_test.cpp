@@ -13,7 +13,7 @@ constexpr auto shifted = "id, ts + INTERVAL 5 HOUR AS ts, version";
 TEST_CASE("rows outside their batch are counted, fail verify, and are cured as the warning says") {
   Events events{embedded(GENERATE("duckdb", "snowflake"), GENERATE("", "capabilities.select_alarm = false")), 4};
   const std::string mode = GENERATE(" --mode serial", " --mode concurrent", " --mode staged");
-  events.copy_with("", shifted);
+  events.copy_with("on_stray_rows='warn'", shifted);
   const std::string later = " --now 2024-01-06";
   const Outcome outcome = events.succeed("run" + later + mode);
   CHECK(outcome.says("the model gave 8 rows outside the batch that read them"));
@@ -60,13 +60,14 @@ TEST_CASE("looking for stray rows evaluates no batch twice, but for the first th
     });
   };
   CHECK(evaluations() == 8);
-  events.copy_with("", shifted);
+  events.copy_with("on_stray_rows='warn'", shifted);
   CHECK(evaluations() == 9);
 }
 
 TEST_CASE("stray rows are found among batches that share a commit") {
   Events events{embedded("duckdb"), 4};
-  events.copy_with("batch_size='hour'", "id, ts + to_hours(CASE WHEN id = 30 THEN 1 ELSE 0 END) AS ts, version");
+  events.copy_with("batch_size='hour', on_stray_rows='warn'",
+                   "id, ts + to_hours(CASE WHEN id = 30 THEN 1 ELSE 0 END) AS ts, version");
   CHECK(events.succeed("run" + events.now).says("gave 1 row outside"));
   CHECK(events.versions() == "1,39");
 }
@@ -77,20 +78,21 @@ TEST_CASE("a row whose partition key the model changes is a stray") {
   project.model("m",
                 "{{ config(materialized='incremental', incremental_strategy='partition', partition_key='shop') }} "
                 "select case when n = 4 then 2 else shop end as shop, n from {{ source('raw', 't') }}");
-  CHECK(project.succeed("run").says("gave 1 row outside"));
-  CHECK(project.sluice("verify").exit == 1);
+  const Outcome failed = project.sluice("run");
+  CHECK(failed.exit == 1);
+  CHECK(failed.says("gave 1 row outside"));
 }
 
-TEST_CASE("a source that has rows, but none in any window, is reported") {
+TEST_CASE("a source whose times are not spelled as its format says fails the model") {
   const auto [value, format] = GENERATE(table<std::string, std::string>(
       {{"'02/01/2024'", "%Y-%m-%d"}, {"1704153600000", "%s"}, {"1704153600", "%Q"}, {"1704153600", "%Y%m%d"}}));
   TestProject project{embedded("duckdb"),
                       "[sources.raw.events]\nevent_time = 'at'\nevent_time_format = '" + format + "'"};
   project.sql("CREATE SCHEMA raw; CREATE TABLE raw.events AS SELECT " + value + " AS \"at\", DATE '2024-01-02' AS ts");
   project.model("m", daily_config() + "select ts from {{ source('raw', 'events') }}");
-  const Outcome outcome = project.succeed("run --now 2024-01-05");
-  CHECK(outcome.says("raw.events has rows, but none in any window"));
-  CHECK(outcome.says("check its event_time_format"));
+  const Outcome outcome = project.sluice("run --now 2024-01-05");
+  CHECK(outcome.exit == 1);
+  CHECK(outcome.says("which its event_time_format " + format + " does not spell"));
 }
 
 TEST_CASE("a quiet day, or an empty source, is not reported") {
@@ -118,14 +120,6 @@ TEST_CASE("a time column may count seconds or milliseconds since 1970") {
       CHECK(batch.at("rows") == 1);
     CHECK(project.read("SELECT count(*) FROM analytics.m") == "2");
   }
-}
-
-TEST_CASE("a unique_key that batches cannot enforce is reported") {
-  const Events events;
-  events.copy_with("unique_key='id'");
-  CHECK(events.succeed("run" + events.now).says("unique_key (id) is not enforced across batches"));
-  events.copy_with("unique_key=['id', 'ts']");
-  CHECK_FALSE(events.succeed("run" + events.now).says("not enforced"));
 }
 
 TEST_CASE("a partitioned model's rows do not depend on partition_pushdown") {

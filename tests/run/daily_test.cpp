@@ -61,8 +61,8 @@ TEST_CASE("an edited table is swapped in with its ledger entry, so a kill cannot
   events.succeed("run" + events.now);
   events.model("t", table_config + std::string{"select id, ts, 5 as version from {{ source('raw', 'events') }}"});
   events.kill_at("at=define action=kill_after sql=REPLACE", "run" + events.now);
-  const Outcome next = events.succeed("run" + events.now);
-  CHECK((events.versions() == "5,80" || next.says("--select m")));
+  const Outcome next = events.sluice("run" + events.now);
+  CHECK((next.exit == 0 ? events.versions() == "5,80" : next.says("--select m")));
 }
 
 TEST_CASE("with stale_reads, a session of the mock misses what another commits later") {

@@ -29,7 +29,7 @@ TEST_CASE("append adds each new row once, whatever fails") {
   CHECK(events.versions() == "1,20 2,1");
 
   // This filter would add its row again.
-  accumulate(events, "incremental_strategy='append', post_hook='select 42'", "id = 99");
+  accumulate(events, "incremental_strategy='append', post_hook='select 42', on_edit='forward'", "id = 99");
   events.sql("MOCK FAULT at=user sql=42");
   CHECK(events.sluice("run").exit == 1);
   events.succeed("retry");
@@ -89,7 +89,7 @@ TEST_CASE("on_schema_change says what it does with new and missing columns") {
   }));
   Events events{embedded("snowflake")};
   events.succeed("run" + events.now);
-  events.copy_with("on_schema_change='" + policy + "'", "'x' as extra, ts, id");
+  events.copy_with("on_edit='forward', on_schema_change='" + policy + "'", "'x' as extra, ts, id");
   if (policy != "ignore") events.sql("MOCK FAULT at=define sql=ALTER action=lose_reply");
   CHECK(events.succeed("run" + events.now).says(note));
   CHECK(events.read("SELECT * FROM analytics.m WHERE id = 79") == last_row);
@@ -100,7 +100,8 @@ TEST_CASE("a type widens, and never narrows") {
   Events events;
   events.succeed("run" + events.now);
   const auto type_after = [&](const std::string& policy, const std::string& type, int exit) {
-    events.copy_with("on_schema_change='" + policy + "'", "id, ts, version::" + type + " as version");
+    events.copy_with("on_edit='forward', on_schema_change='" + policy + "'",
+                     "id, ts, version::" + type + " as version");
     CHECK(events.sluice("run" + events.now).exit == exit);
     return events.read("SELECT DISTINCT typeof(version) FROM analytics.m");
   };

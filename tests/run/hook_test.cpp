@@ -24,7 +24,7 @@ TEST_CASE("a pre-hook that changes the model's rows commits with the load, or no
     events.model(
         "m",
         "{{ config(materialized='incremental', incremental_strategy=" + strategy +
-            ", pre_hook='delete from {{ this }} where id >= 5') }} select id, (" + version +
+            ", on_edit='forward', pre_hook='delete from {{ this }} where id >= 5') }} select id, (" + version +
             ")::int as version from {{ source('raw', 'events') }} {% if is_incremental() %} where id >= 8 {% endif %}");
   };
   model("1");

@@ -16,7 +16,7 @@ TEST_CASE("every mode gives the serial result") {
   for (const std::string mode : {"serial", "concurrent", "staged", "delete-first"}) {
     CAPTURE(mode);
     events.sql("UPDATE raw.events SET version = version + 1");
-    events.sql("DELETE FROM raw.events WHERE id = (SELECT min(id) FROM raw.events)");
+    events.sql("DELETE FROM raw.events WHERE id = (SELECT min(id) FROM raw.events WHERE id > 0)");
     events.succeed(events.restate + " --mode " + mode);
     CHECK(events.result_of("m").at("mode") == mode);
     events.check_exact();

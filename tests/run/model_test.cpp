@@ -217,8 +217,8 @@ TEST_CASE("a changed model is reported, and never silently loses a column or a d
   Events events;
   events.load_then_change_source();
   SECTION("columns go by name") {
-    events.copy_with("", "version::smallint as VERSION, ts, id");
-    CHECK(events.succeed("run" + events.now).says("definition has changed"));
+    events.copy_with("on_edit='forward'", "version::smallint as VERSION, ts, id");
+    events.succeed("run" + events.now);
     CHECK(events.versions() == "1,60 2,20");
   }
   SECTION("a new, missing or wider column is refused until a rebuild") {
@@ -237,11 +237,12 @@ TEST_CASE("a changed model is reported, and never silently loses a column or a d
   }
 }
 
-TEST_CASE("a full refresh keeps only its range, unless the model forbids it") {
+TEST_CASE("a full refresh with --allow-erase keeps only its range, unless the model forbids it") {
   Events events;
   events.model("v", "select * from {{ ref('m') }}");
   events.load_then_change_source();
-  const std::string refresh = "run -s m --full-refresh --event-time-start 2024-01-02 --event-time-end 2024-01-04";
+  const std::string refresh =
+      "run -s m --full-refresh --allow-erase --event-time-start 2024-01-02 --event-time-end 2024-01-04";
   SECTION("allowed") {
     events.succeed(refresh);
     CHECK(events.read("SELECT version, count(*) FROM analytics.v GROUP BY 1") == "2,20");
@@ -290,10 +291,10 @@ TEST_CASE("the ledger is compacted without forgetting, and a newer format is ref
   Events events;
   events.copy_with("batch_size='30 minutes', lookback=0");
   events.succeed("run --mode staged" + events.now);
-  const std::string loads = "SELECT count(*) FROM analytics.sluice_ledger WHERE entry_kind = 'done'";
+  const std::string loads = "SELECT count(*) FROM analytics.sluice_ledger WHERE entry_kind IN ('done', 'open')";
   CHECK(events.read(loads) == "384");
   events.succeed("run" + events.now);
-  CHECK(events.read(loads) == "2");
+  CHECK(events.read(loads) == "3");
   events.check_exact();
 
   events.sql("UPDATE analytics.sluice_ledger SET format_version = 99");

@@ -27,8 +27,7 @@ TEST_CASE("quick batches share commits, but keep their own queries and ledger en
   CHECK(statements_at(events, "commit") < days);
   CHECK(statements_at(events, "evaluate") == days);
   check_each_batch_has_its_rows(events);
-  CHECK(events.read("SELECT count(*), sum(row_total) FROM analytics.sluice_ledger WHERE entry_kind = 'done'") ==
-        "160,1600");
+  CHECK(events.read("SELECT count(*), sum(row_total) FROM analytics.sluice_ledger WHERE row_total > 0") == "160,1600");
   events.check_exact();
 }
 

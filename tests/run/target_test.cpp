@@ -7,19 +7,20 @@
 namespace sluice::testing {
 namespace {
 
-TEST_CASE("schema_prefix keeps a target out of another's schemas, and a run warns where nothing does") {
+TEST_CASE("schema_prefix keeps a target out of another's schemas, and a run is refused where nothing does") {
   const std::string file = "adapter = 'duckdb'\npath = 'one.duckdb'\n";
   TestProject project{file,
                       "[connections.dev]\n" + file + "schema = 'dev'\nschema_prefix = '${SLUICE_TEST_UNSET:-dev_}'"};
   project.model("total", "{{ config(materialized='table', schema='finance') }} select {{ var('n') }} as n");
   project.model("shown", "select n from {{ ref('total') }}");
-  CHECK_FALSE(project.succeed("run --vars n=2400").says("both write"));
-  CHECK_FALSE(project.succeed("run --target dev --vars n=240").says("both write"));
+  project.succeed("run --vars n=2400");
+  project.succeed("run --target dev --vars n=240");
   project.configure("[vars]\nn = 1");
   CHECK(project.read("FROM finance.total, analytics.shown, dev_finance.total, dev.shown") == "2400,2400,240,240");
 
   project.configure("[connections.careless]\n" + file + "schema = 'mine'");
-  CHECK(project.succeed("run --target careless").says("targets careless and main both write finance.total,"));
+  CHECK(project.sluice("run --target careless").says("finance.total belongs to target main"));
+  CHECK(project.read("FROM finance.total") == "2400");
 }
 
 TEST_CASE("column keys take quoted names") {
@@ -55,7 +56,7 @@ TEST_CASE("plan names the column on which run will fail, also in a child") {
   CHECK(events.succeed("plan" + events.now).says("`run` will fail"));
   CHECK(events.sluice("run" + events.now).says(failures().first));
 
-  events.copy_with("on_schema_change='append_new_columns'", "*, 1 AS extra");
+  events.copy_with("on_edit='forward', on_schema_change='append_new_columns'", "*, 1 AS extra");
   const auto [parent, child] = failures();
   CHECK(parent.empty());
   CHECK(child.contains("extra is new"));

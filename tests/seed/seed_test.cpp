@@ -218,14 +218,17 @@ TEST_CASE("run loads a seed only when it is missing or has changed, and seed alw
   Seeded project{"a\n1\n"};
   project.model("m", "{{ config(materialized='table') }} select a from {{ ref('s') }}");
   const auto run_after_tampering = [&](const std::string& command) {
-    project.sql("DELETE FROM analytics.s");
+    project.sql("UPDATE analytics.s SET a = 9");
     project.succeed(command);
     return project.rows();
   };
   project.succeed("run");
   CHECK(project.read("FROM analytics.m") == "1");
   project.save("a\n1\n");
-  CHECK(run_after_tampering("run").empty());
+  CHECK(run_after_tampering("run") == "9");
+  project.sql("DELETE FROM analytics.s");
+  project.succeed("run");
+  CHECK(project.rows() == "1");
   CHECK(run_after_tampering("seed") == "1");
   CHECK(project.results().at("models").size() == 1);
   project.save("a\n2\n");

@@ -132,7 +132,8 @@ TEST_CASE("plain runs keep the table current during a rebuild, which catches up 
 
   CHECK(rebuild.finish().exit == 0);
   events.check_exact();
-  CHECK(days_in(events.status_of("m").at("done")) == "0101-0110");
+  CHECK(days_in(events.status_of("m").at("done")) == "0101-0108");
+  CHECK(days_in(events.status_of("m").at("open")) == "0108-0110");
 }
 
 TEST_CASE("shards take equal shares that together are the whole, at the same time") {
@@ -167,7 +168,7 @@ TEST_CASE("a shard builds the tables that it reads, and leaves what reads other 
   events.model("child", daily_config() + "select * from {{ ref('m') }}");
   events.model("rolling", daily_config("reads={'m': '1 day'}") + "select * from {{ ref('m') }}");
   events.model("total", "{{ config(materialized='table') }} select count(*) as n from {{ ref('child') }}");
-  CHECK(events.succeed("run --shard 2/2" + events.now).says("run `sluice run --select rolling total`"));
+  CHECK(events.succeed("run --shard 2/2" + events.now).says("run `sluice run --select rolling total --now"));
   CHECK(events.read("SELECT count(*) FROM analytics.child") == "40");
   events.succeed("run --shard 1/2" + events.now);
   events.succeed("run --select rolling total" + events.now);

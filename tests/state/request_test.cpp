@@ -93,9 +93,9 @@ TEST_CASE("a first batch that failed is still the first") {
 
 TEST_CASE("a late retry does not append again, whatever has run or been compacted since") {
   Events events{embedded("none")};
-  events.model(
-      "m",
-      "{{ config(materialized='incremental', incremental_strategy='append') }} select {{ var('v', 9) }} as version");
+  events.model("m",
+               "{{ config(materialized='incremental', incremental_strategy='append', on_edit='forward') }} "
+               "select {{ var('v', 9) }} as version");
   events.succeed("run --vars v=0");
   events.kill_at("at=commit action=kill_after", "run --vars v=1");
   const std::string request = events.folder().read("target/last_request.json");

@@ -28,10 +28,16 @@ class Chain : public Events {
   bool child_is_right() {
     return read("FROM analytics.child ORDER BY ALL") == read("FROM analytics.link ORDER BY ALL");
   }
-  /// Runs the command that a warning names.
-  void cure(const Outcome& warned) const {
-    const std::size_t start = warned.err.find("`sluice run") + 8;
-    succeed(warned.err.substr(start, warned.err.find('`', start) - start) + now);
+  /// A plain run that must fail, and name its cure.
+  [[nodiscard]] Outcome refused_run(const std::string& flags = "") const {
+    Outcome outcome = sluice("run" + flags + now);
+    CHECK(outcome.exit == 1);
+    return outcome;
+  }
+  /// Runs the command that a failure names.
+  void cure(const Outcome& failed) const {
+    const std::size_t start = failed.out.find("`sluice run") + 8;
+    succeed(failed.out.substr(start, failed.out.find('`', start) - start));
   }
 };
 
@@ -66,23 +72,23 @@ TEST_CASE("a reader behind a table is stale only once the table has taken the re
   CHECK(chain.child_is_right());
 }
 
-TEST_CASE("where Sluice cannot tell which windows are affected, it says so until the named command is run") {
+TEST_CASE("where Sluice cannot tell which windows are affected, it fails until the named command is run") {
   const std::string running = "select ts, sum(version) over (order by ts) as n from {{ ref('m') }}";
   Chain chain{timed(GENERATE("materialized='table'", "materialized='view'")) + running};
   CHECK_FALSE(chain.succeed("run --now 2024-01-10").says("cannot tell"));
   chain.restate_third_day();
-  const Outcome warned = chain.succeed("run" + chain.now);
-  CHECK(warned.says("cannot tell which rows"));
+  const Outcome failed = chain.refused_run();
+  CHECK(failed.says("cannot tell which rows"));
   CHECK(chain.status_of("child").contains("doubt"));
   REQUIRE_FALSE(chain.child_is_right());
   SECTION("redone") {
-    chain.cure(warned);
+    chain.cure(failed);
     CHECK(chain.child_is_right());
   }
   SECTION("accepted") { chain.succeed("adopt --accept --select child"); }
   CHECK_FALSE(chain.succeed("run" + chain.now).says("cannot tell"));
   chain.restate_third_day();
-  CHECK(chain.succeed("run" + chain.now).says("cannot tell"));
+  CHECK(chain.refused_run().says("cannot tell"));
 }
 
 TEST_CASE("a merge or an append that picks only new rows is in doubt, and its cure reaches its readers") {
@@ -90,35 +96,34 @@ TEST_CASE("a merge or an append that picks only new rows is in doubt, and its cu
                              "materialized='incremental', incremental_strategy='merge', unique_key='id'")) +
               from_m + " {% if is_incremental() %} where ts > (select max(ts) from {{ this }}) {% endif %}"};
   chain.restate_third_day();
-  chain.cure(chain.succeed("run" + chain.now));
-  chain.cure(chain.succeed("run" + chain.now));
+  chain.cure(chain.refused_run());
+  chain.cure(chain.refused_run());
   CHECK(chain.read("SELECT count(*) FROM analytics.child WHERE version = 2") == "10");
   CHECK_FALSE(chain.succeed("run" + chain.now).says("cannot tell"));
 }
 
 TEST_CASE("an edited merge, which rewrites old rows, puts its readers in doubt") {
-  const std::string merge = timed("materialized='incremental', incremental_strategy='merge', unique_key='id'");
+  const std::string merge =
+      timed("materialized='incremental', incremental_strategy='merge', unique_key='id', on_edit='forward'");
   Chain chain{merge + from_m};
   chain.model("link", merge + "select * replace (version + 1 as version) from {{ ref('m') }}");
-  chain.cure(chain.succeed("run" + chain.now));
+  chain.cure(chain.refused_run());
   CHECK(chain.child_is_right());
   CHECK_FALSE(chain.succeed("run" + chain.now).says("cannot tell"));
 }
 
-TEST_CASE("an edited merge or append is reported until it is rebuilt or accepted") {
+TEST_CASE("an edited merge or append fails until it is rebuilt or accepted") {
   const std::string config =
       timed(GENERATE("materialized='incremental', incremental_strategy='append'",
                      "materialized='incremental', incremental_strategy='merge', unique_key='id'"));
   const std::string cure = GENERATE("run --full-refresh --select link", "adopt --accept --select link");
   const std::string only_new = " {% if is_incremental() %} where ts > (select max(ts) from {{ this }}) {% endif %}";
   Chain chain{config + from_m + only_new};
-  const auto is_reported = [&] { return chain.succeed("run --select link").says("definition has changed"); };
-  CHECK_FALSE(is_reported());
+  chain.succeed("run --select link");
   chain.model("link", config + "select * replace (version + 1 as version) from {{ ref('m') }}" + only_new);
-  CHECK(is_reported());
-  CHECK(is_reported());
+  for (int run = 0; run < 2; ++run) CHECK(chain.refused_run(" --select link").says("definition has changed"));
   chain.succeed(cure);
-  CHECK_FALSE(is_reported());
+  chain.succeed("run --select link");
 }
 
 TEST_CASE("the lookback reaches the window that a source's new rows are rounded down to") {
@@ -147,7 +152,9 @@ TEST_CASE("a restated partition of a model or a recipe puts its readers in doubt
   events.succeed("run" + events.now);
   CHECK_FALSE(events.succeed("run" + events.now).says("cannot tell"));
   events.succeed("run --select parts --partition 1");
-  CHECK(events.succeed("run" + events.now).says("parts was restated"));
+  const Outcome failed = events.sluice("run" + events.now);
+  CHECK(failed.exit == 1);
+  CHECK(failed.says("parts was restated"));
 }
 
 TEST_CASE("a --partition run that partly fails still makes its children stale") {
@@ -175,10 +182,12 @@ TEST_CASE("a parent that changes kind, or loses windows, still reaches its child
   chain.model("link", daily_config("begin='2024-01-04'") + "select * from {{ source('raw', 'events') }}");
   chain.succeed("run --select link --full-refresh" + chain.now);
   chain.succeed("run" + chain.now);
+  CHECK(chain.read("SELECT count(*) FROM analytics.child") == "80");
+  chain.succeed("run --allow-erase" + chain.now);
   CHECK(chain.read("SELECT count(*) FROM analytics.child") == "50");
 
   chain.model("link", timed("materialized='table'") + "select * from {{ source('raw', 'events') }}");
-  CHECK(chain.succeed("run" + chain.now).says("link was restated"));
+  CHECK(chain.refused_run().says("link was restated"));
 }
 
 TEST_CASE("status and the report show the ranges that an older definition built") {
@@ -193,11 +202,11 @@ TEST_CASE("status and the report show the ranges that an older definition built"
   SECTION("its batch size") {
     chain.model("child", daily_config("batch_size='12 hours', lookback=3") + "select * from {{ ref('link') }}");
   }
-  CHECK(chain.succeed("run --select link child" + chain.now).says("the definition has changed"));
-  CHECK(days_in(chain.status_of("child").at("outdated")) == "0101-0107");
-  CHECK(chain.succeed("status" + chain.now).says("earlier definition: 2024-01-01 to 2024-01-07"));
+  CHECK(chain.refused_run(" --select link child").says("definition has changed"));
+  CHECK(days_in(chain.status_of("child").at("outdated")) == "0101-0109");
+  CHECK(chain.succeed("status" + chain.now).says("earlier definition: 2024-01-01 to 2024-01-09"));
   chain.succeed("report" + chain.now);
-  CHECK(chain.folder().read("target/report.html").contains("2024-01-01 to 2024-01-07"));
+  CHECK(chain.folder().read("target/report.html").contains("2024-01-01 to 2024-01-09"));
   chain.succeed("adopt --accept --select child");
   CHECK(chain.status_of("child").at("outdated").empty());
 }
@@ -209,7 +218,7 @@ TEST_CASE("a change of zone is refused until the table is rebuilt") {
                                                    "[project]\ntimezone = 'Asia/Tokyo'"));
   const Outcome refused = events.sluice("run" + events.now);
   CHECK(refused.exit == 2);
-  CHECK(refused.says("`sluice run --select m --full-refresh`"));
+  CHECK(refused.says("`sluice run --select m --full-refresh" + events.now + "`"));
   events.succeed("run --select m --full-refresh" + events.now);
   events.succeed("run" + events.now);
   events.check_exact();

@@ -117,7 +117,9 @@ Outcome TestProject::sluice(const std::string& command_line, const std::stop_sou
   std::ostringstream out;
   std::ostringstream err;
   const Exit exit = run_cli(words_for(folder_, command_line), {.out = out, .err = err, .stop = stop});
-  return {static_cast<int>(exit), out.str(), err.str()};
+  // Suggested commands repeat the flag that is added here, and would get it twice when a test runs them.
+  const std::string added = " --project-dir " + folder_.path().string();
+  return {static_cast<int>(exit), replace_all(out.str(), added, ""), replace_all(err.str(), added, "")};
 }
 
 Outcome TestProject::succeed(const std::string& command_line) const {

@@ -43,12 +43,13 @@ TEST_CASE("verify names the batches that differ, counting duplicates and taking 
 
 TEST_CASE("verify counts the rows that belong to no batch") {
   Events events;
-  events.copy_with("", "id, CASE WHEN id = 5 THEN ts + INTERVAL 2 DAY WHEN id <> 15 THEN ts END AS ts");
+  const std::string moved = "id, CASE WHEN id = 5 THEN ts + INTERVAL 2 DAY WHEN id <> 15 THEN ts END AS ts";
+  events.copy_with("on_stray_rows='warn'", moved);
   events.sql("INSERT INTO raw.events VALUES (100, NULL, 1), (101, '2023-12-31', 1), (102, '2023-01-01', 1)");
   events.succeed("run" + events.now);
   events.sql("INSERT INTO analytics.m VALUES (1, NULL), (2, NULL), (3, NULL), (4, '2020-01-01'), (5, '2999-01-01')");
   CHECK(events.sluice("verify" + events.now).exit == 1);
-  events.configure("[models.m]\non_stray_rows = 'ignore'");
+  events.copy_with("on_stray_rows='ignore'", moved);
   const Outcome outcome = events.succeed("verify" + events.now);
   CHECK(outcome.out ==
         "m: same in 8 batches, 78 rows\n"

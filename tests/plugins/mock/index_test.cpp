@@ -15,7 +15,8 @@ using Catch::Matchers::ContainsSubstring;
 
 constexpr const char* as_table = "materialized='table'";
 constexpr const char* as_merge =
-    "materialized='incremental', incremental_strategy='merge', unique_key='id', on_schema_change='sync_all_columns'";
+    "materialized='incremental', incremental_strategy='merge', unique_key='id', on_schema_change='sync_all_columns', "
+    "on_edit='forward'";
 
 class Indexed : public TestProject {
  public:

@@ -50,7 +50,8 @@ TEST_CASE("a finer list, struct or enum is refused, and the same one is taken") 
   TestProject project;
   const auto append = [&](const std::string& value) {
     project.model("m",
-                  "{{ config(materialized='incremental', incremental_strategy='append') }} select " + value + " as v");
+                  "{{ config(materialized='incremental', incremental_strategy='append', on_edit='forward') }} select " +
+                      value + " as v");
     return project.sluice("run");
   };
   REQUIRE(append(old_value).exit == 0);

@@ -130,6 +130,14 @@ TEST_CASE("a mistake in a dialect file is named, with its line") {
   CHECK_THAT(outcome.err, ContainsSubstring(words));
 }
 
+TEST_CASE("a released dialect file still loads") {
+  std::ifstream file{source_dir() / "tests/release/c5475d4/mariadb.toml"};
+  OnMariaDb project;
+  project.model("m", model_of(daily));
+  CHECK(with_dialect(project, {std::istreambuf_iterator{file}, {}}, "run").exit == 0);
+  CHECK(project.read("SELECT count(*) FROM analytics.m") == "6");
+}
+
 TEST_CASE("a dialect file may have a byte order mark and Windows line ends") {
   OnMariaDb project;
   project.model("m", model_of(daily));

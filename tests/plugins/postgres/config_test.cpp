@@ -9,7 +9,8 @@ namespace {
 
 const std::string as_table = "materialized='table'";
 const std::string as_incremental =
-    "materialized='incremental', incremental_strategy='merge', unique_key='id', on_schema_change='sync_all_columns'";
+    "materialized='incremental', incremental_strategy='merge', unique_key='id', on_schema_change='sync_all_columns', "
+    "on_edit='forward'";
 
 void define(const TestProject& project, const std::string& config, const std::string& more,
             const std::string& columns = "2 as a") {

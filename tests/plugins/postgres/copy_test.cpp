@@ -195,7 +195,6 @@ TEST_CASE("what a recipe cannot do in windows is said") {
       {"event_time = 'ts'", three_days + std::string{"steps = [{ drop = ['ts'] }]"}, 2, "may change or drop ts"},
       {"", three_days + std::string{"event_time = 'ts'"}, 2, "public.t must have that event_time"},
       {"event_time = 'ts'", "batch_size = 'day'", 2, "begin"},
-      {"event_time = 'ts'", three_days, 0, "have no ts"},
       {"event_time = 'ts'", "", 0, "has no batch_size"},
   }));
   const Copying project{source, recipe};

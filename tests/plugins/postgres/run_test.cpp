@@ -154,7 +154,7 @@ TEST_CASE("stray rows are counted on PostgreSQL, on every run") {
       "generate_series(0, 47) n");
   project.model("m",
                 "{{ config(materialized='incremental', incremental_strategy='microbatch', event_time='ts', "
-                "batch_size='day', begin='2024-01-01') }} "
+                "batch_size='day', begin='2024-01-01', on_stray_rows='warn') }} "
                 "select ts + interval '5 hours' as ts from {{ source('raw', 'events') }}");
   for (int run = 0; run < 2; ++run) {
     CHECK(project.succeed("run --now 2024-01-03").says("gave 10 rows outside"));

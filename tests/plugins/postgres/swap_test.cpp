@@ -125,6 +125,7 @@ TEST_CASE("a rebuild leaves another role's view in place") {
                 "password = 'for the test'\ndatabase = '{}'\nschema = 'analytics'",
                 PostgresServer::instance().port(), built.owner, built.database.name));
   built.define("n as id, 2 as version");
+  built.succeed("adopt --select m --target lesser");
   built.succeed("run --target lesser");
   CHECK(built.read("TABLE analytics.theirs") == "6");
 }

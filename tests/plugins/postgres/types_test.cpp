@@ -19,7 +19,8 @@ std::string described(const std::vector<Column>& columns) {
 
 std::string appending(const std::string& policy, int id, const std::string& value) {
   return formatted(
-      "{{{{ config(materialized='incremental', incremental_strategy='append', on_schema_change='{}') }}}} "
+      "{{{{ config(materialized='incremental', incremental_strategy='append', on_edit='forward', "
+      "on_schema_change='{}') }}}} "
       "select {} as id, {} as v",
       policy, id, value);
 }

@@ -11,7 +11,7 @@ const std::string as_table = "{{ config(materialized='table') }} ";
 const std::string as_view = "{{ config(materialized='view') }} ";
 const std::string as_incremental =
     "{{ config(materialized='incremental', incremental_strategy='merge', unique_key='a', "
-    "on_schema_change='sync_all_columns') }} ";
+    "on_schema_change='sync_all_columns', on_edit='forward') }} ";
 
 /// View `top` reads view `v`, which reads columns `a` and `b` of `m`.
 class Chain : public OnPostgres {

@@ -61,7 +61,8 @@ TEST_CASE("details, frozen rows and max_shrink work in each warehouse's SQL") {
 
 TEST_CASE("stray rows raise the alarm, and are then counted") {
   Loads loads{GENERATE("snowflake", "teradata")};
-  loads.define("", "select id, case when id <> 3 then ts end as ts, edition from {{ source('raw', 'events') }}");
+  loads.define("on_stray_rows='warn'",
+               "select id, case when id <> 3 then ts end as ts, edition from {{ source('raw', 'events') }}");
   const std::string mode = GENERATE("serial", "staged");
   CHECK_THAT(loads.succeed("run --mode " + mode).err, ContainsSubstring("gave 1 row outside"));
   CHECK(loads.rows() == "0,1 1,1 2,1 4,1 5,1");

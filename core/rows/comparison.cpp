@@ -1,4 +1,4 @@
-#include "core/verify/comparison.hpp"
+#include "core/rows/comparison.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "core/rows/window_counts.hpp"
+#include "core/state/window_counts.hpp"
 
 #include <map>
 #include <ranges>

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/ledger/coverage.hpp"
+#include "core/plan/timed_inputs.hpp"
+
+// How far a model's inputs reach in time, and so which of its windows are complete.
+
+namespace sluice {
+
+/// The times of a table's oldest and newest rows. With no rows, it begins at the end of time and ends at its start.
+struct Extent {
+  Instant first = all_time.end;
+  Instant after_first = all_time.end;  ///< The next time that the column can tell from `first`, at least a second on.
+  Instant last = all_time.start;       ///< Rows that are dated in the future do not count.
+  std::optional<std::string> misspelled;  ///< A value that is no time in the column's `event_time_format`.
+};
+
+struct InputReach : TimedInput {
+  /// For a batched input, `first` is where its ledger shows its own inputs to have begun.
+  Extent extent;
+  /// For an input that has gone quiet, its rows in the window of its newest one.
+  std::optional<std::int64_t> newest_rows;
+
+  /// The time of it that a window reads.
+  [[nodiscard]] Interval read_by(const Calendar& calendar, const Interval& window) const;
+};
+
+/// What a model's inputs could not give again. Only windows that would otherwise be loaded or questioned are looked at.
+struct Purge {
+  IntervalSet kept;          ///< The time that keeps its rows: whole windows, and the first part of some.
+  IntervalSet incomplete;    ///< The kept time that lacks rows which have arrived since it was loaded.
+  Instant until = long_ago;  ///< For the ledger to remember.
+  std::string ambiguity;     ///< Set if a purge cannot be told from a deletion. It names both cures.
+
+  [[nodiscard]] Instant first_not_kept(const Interval& window) const;
+};
+
+struct Reach {
+  std::vector<InputReach> inputs;
+  Purge purge;
+  std::string failure;          ///< Why the model cannot be loaded safely, if it cannot.
+  bool is_provisional = false;  ///< Some of this can be known only at the model's turn.
+
+  /// Whether every input has a row beyond what the window reads.
+  [[nodiscard]] bool has_passed(const Calendar& calendar, const Interval& window) const;
+  /// A load is `awaiting_input` if its window has ended, and some input has not passed it.
+  enum class Stage { running, awaiting_input, complete };
+  /// Notes how far the inputs reach, for a load that starts now.
+  void note_in(InputVersions& read, Stage stage) const;
+  /// The open windows for which nothing has arrived since they were loaded.
+  [[nodiscard]] IntervalSet still_waiting(const Calendar& calendar, const Coverage& loaded) const;
+};
+
+/// Where the input began when the load read it. Nothing if the load did not record that.
+std::optional<Instant> recorded_start(const InputVersions& read, const TimedInput& input);
+
+/// The time of its newest row then. Only an open window records that.
+std::optional<Instant> recorded_end(const InputVersions& read, const TimedInput& input);
+/// Whether the load recorded where its inputs began, as those of 0.1.0 and of dbt did not.
+bool records_starts(const InputVersions& read);
+
+/// The time before which a batched model has no windows, or has windows that were loaded after a purge.
+Instant start_of_history(const Coverage& loaded);
+
+/// Whether the window had ended when it was loaded, even if its input had not reached that far.
+bool had_ended(const Load& load);
+
+}  // namespace sluice
