@@ -1,4 +1,4 @@
-"""Plays random projects on PostgreSQL through seeded faults, and exits with 1 if a table is wrong and no run said so.
+"""Plays random projects on PostgreSQL through seeded faults, and exits with 1 if a table is wrong after exit 0.
 
 Then it keeps Sluice from recording restatements, and exits with 1 unless it catches that.
 """
@@ -95,7 +95,7 @@ def show_score(score: Score, seconds: float) -> None:
         print("\n".join(f"| {name} | {count} |" for name, count in counts.most_common()), end="\n\n")
     print(f"{score.fired.total()} faults fired in {score.scenarios} projects and {seconds:.0f} s")
     print(f"{score.tables_compared} tables were compared with their SQL")
-    print(f"{score.differed_and_said_so} differed where the run said so, and were cured as it said")
+    print(f"{score.cures} times a run stopped for an edit or a doubt, and the command that it named was run")
     print(f"{score.violations} violations", flush=True)
 
 
@@ -103,7 +103,7 @@ def catches_removal(program: Path) -> bool:
     with sites() as both:
         for seed in range(CONTROL_SCENARIOS):
             violation = play(program, both, seed, without_restatements)[1]
-            if "silent" in violation:
+            if "wrong table" in violation:
                 print(f"Without the record of restatements, the campaign fails as it should, at {violation}")
                 return True
     print(f"FAILED: without the record of restatements, {CONTROL_SCENARIOS} projects showed no wrong rows")

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from soak.checks import Violation
 from soak.graphs.project import BEGIN, edited
@@ -34,8 +34,8 @@ FAULTS = {
     "late commit": 2,
     "outage": 2,
 }
-CURE = re.compile(r"`sluice (run --select [^`]*)`")
-WARNING = re.compile(r"warning +(m\d+): (.*(?:definition has changed|cannot tell).*)")
+# What a run names when it stops for an edit, a doubt, or a view that is not the project's.
+CURE = re.compile(r"(?:Choose:\s+|redo them with |make it first, with |load all of it with )`sluice (run [^`]*)`")
 
 
 @dataclass
@@ -43,8 +43,7 @@ class Score:
     scenarios: int = 0
     violations: int = 0
     tables_compared: int = 0
-    # Tables that differed from their SQL, where the run said so, and its cure made them equal.
-    differed_and_said_so: int = 0
+    cures: int = 0
     fired: Counter[str] = field(default_factory=Counter)
     rounds: Counter[str] = field(default_factory=Counter)
 
@@ -66,8 +65,11 @@ class Play:
     def play(self) -> None:
         self.world.advance(24 * 11 + 7)
         self.work("first load", self.shards(["run"]) if self.rng.random() < 0.4 else [["run"]])
+        rounds = {self.restate: 5, self.rebuild: 2, self.edit: 3, self.pass_time: 1, self.purge: 2, self.outage: 2}
+        if self.world.project.keys_move:
+            rounds[self.move_keys] = 6
         for _ in range(ROUNDS):
-            self.rng.choices((self.restate, self.rebuild, self.edit, self.pass_time), (5, 2, 3, 1))[0]()
+            self.rng.choices(list(rounds), list(rounds.values()))[0]()
 
     def shards(self, words: list[str]) -> list[list[str]]:
         count = self.rng.randint(2, 3)
@@ -81,7 +83,8 @@ class Play:
         roots = self.world.project.roots()
         only = "kind = 'b'" if style == "one partition" else "true"
         self.world.query(
-            f"UPDATE raw.events SET amount = amount + 100 WHERE ts >= '{first}' AND ts < '{end}' AND {only}"
+            f"UPDATE raw.events SET amount = amount + 100 WHERE ts >= '{first}' AND ts < '{end}' AND {only} "
+            f"AND ts >= '{self.world.intact_from}'"
         )
         suffix = self.rng.choice(("", "+"))
         words = ["run", "--select", *(root + suffix for root in roots)]
@@ -100,7 +103,7 @@ class Play:
 
     def edit(self) -> None:
         before = self.world.project
-        self.world.project, what = edited(before, self.rng)
+        self.world.project, what = edited(before, self.rng, self.world.purged_before is not None)
         self.world.transcript.append(f"edit: {what}")
         if self.world.project.zone == before.zone:
             return self.work("edit", [["run"]])
@@ -115,6 +118,38 @@ class Play:
     def pass_time(self) -> None:
         self.world.advance(self.rng.randint(1, 60))
         self.work("scheduled run", [["run"]])
+
+    def purge(self) -> None:
+        """The source drops its first days, and then all of its readers are asked for them again."""
+        world = self.world
+        roots = world.project.roots()
+        # A model without windows mirrors its source, purge and all.
+        if world.purged_before or not all(world.project.by_name[root].shape.has_windows for root in roots):
+            return self.pass_time()
+        world.purge(datetime(BEGIN.year, BEGIN.month, BEGIN.day) + timedelta(hours=self.rng.randint(20, 120)))
+        world.transcript.append(f"purge: before {world.purged_before}")
+        again = self.rng.choice((["--full-refresh"], ["--event-time-start", str(BEGIN)]))
+        return self.work("purge", [["run", *again]])
+
+    def outage(self) -> None:
+        """The feed is down for days, while the schedule goes on."""
+        world = self.world
+        world.feed_is_down = True
+        for _ in range(self.rng.randint(1, 3)):
+            world.advance(self.rng.randint(30, 70))
+            self.until_done(world.command("run"))
+        world.feed_is_down = False
+        world.advance(self.rng.randint(1, 30))
+        self.work("feed is back", [["run"]])
+
+    def move_keys(self) -> None:
+        world = self.world
+        world.advance(self.rng.randint(1, 30))
+        world.query(
+            f"UPDATE raw.events SET ts = timestamp '{world.now}' - interval '1 minute', amount = amount + 1 "
+            f"WHERE id % 7 = {self.rng.randrange(7)} AND ts >= '{world.intact_from}' AND id > 0"
+        )
+        self.work("moving keys", [["run"]])
 
     def scheduled_command(self) -> list[str]:
         self.world.advance(self.rng.choice((1, 9, 26)))
@@ -155,11 +190,29 @@ class Play:
         # shard goes first, since the others may need a table that only it builds.
         repeated = sorted((words for words in failed if not is_listed(words)), key=is_first_shard, reverse=True)
         if repeated and is_first_shard(repeated[0]):
-            self.world.succeed(repeated.pop(0))
+            self.until_done(repeated.pop(0))
         if self.unfinished():
-            self.world.succeed(["retry"])
+            self.until_done(["retry"])
         for words in repeated:
-            self.world.succeed(words)
+            self.until_done(words)
+
+    def until_done(self, words: Sequence[str]) -> None:
+        """With no fault and no other run, a command succeeds, or names one after which it does."""
+        world = self.world
+        cure: Sequence[str] = ()
+        for _ in range(MOST_CURES):
+            outcome = world.sluice(cure or words)
+            named = CURE.search(outcome.output)
+            if outcome.status == 0 and not cure:
+                return
+            if outcome.status != 0 and not named:
+                raise Violation(f"failed: `{' '.join(cure or words)}` did not succeed, and named no cure")
+            cure = shlex.split(named[1]) if named and outcome.status != 0 else ()
+            self.score.cures += bool(cure)
+            # A `retry` suggests the real time, which the campaign's world has not reached.
+            if cure and "--now" not in cure:
+                cure = world.command(*cure)
+        raise Violation("no cure: the commands that the runs name did not end their failures")
 
     def with_fault(self, words: Sequence[str], scheduled: bool) -> int:
         world, rng = self.world, self.rng
@@ -214,24 +267,15 @@ class Play:
                 raise Violation(f"not exactly once: {model.name} has a row twice")
 
     def settle(self) -> None:
-        """After a plain run each table is right, or the run names it or an ancestor. The cures then make all right."""
+        """Once a plain run exits with 0, every table is right, whatever the run has printed."""
         world = self.world
-        for cure in range(MOST_CURES):
-            warnings = dict(WARNING.findall(world.succeed(world.command("run"))))
-            for model in world.project.models:
-                self.score.tables_compared += 1
-                if not world.differs(model):
-                    continue
-                if not any(each.name in warnings for each in world.project.lineage(model.name)):
-                    raise Violation(f"silent: {model.name} differs from its SQL, and the run did not say why")
-                self.score.differed_and_said_so += cure == 0
-            if not warnings:
-                break
-            name = min(warnings)
-            named = CURE.search(warnings[name])
-            cure_words = shlex.split(named[1]) if named else ["run", "--full-refresh", "--select", name]
-            world.succeed(world.command(*cure_words))
-        else:
-            raise Violation("no cure: the commands that the warnings name did not end them")
+        self.until_done(world.command("run"))
+        for model in world.project.models:
+            self.score.tables_compared += 1
+            if world.differs(model):
+                raise Violation(f"wrong table: {model.name} differs from its SQL after exit 0")
+        # A cure that stopped at the next model's doubt is an unfinished request.
+        if self.unfinished():
+            self.until_done(["retry"])
         if left := world.leftovers() + self.unfinished():
             raise Violation(f"untidy: {', '.join(left)}")

@@ -59,6 +59,8 @@ class Shape:
 
 SHAPES = {
     "batches": Shape("microbatch"),
+    # A row that moves to a new window leaves an old one.
+    "batches by key": Shape("microbatch", keys='unique_key = "id"', is_coarse=True),
     "view": Shape("view"),
     "view without time": Shape("view", has_time=False),
     "table": Shape("table"),
@@ -120,6 +122,8 @@ class Project:
     models: tuple[Model, ...]
     zone: str
     state_schema: str = ""
+    # The source's rows get a new time when they are updated.
+    keys_move: bool = False
     by_name: dict[str, Model] = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -135,6 +139,11 @@ class Project:
     def may_read(self, kind: str, parent: str) -> bool:
         shape, line = SHAPES[kind], self.lineage(parent)
         if shape.strategy == "partition" and line and line[0].shape.strategy != "partition":
+            return False
+        if self.keys_move and (shape.strategy in ("merge", "partition") or not line):
+            # Without `changes`, no model's readers see a row leave a merge's past.
+            return kind == "batches by key"
+        if kind == "batches by key":
             return False
         # Sluice sees no change in a source, so only models that are restated when it changes may read it.
         if not line:
@@ -158,7 +167,7 @@ class Project:
 
 
 def random_project(rng: random.Random) -> Project:
-    project = Project((), rng.choice(ZONES), rng.choice(("", "", "state")))
+    project = Project((), rng.choice(ZONES), rng.choice(("", "", "state")), rng.random() < 0.25)
     count = rng.randint(4, 7)
     while len(project.models) < count:
         # Mostly chains, and half of the models in windows, so that changes have far to travel.
@@ -171,7 +180,7 @@ def random_project(rng: random.Random) -> Project:
     return project
 
 
-def edited(project: Project, rng: random.Random) -> tuple[Project, str]:
+def edited(project: Project, rng: random.Random, is_purged: bool) -> tuple[Project, str]:
     """The project after one edit, and what that was."""
     model = rng.choice(project.models)
     match rng.choice(("sql", "sql", "size", "kind", "zone", "state")):
@@ -182,7 +191,8 @@ def edited(project: Project, rng: random.Random) -> tuple[Project, str]:
             kind = "table" if model.kind == "batches" and model.parent != SOURCE else "batches"
             if project.may_read(kind, model.parent):
                 return project.with_model(replace(model, kind=kind)), f"{model.name} becomes {kind}"
-        case "zone":
+        # Rows that cannot be loaded again cannot be cut by another clock.
+        case "zone" if not is_purged:
             zone = rng.choice(ZONES)
             return replace(project, zone=zone), f"the zone becomes {zone}"
         case "state" if not project.state_schema:

@@ -10,12 +10,14 @@ from pathlib import Path
 
 from soak.checks import Violation
 from soak.clients import NoSuchTable
-from soak.graphs.project import BEGIN, Model, Project
+from soak.graphs.project import BEGIN, SOURCE, Model, Project
 from soak.postgres_site import PostgresSite
 from soak.project import HANG, PATIENCE_SECONDS, Outcome, Process
 
 HOURS_BETWEEN_ROWS = 5
 LEASE_SECONDS = 3
+# No window is longer, so from this long after a purge every batch can be loaded again.
+LONGEST_WINDOW = timedelta(days=2)
 
 
 class World:
@@ -31,6 +33,8 @@ class World:
         self.port = site.server.port
         self.now = datetime(BEGIN.year, BEGIN.month, BEGIN.day)
         self.rows = 0
+        self.feed_is_down = False
+        self.purged_before: datetime | None = None
         self.is_zoned = rng.random() < 0.5
         self.query(
             "DROP SCHEMA IF EXISTS analytics, state, raw CASCADE; CREATE SCHEMA raw; CREATE TABLE raw.events "
@@ -44,12 +48,26 @@ class World:
     def advance(self, hours: int) -> None:
         """Moves the project's clock on, and adds the source's rows up to then."""
         self.now += timedelta(hours=hours)
+        if self.feed_is_down:
+            return
         self.query(
             f"INSERT INTO raw.events SELECT n, timestamp '{BEGIN}' + (n + 3) * interval '{HOURS_BETWEEN_ROWS} hours', "
             f"chr(97 + n % 3), n % 11 FROM generate_series({self.rows}, 2000) n "
             f"WHERE timestamp '{BEGIN}' + (n + 3) * interval '{HOURS_BETWEEN_ROWS} hours' < '{self.now}'"
         )
-        self.rows = int(self.query("SELECT count(*) FROM raw.events")[0][0])
+        self.rows = int(self.query("SELECT max(id) + 1 FROM raw.events")[0][0])
+
+    def purge(self, before: datetime) -> None:
+        """Notes what the models that read the source hold of those rows, which they must keep from here on."""
+        self.purged_before = before
+        for root in self.project.roots():
+            self.query(f"CREATE TABLE raw.kept_{root} AS SELECT * FROM analytics.{root} WHERE ts < '{before}'")
+        self.query(f"DELETE FROM raw.events WHERE ts < '{before}'")
+
+    @property
+    def intact_from(self) -> datetime:
+        """Rows that change from this time on lie in windows that the source still has whole."""
+        return self.purged_before + LONGEST_WINDOW if self.purged_before else datetime(BEGIN.year, BEGIN.month, 1)
 
     def command(self, *words: str) -> list[str]:
         return [*words, "--now", str(self.now)]
@@ -97,16 +115,22 @@ class World:
         return outcome.output
 
     def differs(self, model: Model) -> bool:
-        """Whether its table is not what its SQL gives on its parent's present rows."""
+        """Whether its table is not what its SQL gives on its parent's present rows, with the history that is purged."""
         table, direct = f"SELECT id, ts, kind, amount FROM analytics.{model.name}", model.direct_sql()
+        if self.purged_before and model.parent == SOURCE:
+            # The window in which the purge ended keeps its rows, whatever edits have done to the amounts since.
+            amount = f"CASE WHEN ts < '{self.purged_before}' OR ts >= '{self.intact_from}' THEN amount END"
+            direct = f"{direct} UNION ALL SELECT * FROM raw.kept_{model.name}"
+            table, direct = (f"SELECT id, ts, kind, {amount} FROM ({rows}) r" for rows in (table, direct))
         return bool(self.query(f"({table} EXCEPT ALL {direct}) UNION ALL ({direct} EXCEPT ALL {table}) LIMIT 1"))
 
     def has_a_row_twice(self, model: Model) -> bool:
+        key = "id" if model.kind == "batches by key" else "id, ts"
         try:
-            return bool(self.query(f"SELECT 1 FROM analytics.{model.name} GROUP BY id, ts HAVING count(*) > 1"))
+            return bool(self.query(f"SELECT 1 FROM analytics.{model.name} GROUP BY {key} HAVING count(*) > 1"))
         except NoSuchTable:
             return False
 
     def leftovers(self) -> list[str]:
-        found = self.query("SELECT tablename FROM pg_tables WHERE tablename ~ '^sluice_(stage|build|fence)'")
+        found = self.query("SELECT tablename FROM pg_tables WHERE tablename ~ '^sluice_(stage|build|flags)'")
         return [name for (name,) in found]
