@@ -13,6 +13,7 @@ from soak.dbt.options import parse_options
 from soak.dbt.play import Outcome, Player
 from soak.dbt.shortcuts import take_shortcuts
 
+PROGRESS_EVERY = 25
 NOTES = "raw.notes"
 
 
@@ -90,10 +91,13 @@ def main() -> int:
         databases = {"postgres": Postgres(server), "duckdb": DuckDB(folder / "soak.duckdb")}
         players = {adapter: Player(folder / adapter, database) for adapter, database in databases.items()}
         is_replay = options.replay is not None
-        for seed in [options.replay] if is_replay else range(options.seed, options.seed + options.histories):
+        seeds = [options.replay] if is_replay else list(range(options.seed, options.seed + options.histories))
+        for seed in seeds:
             if difference := compare(players, random_history(seed), score, is_verbose=is_replay):
                 print(f"seed {seed}, {difference}", flush=True)
-        print(", ".join(f"{count} {what}" for what, count in score.items()), f"in {time.monotonic() - started:.0f} s")
+            if score["histories"] % PROGRESS_EVERY == 0 or seed == seeds[-1]:
+                counts = ", ".join(f"{count} {what}" for what, count in score.items())
+                print(f"{counts}, in {time.monotonic() - started:.0f} s", flush=True)
         if score["differences"] or is_replay:
             return int(score["differences"] > 0)
         if not score["models that Sluice loaded"]:
