@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from unittest import mock
 
 from dbt.cli.main import dbtRunner
+from dbt.deprecations import reset_deprecations
 from dbt.materializations.incremental.microbatch import MicrobatchBuilder
 
 from scripts.postgres_server import HOST, USER
@@ -129,6 +130,7 @@ class Twins:
     def dbt(self, command, today=6, target="sluice", plugin=None):
         """As if it were some time on that day of January."""
         events = []
+        reset_deprecations()  # Those of an earlier test would trip --warn-error.
         ceiling = MicrobatchBuilder.build_end_time
 
         def end_time(builder):
