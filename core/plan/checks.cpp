@@ -17,10 +17,16 @@ void close_windows(ModelPlan& plan, const ModelFacts& facts, const Request& requ
     if (load.closed) unchanged.remove(interval);
   }
   Coverage closed;
-  for (const auto& [window, fingerprint] : facts.changes.windows) {
-    if (unchanged.covers(window) && window.end <= std::min(request.now, request.clock) &&
-        facts.reach.has_passed(calendar, window))
-      closed.set(window, {.fingerprint = fingerprint});
+  for (const Interval& range : unchanged.intervals()) {
+    for (const Window& each : calendar.windows(range, max_batches)) {
+      const Interval& window = each.instants;
+      if (!unchanged.covers(window) || window.end > std::min(request.now, request.clock) ||
+          !facts.reach.has_passed(calendar, window))
+        continue;
+      // A model that reads only batched parents has no fingerprints.
+      const auto seen = facts.changes.windows.find(window);
+      closed.set(window, {.fingerprint = seen != facts.changes.windows.end() ? seen->second : Fingerprint{}});
+    }
   }
   std::ranges::move(check_entries(closed.within()), std::back_inserter(plan.checks));
 }

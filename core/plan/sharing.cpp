@@ -234,7 +234,8 @@ ShardSelection select_for_shard(const Project& project, const std::vector<std::s
       later.push_back(model.name);
     } else if (shard.index == 1 || (is_needed[index] && repeatable)) {
       selection.selected.push_back(index);
-    } else if (is_needed[index]) {
+    } else if (is_needed[index] && !model.batching) {
+      // What reads a window too early becomes stale, but nothing would show that of other rows.
       throw ConfigError{
           formatted("only shard 1 would load {0}, so this shard might read it too early; run `sluice run --select {0}` "
                     "before the shards, and give them --exclude {0}",

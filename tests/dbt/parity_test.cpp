@@ -154,7 +154,11 @@ constexpr auto same_days = "--event-time-start 2024-01-01 --event-time-end 2024-
 
 class Copy {
  public:
-  Copy() { fs::copy(built_by_dbt().path(), folder.path(), fs::copy_options::recursive); }
+  Copy() {
+    fs::copy(built_by_dbt().path(), folder.path(), fs::copy_options::recursive);
+    // Its table is also a source, which Sluice would not overwrite unasked.
+    succeed("adopt --select rides");
+  }
 
   [[nodiscard]] Outcome sluice(const std::string& command_line) const {
     return Process{folder,

@@ -65,7 +65,7 @@ TEST_CASE("after a purge, the redo of an edit keeps the old days, and later runs
   CHECK_THAT(stopped.all(), ContainsSubstring("those that the input no longer reaches keep their old rows"));
   events.succeed(suggested(stopped, "run --outdated"));
   events.succeed("run" + events.now);
-  CHECK(events.versions() == "1,30 2,50");
+  CHECK(events.versions() == "1,25 2,55");
 }
 
 TEST_CASE("--outdated loads the outdated models and their readers, and nothing else") {
