@@ -93,7 +93,8 @@ Instant start_of_history(const Coverage& loaded) {
   for (const auto& [interval, load] : stretches) {
     const auto first = recorded_time(InputVersions::parse(load.inputs), latest_start_key);
     if (!first || *first <= interval.start) break;
-    start = std::min(*first, interval.end);
+    if (*first < interval.end) return *first;
+    start = interval.end;
   }
   return start;
 }

@@ -222,6 +222,7 @@ TEST_CASE("Sluice and dbt build the same tables") {
     project.folder.write("sluice.toml",
                          "[connections.mock]\nadapter = 'duckdb-mock'\nemulate = 'snowflake'\n"
                          "path = 'bikes.duckdb'\nschema = 'unused'\n");
+    project.succeed("adopt --select rides");
   }
   // The source is the table of a model, so the graph does not order it.
   project.succeed("run --select rides");

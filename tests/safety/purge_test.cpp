@@ -216,6 +216,17 @@ TEST_CASE("a child keeps its history when its parent loses its own, and follows 
   CHECK(events.read("SELECT count(*) FROM analytics.archive") == expected);
 }
 
+TEST_CASE("a child is loaded again from the rows that its parent has kept") {
+  Events events;
+  events.sql("UPDATE raw.events SET ts = ts + INTERVAL 1 HOUR");
+  events.model("child", daily_config() + "select * from {{ ref('m') }}");
+  events.succeed("run" + events.now);
+  events.sql("DELETE FROM raw.events WHERE id < 30");
+  events.model("child", daily_config() + "select id, ts, 2 * version as version from {{ ref('m') }}");
+  events.succeed("run --full-refresh" + events.now);
+  CHECK(events.read("SELECT version, count(*) FROM analytics.child GROUP BY 1") == "2,80");
+}
+
 TEST_CASE("of two inputs, one that is purged counts, and one that only began later does not") {
   Events events;
   events.configure("[sources.raw.more]\nevent_time = 'ts'\n");
