@@ -6,5 +6,5 @@ from scripts.wheel_environment import wheel_beside_dbt
 from soak.dbt.options import parse_options
 
 options = parse_options()
-with wheel_beside_dbt(options.dbt, options.wheels) as environment:
+with wheel_beside_dbt("dbt", options.wheels) as environment:
     sys.exit(environment.run_module("soak.dbt.campaign", *sys.argv[1:]))

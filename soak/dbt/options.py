@@ -13,7 +13,6 @@ def parse_options() -> argparse.Namespace:
     add("--histories", type=int, default=200, help="how many to play (default: 200)")
     add("--seed", type=int, default=0, help="the first history's seed; the next ones count up (default: 0)")
     add("--replay", type=int, metavar="SEED", help="play one history, and show all that dbt said")
-    add("--dbt", choices=["dbt", "dbt-1.9"], default="dbt", help="the newest dbt that is tested, or the oldest")
     add("--wheels", type=Path, required=True, help="the folder with the wheel to test (default: one that is built now)")
     options = parser.parse_args()
     if options.histories < 1:

@@ -13,6 +13,8 @@ MACROS = """
   values ('{{ what }} {{ this.name }} {{ model.batch and model.batch.id }}')
 {% endmacro %}
 """
+# dbt alone then loads in order. With --threads 1 in its place, dbt 1.9 deadlocks on DuckDB.
+IN_ORDER = "{{ config(concurrent_batches=false if target.name == 'plain' else none) }}"
 NOTES = "create schema {0}; create table {0}.notes (note text)"
 
 
@@ -230,10 +232,9 @@ def test_a_full_refresh_treats_views_and_indexes_as_dbt_does(postgres):
 @pytest.mark.parametrize("policy", ["append_new_columns", "sync_all_columns"])
 def test_each_batch_may_have_other_columns(duckdb, policy):
     kinds = f"(select ts, 'k' || id // 6 as kind from {EVENTS})"
-    duckdb.model("m", f"pivot {kinds} on kind using count(*)", on_schema_change=policy)
-    duckdb.both("run --threads 1", today=2)
-    duckdb.run(f"run --threads 1 {days(3, 7)}", target="plain"), duckdb.run(f"run {days(3, 7)}")
-    duckdb.check_same()
+    duckdb.model("m", f"{IN_ORDER} pivot {kinds} on kind using count(*)", on_schema_change=policy)
+    duckdb.both(today=2)
+    duckdb.both(f"run {days(3, 7)}")
     assert duckdb.sql("select sum(k3) from sluice.m") == [(6,)]
 
 
@@ -262,9 +263,8 @@ def test_a_model_that_reads_itself_through_a_view_loads_in_order(twins):
     twins.both("run --full-refresh", today=1)
     twins.each("create view {0}.seen as select id from {0}.m")
     counted = "(select count(*) from {{ target.schema }}.seen)"
-    twins.model("m", f"select id, ts, {counted} as before from {EVENTS}")
-    twins.run(f"run --threads 1 {days(2, 6)}", target="plain"), twins.run(f"run {days(2, 6)}")
-    twins.check_same()
+    twins.model("m", f"{IN_ORDER} select id, ts, {counted} as before from {EVENTS}")
+    twins.both(f"run {days(2, 6)}")
     assert twins.sql("select max(before) from sluice.m") == [(16,)]
 
 
