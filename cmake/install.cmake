@@ -18,7 +18,7 @@ configure_file("${SLUICE_TZDATA}" "${PROJECT_BINARY_DIR}/share/sluice/zoneinfo/t
 install(FILES "${PROJECT_BINARY_DIR}/share/sluice/zoneinfo/tzdata.zi" DESTINATION share/sluice/zoneinfo)
 
 install(DIRECTORY docs DESTINATION share/doc/sluice)
-install(FILES README.md CONTRIBUTING.md LICENSE DESTINATION share/doc/sluice OPTIONAL)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION share/doc/sluice OPTIONAL)
 # What the manual links to.
 install(DIRECTORY config DESTINATION share/doc/sluice PATTERN target EXCLUDE PATTERN *.duckdb* EXCLUDE)
 install(DIRECTORY plugin-api/example plugin-api/include DESTINATION share/doc/sluice/plugin-api)

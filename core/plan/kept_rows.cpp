@@ -69,7 +69,7 @@ void adopt_purged(ModelPlan& plan, const ModelFacts& facts) {
 
 void plan_rebuild(ModelPlan& plan, const ModelFacts& facts, const Request& request, const TimeFacts& time) {
   plan.kept = kept_time(time, request.now);
-  if (request.has_range() && !request.allow_erase && time.live != nullptr) {
+  if (request.has_range() && !request.allow_erase && time.live != nullptr && facts.model.delegate == nullptr) {
     IntervalSet outside;
     outside.add(all_time);
     outside.remove(rebuilt_time(time, request));

@@ -22,6 +22,59 @@ std::int64_t typical_rows(std::span<const WindowRows> windows) {
   return sizes.empty() ? 0 : sizes[sizes.size() * 9 / 10];
 }
 
+class LeftoverSearch {
+ public:
+  LeftoverSearch(std::int64_t typical, bool row_for_row, bool has_moved)
+      : typical_{typical}, row_for_row_{row_for_row}, has_moved_{has_moved} {}
+
+  void add(const WindowRows& rows) {
+    const std::int64_t expected = row_for_row_ ? std::min(rows.held, typical_) : typical_;
+    const bool is_intact = rows.input * (row_for_row_ ? leftover_ratio : leftover_ratio_to_typical) > expected;
+    is_intact ? add_intact(rows, expected) : add_thin(rows, expected);
+  }
+
+  Leftovers result() && {
+    if (evidence_ < 2) found_.purged = {};
+    found_.unclear.remove_all(found_.purged);
+    return std::move(found_);
+  }
+
+ private:
+  void add_intact(const WindowRows& rows, std::int64_t expected) {
+    if (is_at_edge_ && rows.input < expected && (row_for_row_ || has_seen_rows_)) found_.purged.add(rows.window);
+    intact_rows_ += rows.input;
+    has_seen_rows_ = true;
+    is_at_edge_ = false;
+  }
+
+  void add_thin(const WindowRows& rows, std::int64_t expected) {
+    const bool is_lost = has_lost_most(rows, row_for_row_) || (has_moved_ && intact_rows_ == 0);
+    if (!is_lost && intact_rows_ > 0) return;
+    thin_.add(rows.window);
+    lost_rows_ += expected - rows.input;
+    has_seen_rows_ = has_seen_rows_ || rows.input > 0;
+    const bool are_stragglers = intact_rows_ <= std::max<std::int64_t>(1, typical_ / 2);
+    is_at_edge_ = intact_rows_ == 0 || (are_stragglers && lost_rows_ >= leftover_ratio * intact_rows_);
+    if (is_at_edge_) {
+      found_.purged.add_all(thin_);
+      if (is_lost) evidence_ += rows.input == 0 ? 2 : 1;
+    } else if (lost_rows_ >= unclear_ratio * intact_rows_) {
+      found_.unclear.add_all(thin_);
+    }
+  }
+
+  std::int64_t typical_;
+  bool row_for_row_;
+  bool has_moved_;
+  Leftovers found_;
+  IntervalSet thin_;
+  std::int64_t intact_rows_ = 0;
+  std::int64_t lost_rows_ = 0;
+  int evidence_ = 0;  ///< One thin day at the start may as well be a correction, so it takes two, or an empty one.
+  bool has_seen_rows_ = false;
+  bool is_at_edge_ = true;  ///< The window before was purged, or there was none.
+};
+
 }  // namespace
 
 bool has_lost_most(const WindowRows& rows, bool row_for_row) {
@@ -29,41 +82,11 @@ bool has_lost_most(const WindowRows& rows, bool row_for_row) {
 }
 
 Leftovers find_leftovers(std::span<const WindowRows> windows, bool row_for_row, bool has_moved) {
-  const std::int64_t typical = typical_rows(windows);
-  const std::int64_t most_stragglers = std::max<std::int64_t>(1, typical / 2);
-  Leftovers found;
-  IntervalSet thin;
-  std::int64_t intact_rows = 0;
-  std::int64_t lost_rows = 0;
-  int evidence = 0;  // One thin day at the start may as well be a correction, so it takes two, or an empty one.
-  bool has_seen_rows = false;
-  bool is_at_edge = true;
+  LeftoverSearch search{typical_rows(windows), row_for_row, has_moved};
   for (const WindowRows& each : windows) {
-    if (each.held == 0) continue;
-    const std::int64_t expected = row_for_row ? std::min(each.held, typical) : typical;
-    if (each.input * (row_for_row ? leftover_ratio : leftover_ratio_to_typical) > expected) {
-      if (is_at_edge && each.input < expected && (row_for_row || has_seen_rows)) found.purged.add(each.window);
-      intact_rows += each.input;
-      has_seen_rows = true;
-      is_at_edge = false;
-      continue;
-    }
-    const bool is_lost = has_lost_most(each, row_for_row) || (has_moved && intact_rows == 0);
-    if (!is_lost && intact_rows > 0) continue;
-    thin.add(each.window);
-    lost_rows += expected - each.input;
-    has_seen_rows = has_seen_rows || each.input > 0;
-    is_at_edge = intact_rows == 0 || (intact_rows <= most_stragglers && lost_rows >= leftover_ratio * intact_rows);
-    if (is_at_edge) {
-      found.purged.add_all(thin);
-      if (is_lost) evidence += each.input == 0 ? 2 : 1;
-    } else if (lost_rows >= unclear_ratio * intact_rows) {
-      found.unclear.add_all(thin);
-    }
+    if (each.held > 0) search.add(each);
   }
-  if (evidence < 2) found.purged = {};
-  found.unclear.remove_all(found.purged);
-  return found;
+  return std::move(search).result();
 }
 
 }  // namespace sluice

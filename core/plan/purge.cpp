@@ -129,7 +129,7 @@ class PurgeFinder {
   /// has published again. Otherwise only a deletion from outside can have taken them.
   Start start_of_batched(const InputReach& input, const Candidate& candidate, std::optional<Instant> recorded) {
     const Interval& window = candidate.window.instants;
-    const Start as_recorded{input.extent, recorded.has_value(), recorded.value_or(all_time.start)};
+    Start as_recorded{input.extent, recorded.has_value(), recorded.value_or(all_time.start)};
     const bool is_published_again =
         stale_.overlaps(window) && facts_.project.models[input.input.index].post_hooks.empty();
     if (is_published_again && (as_recorded.is_recorded || input.extent.first <= window.start)) return as_recorded;

@@ -6,6 +6,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/wording.hpp"
+#include "core/plan/columns.hpp"
 
 namespace sluice {
 namespace {
@@ -236,10 +237,10 @@ ShardSelection select_for_shard(const Project& project, const std::vector<std::s
       selection.selected.push_back(index);
     } else if (is_needed[index] && !model.batching) {
       // What reads a window too early becomes stale, but nothing would show that of other rows.
-      throw ConfigError{
-          formatted("only shard 1 would load {0}, so this shard might read it too early; run `sluice run --select {0}` "
-                    "before the shards, and give them --exclude {0}",
-                    model.name)};
+      throw ConfigError{formatted(
+          "only shard 1 would load {0}, so this shard might read it too early; run `sluice run --select +{0}` "
+          "before the shards, and give them --exclude {0}",
+          model.name)};
     }
   }
   if (!later.empty()) {

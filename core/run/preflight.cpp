@@ -100,7 +100,7 @@ void Preflight::check_columns(ModelPlan& plan, const ModelFacts& facts, std::siz
     if (columns.empty()) {
       columns = source->describe({});
       if (plan.method.streams_rows) give_stored_types(columns, facts.relation);
-    } else if (purpose_ == Purpose::show || !plan.failure.empty()) {
+    } else if (purpose_ == Purpose::show || (!plan.failure.empty() && facts.table.hidden_rows.empty())) {
       // After an edit that changes the columns, their error has the cure that works.
       std::vector<Column> given = source->describe({});
       // Types that follow from a guess at a copy's own are no ground for predicting a failure.

@@ -94,6 +94,23 @@ bool may_pass_by_its_turn(const Error& error, When when, bool is_model) {
   return when == When::before_run || (is_model && error.kind == ErrorKind::not_found && when == When::to_show);
 }
 
+std::string_view untracked_load(const Model& model) {
+  return model.batching ? "its lookback is loaded" : "all of it is loaded";
+}
+
+void lose_track(ModelFacts& facts, const Node& node, const std::string& why) {
+  InputChanges& changes = facts.changes;
+  changes.sees_every_change = changes.skips_unchanged = false;
+  // A model without windows is then loaded whole, which misses nothing.
+  if (!facts.model.batching || facts.model.delegate != nullptr) {
+    return changes.notes.push_back(
+        formatted("changes in {} are not looked for, so {}: {}", node.name, untracked_load(facts.model), why));
+  }
+  changes.failure =
+      formatted("changes in {} cannot be seen, so old batches might stay wrong: {}. Mend that, or remove `changes`",
+                node.name, why);
+}
+
 }  // namespace
 
 ChangeScanner::ChangeScanner(const Project& project, Warehouse& warehouse, Catalog& catalog,
@@ -117,20 +134,8 @@ void ChangeScanner::read(ModelFacts& facts, const Request& request, When when, C
   InputChanges& changes = facts.changes = {.sees_every_change = tracking.sees_every_change,
                                            .skips_unchanged = tracking.why_reloaded.empty(),
                                            .watched = all_time};
-  const std::string_view otherwise = model.batching ? "its lookback is loaded" : "all of it is loaded";
   if (!changes.skips_unchanged)
-    changes.notes.push_back(formatted("{} in every run, because {}", otherwise, tracking.why_reloaded));
-  const auto lose_track = [&](const Node& node, const std::string& why) {
-    changes.sees_every_change = changes.skips_unchanged = false;
-    // A model without windows is then loaded whole, which misses nothing.
-    if (!model.batching || model.delegate != nullptr)
-      return changes.notes.push_back(
-          formatted("changes in {} are not looked for, so {}: {}", node.name, otherwise, why));
-    changes.failure =
-        formatted("changes in {} cannot be seen, so old batches might stay wrong: {}. Mend that, or remove `changes`",
-                  node.name, why);
-  };
-
+    changes.notes.push_back(formatted("{} in every run, because {}", untracked_load(model), tracking.why_reloaded));
   if (!model.batching && changes.skips_unchanged && is_untouched(facts, request, call_options)) return;
 
   const Interval of_interest =
@@ -153,7 +158,7 @@ void ChangeScanner::read(ModelFacts& facts, const Request& request, When when, C
     const std::scoped_lock lock{look.known.mutex};
     try {
       if (!home_of(project_, input.input, warehouse_).capabilities().checksums) {
-        lose_track(node, "its adapter does not declare `checksums`");
+        lose_track(facts, node, "its adapter does not declare `checksums`");
       } else if (is_model && when == When::before_run) {
         leave_for_later();
       } else {
@@ -166,7 +171,7 @@ void ChangeScanner::read(ModelFacts& facts, const Request& request, When when, C
       if (may_pass_by_its_turn(error, when, is_model)) {
         leave_for_later();
       } else {
-        lose_track(node, error.what());
+        lose_track(facts, node, error.what());
       }
     }
   }

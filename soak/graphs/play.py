@@ -36,6 +36,7 @@ FAULTS = {
 }
 # What a run names when it stops for an edit, a doubt, or a view that is not the project's.
 CURE = re.compile(r"(?:Choose:\s+|redo them with |make it first, with |load all of it with )`sluice (run [^`]*)`")
+SHARD_CURE = re.compile(r"run `sluice (run [^`]*)` before the shards, and give them (--exclude \w+)")
 
 
 @dataclass
@@ -202,7 +203,11 @@ class Play:
         cure: Sequence[str] = ()
         for _ in range(MOST_CURES):
             outcome = world.sluice(cure or words)
-            named = CURE.search(outcome.output)
+            if first := SHARD_CURE.search(outcome.output):
+                self.until_done(shlex.split(first[1]))
+                words = [*words, *first[2].split()]
+                continue
+named = CURE.search(outcome.output)
             if outcome.status == 0 and not cure:
                 return
             if outcome.status != 0 and not named:

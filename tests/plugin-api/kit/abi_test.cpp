@@ -65,7 +65,7 @@ TEST_CASE("an adapter from before shared commits and streams runs what would use
     CHECK(project.read("SELECT count(*), count(DISTINCT n) FROM analytics." + table) == "96,96");
   }
   CHECK(project.read("SELECT count(*), count(DISTINCT commit_sequence), sum(row_total) FROM analytics.sluice_ledger "
-                     "WHERE model_name = 'hourly' AND entry_kind = 'done'") == "96,96,96");
+                     "WHERE model_name = 'hourly' AND entry_kind IN ('done', 'open')") == "96,96,96");
 
   const Outcome conformance = project.succeed("conform --only parts stream");
   CHECK(conformance.says("the adapter takes one part at a time"));

@@ -20,7 +20,7 @@ TEST_CASE("DDL that waits behind a long reader lets new readers pass, and keeps 
   CAPTURE(config, after);
   project.model("m", formatted("{{{{ config({}) }}}} select 1 as id, 1 as v", config));
   project.succeed("run");
-  project.model("m", formatted("{{{{ config({}) }}}} select 1 as id, {}", config, after));
+  project.model("m", formatted("{{{{ config({}, on_edit='forward') }}}} select 1 as id, {}", config, after));
   const auto long_reader = project.open();
   long_reader->execute("BEGIN; TABLE analytics.m");
   auto run = project.start("run");

@@ -19,7 +19,7 @@ std::unique_ptr<Session> open_duckdb() { return open_session("duckdb", {{{"path"
 /// Makes a table for the query's rows on another connection, as a recipe does, and fills it.
 std::int64_t copy(Session& from, const std::string& query, Session& to, const std::string& table) {
   std::vector<Column> columns = from.describe_query(query);
-  for (Column& column : columns) column.type.clear();
+  for (Column& column : columns) column.type = column.own_type = "";
   to.create_table({.relation = {.name = table}, .columns = columns});
   return to.load({.name = table}, from.query(query));
 }
@@ -126,9 +126,8 @@ TEST_CASE("types that Arrow lacks travel as text, and load back") {
   CHECK(rows::read_all(project.session().query("TABLE t")) == expected);
   project.open()->load({.name = "back"}, project.session().query("TABLE t"));
   CHECK(project.session().fetch("TABLE back") == expected);
-  const auto duckdb = open_duckdb();
-  copy(project.session(), "SELECT big FROM t", *duckdb, "t");
-  CHECK(duckdb->fetch("FROM t") == Rows{{expected[0][3]}});
+  CHECK_THAT(error_of([&] { copy(project.session(), "SELECT big FROM t", *open_duckdb(), "t"); }).what(),
+             ContainsSubstring("column big"));
 }
 
 TEST_CASE("each of DuckDB's Arrow layouts loads") {

@@ -131,7 +131,8 @@ TEST_CASE("a post-hook that adds a key gives one, on every run and after an edit
 }
 
 TEST_CASE("Teradata's secondary indexes follow the model, and do not block a dropped column") {
-  const std::string config = GENERATE(as_table, as_merge) + std::string{", on_schema_change='sync_all_columns'"};
+  const std::string config =
+      GENERATE(as_table, as_merge) + std::string{", on_edit='forward', on_schema_change='sync_all_columns'"};
   CAPTURE(config);
   Configured loads{"teradata"};
   const std::string hook = ", post_hook='create index (edition) on {{ this }}'";

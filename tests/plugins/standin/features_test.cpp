@@ -9,7 +9,7 @@ TEST_CASE("a merge with a NULL key, audits and a new column") {
   const auto define = [&](const std::string& more_columns) {
     loads.model("m",
                 "{{ config(materialized='incremental', incremental_strategy='merge', unique_key='id', "
-                "on_schema_change='append_new_columns', audits={'not_null': 'edition'}) }} "
+                "on_edit='forward', on_schema_change='append_new_columns', audits={'not_null': 'edition'}) }} "
                 "select nullif(id, 0) as id, edition" +
                     more_columns + " from {{ source('raw', 'events') }}");
   };

@@ -28,9 +28,10 @@ TEST_CASE("TIMESTAMP_TZ does not go into TIMESTAMP_LTZ, which would lose its off
   CAPTURE(stored, given);
   const Loads loads{"snowflake"};
   const auto append = [&](const std::string& kind) {
-    loads.model("m", formatted("{{{{ config(materialized='incremental', incremental_strategy='append') }}}} "
-                               "select cast('2024-01-01 00:00:00+05:00' as timestamp_{}(6)) as v",
-                               kind));
+    loads.model("m",
+                formatted("{{{{ config(materialized='incremental', incremental_strategy='append', "
+                          "on_edit='forward') }}}} select cast('2024-01-01 00:00:00+05:00' as timestamp_{}(6)) as v",
+                          kind));
     return loads.sluice("run");
   };
   REQUIRE(append(stored).exit == 0);
