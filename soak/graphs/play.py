@@ -207,7 +207,7 @@ class Play:
                 self.until_done(shlex.split(first[1]))
                 words = [*words, *first[2].split()]
                 continue
-named = CURE.search(outcome.output)
+            named = CURE.search(outcome.output)
             if outcome.status == 0 and not cure:
                 return
             if outcome.status != 0 and not named:
