@@ -19,7 +19,7 @@ class Loaded : public Events {
 
   void update(const std::string& condition) {
     for (const std::string table : {"events", "all_events"})
-      sql("UPDATE raw." + table + " SET version = 2 WHERE " + condition);
+      sql(formatted("UPDATE raw.{} SET version = 2 WHERE {}", table, condition));
   }
 
   void check_whole() {
@@ -121,7 +121,8 @@ TEST_CASE("a day in the middle or at the end that was really deleted is emptied,
   Loaded events;
   if (GENERATE(false, true)) events.sql("DELETE FROM raw.events WHERE id < 10");
   const std::string deleted = GENERATE("id BETWEEN 20 AND 59", "id >= 70");
-  for (const std::string table : {"events", "all_events"}) events.sql("DELETE FROM raw." + table + " WHERE " + deleted);
+  for (const std::string table : {"events", "all_events"})
+    events.sql(formatted("DELETE FROM raw.{} WHERE {}", table, deleted));
   events.succeed(events.restate);
   events.check_whole();
 }

@@ -126,8 +126,9 @@ TEST_CASE("types that Arrow lacks travel as text, and load back") {
   CHECK(rows::read_all(project.session().query("TABLE t")) == expected);
   project.open()->load({.name = "back"}, project.session().query("TABLE t"));
   CHECK(project.session().fetch("TABLE back") == expected);
-  CHECK_THAT(error_of([&] { copy(project.session(), "SELECT big FROM t", *open_duckdb(), "t"); }).what(),
-             ContainsSubstring("column big"));
+  const auto duckdb = open_duckdb();
+  copy(project.session(), "SELECT big FROM t", *duckdb, "t");
+  CHECK(duckdb->fetch("FROM t") == Rows{{expected[0][3]}});
 }
 
 TEST_CASE("each of DuckDB's Arrow layouts loads") {
