@@ -115,11 +115,16 @@ class PurgeFinder {
     return place->second;
   }
 
+  /// In another zone, the same rows of a column without one had other instants.
+  [[nodiscard]] InputVersions read_by(const Load& load) const {
+    return InputVersions::parse(load.zone == calendar_.zone().name() ? load.inputs : "");
+  }
+
   /// Stands in for loads that recorded no start: if the input has moved on since any load, it is being purged.
   Instant earliest_recorded_start(const InputReach& input) {
     const auto [place, is_new] = earliest_recorded_.try_emplace(&input, all_time.end);
     for (const auto& stretch : is_new ? facts_.history.live.within() : std::vector<Coverage::Stretch>{}) {
-      const auto start = recorded_start(InputVersions::parse(stretch.load.inputs), input);
+      const auto start = recorded_start(read_by(stretch.load), input);
       place->second = std::min(place->second, start.value_or(all_time.end));
     }
     return place->second;
@@ -139,7 +144,7 @@ class PurgeFinder {
 
   Start start_of(const InputReach& input, const Candidate& candidate, const Interval& range) {
     const auto loads = facts_.history.live.within(candidate.window.instants);
-    const InputVersions read = InputVersions::parse(loads.empty() ? "" : loads.front().load.inputs);
+    const InputVersions read = loads.empty() ? InputVersions{} : read_by(loads.front().load);
     const auto recorded = recorded_start(read, input);
     const bool was_quiet = loads.size() == 1 && recorded_end(read, input).value_or(all_time.end) < range.start;
     const bool is_new_input = !recorded && records_starts(read) && inputs_.size() > 1 &&

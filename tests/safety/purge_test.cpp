@@ -228,6 +228,17 @@ TEST_CASE("a child is loaded again from the rows that its parent has kept") {
   CHECK(events.read("SELECT version, count(*) FROM analytics.child GROUP BY 1") == "2,80");
 }
 
+TEST_CASE("a change of zone is not taken for a purge") {
+  Events events;
+  events.sql("UPDATE raw.events SET ts = ts + INTERVAL 1 HOUR");
+  events.model("totals", daily_config() + daily_totals + from_events + " group by 1");
+  events.load_then_change_source();
+  events.folder().write("sluice.toml", replace_all(events.folder().read("sluice.toml"), "[project]",
+                                                   "[project]\ntimezone = 'America/Lima'"));
+  events.succeed("run --full-refresh" + events.now);
+  check_rows(events, "totals", daily_totals + " FROM raw.events GROUP BY 1");
+}
+
 TEST_CASE("of two inputs, one that is purged counts, and one that only began later does not") {
   Events events;
   events.configure("[sources.raw.more]\nevent_time = 'ts'\n");
