@@ -212,6 +212,9 @@ class Play:
                 return
             if outcome.status != 0 and not named:
                 raise Violation(f"failed: `{' '.join(cure or words)}` did not succeed, and named no cure")
+            # To restate the range anew would put the same models in doubt again.
+            if named and not cure and "--event-time-start" in words:
+                words = ["retry"]
             cure = shlex.split(named[1]) if named and outcome.status != 0 else ()
             self.score.cures += bool(cure)
             # A `retry` suggests the real time, which the campaign's world has not reached.
