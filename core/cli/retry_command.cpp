@@ -116,7 +116,10 @@ Exit resume(const Invocation& invocation, const Candidates& candidates, SavedReq
   Request request = read_request(saved.arguments, workspace);
   request.id = saved.id;
   request.resuming = true;
-  request.on_record = candidates.stored.find(saved.id) != nullptr;
+  if (const UnfinishedRequest* stored = candidates.stored.find(saved.id)) {
+    request.on_record = true;
+    request.first_grant = stored->first_grant;
+  }
   saved.succeeded = false;
   return run_request(invocation, std::move(workspace), request, std::move(saved));
 }

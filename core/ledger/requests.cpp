@@ -53,10 +53,16 @@ RequestLog replay_requests(std::span<const LedgerEntry> entries) {
   for (const LedgerEntry* entry : pieces | std::views::values) {
     if (log.finished.contains(entry->request)) continue;
     auto request = std::ranges::find(log.unfinished, entry->request, &StoredRequest::id);
-    if (request == log.unfinished.end()) request = log.unfinished.emplace(request);
+    if (request == log.unfinished.end()) request = log.unfinished.insert(request, {.first_grant = grant_of(*entry)});
     if (entry->window_start == 1) {
-      *request = {entry->request,   std::string{note(*entry, "project")}, "", entry->definition, Holder::of(*entry),
-                  grant_of(*entry), has_note(*entry, "private")};
+      *request = {entry->request,
+                  std::string{note(*entry, "project")},
+                  "",
+                  entry->definition,
+                  Holder::of(*entry),
+                  grant_of(*entry),
+                  has_note(*entry, "private"),
+                  request->first_grant};
     }
     const std::string_view piece = payload(*entry);
     request->flags += piece.substr(0, piece.size() - 1);

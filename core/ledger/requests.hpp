@@ -23,6 +23,7 @@ struct StoredRequest {
   Holder holder;        ///< The last run to work on it.
   Grant grant = 0;
   bool has_private_flags = false;  ///< `flags` lacks some values, which are in StateTables::private_flags.
+  Grant first_grant = 0;           ///< That of its first attempt.
 
   [[nodiscard]] std::vector<LedgerEntry> entries() const;
 };

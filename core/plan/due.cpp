@@ -59,7 +59,7 @@ class DueWindows {
     IntervalSet due = asked_for(request, rebuilding, current, causes.recent);
     due.remove_all(kept);
     add_followers(due);
-    remove_done_by(due, request.id);
+    remove_done(due, request, current);
     for (const IntervalSet* set : {&causes.behind, &causes.outdated, &causes.reloaded}) due.add_all(*set);
     if (request.resuming && !request.chooses_windows()) due.add_all(current.changed);
     due.remove_all(kept);
@@ -123,7 +123,7 @@ class DueWindows {
     batch.restates = ((is_named || (!batch.routine && changes_past)) && time.end <= causes.settled) ||
                      (causes.behind.overlaps(time) && causes.behind_restatement.overlaps(time));
     const Instant start = reach_.purge.first_not_kept(time);
-    if (start > time.start) batch.window = {{start, time.end}, calendar_.zone().wall_clock(start), window.wall_end};
+    if (start > time.start) batch.window = calendar_.part({start, time.end});
     // The fingerprint of a half-purged window cannot show whether the rest of it has changed.
     const bool may_be_the_same = is_reloaded || (batch.why == Why::changed && start > time.start) ||
                                  (!is_named && changes_.unknown.overlaps(time)) ||
@@ -252,9 +252,19 @@ class DueWindows {
     for (const auto& stretch : facts_.coverage.within(later)) due.add(stretch.interval);
   }
 
-  void remove_done_by(IntervalSet& due, const std::string& request) const {
+  /// What another run has loaded since the request began counts too. Otherwise two unfinished requests would take
+  /// turns to restate each other's windows.
+  void remove_done(IntervalSet& due, const Request& request, const Standing& current) const {
     for (const auto& [interval, load] : loaded_) {
-      if (load.request == request) due.remove(interval);
+      IntervalSet done;
+      done.add(interval);
+      if (load.request != request.id) {
+        if (request.first_grant == 0 || !facts_.model.has_definition(load.definition) ||
+            InputVersions::parse(load.inputs).find(read_under_key).value_or(0) <= request.first_grant)
+          continue;
+        for (const IntervalSet* set : {&current.stale, &current.owed, &current.changed}) done.remove_all(*set);
+      }
+      due.remove_all(done);
     }
   }
 

@@ -37,6 +37,7 @@ struct Request {
   std::optional<int> max_batches;
   bool resuming = false;   ///< It has run before, so it may have left hooks and cleaning up undone.
   bool on_record = false;  ///< The ledger has it as unfinished, and so has kept what it did.
+  Grant first_grant = 0;   ///< That of its first attempt, if it is on record.
   // As in StoredRequest. A request without flags is not stored.
   std::string flags;
   std::string work;

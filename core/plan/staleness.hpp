@@ -38,6 +38,9 @@ Span rounding_reach(const Calendar& calendar, std::optional<Unit> grain);
 /// The part of an upstream model that the model's windows in `range` read.
 Interval range_read(const Calendar& calendar, const Upstream& upstream, const Interval& range);
 
+/// In a load's InputVersions, the grant under which all of its rows were read. Its version may be later.
+inline constexpr std::string_view read_under_key = "grant:";
+
 /// What a load of `range` that starts now may claim to have read. `calendar` is null for a model that has none.
 InputVersions versions_read(const std::vector<UpstreamState>& upstream, const Calendar* calendar,
                             const Interval& range);

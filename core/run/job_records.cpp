@@ -8,8 +8,9 @@
 namespace sluice {
 
 JobRecords::JobRecords(const ModelPlan& plan, const ModelFacts& facts, const Request& request,
-                       const Relation& destination)
+                       const Relation& destination, Grant grant)
     : plan_{plan},
+      grant_{grant},
       all_partitions_{request.partitions.empty() && plan.claim.shard.is_whole()},
       build_{plan.builds_aside() ? destination.name : ""},
       upstream_{facts.upstream},
@@ -45,6 +46,7 @@ Coverage JobRecords::loads_of(const Job& job) const {
   const auto inputs = [&](Reach::Stage stage) {
     InputVersions read = read_by(job);
     reach_.note_in(read, stage);
+    if (!plan_.continues_partitions) read.add(read_under_key, grant_);
     return read.text();
   };
   loads.set(time, {.definition = plan_.model->whole_definition(),

@@ -11,7 +11,8 @@ namespace sluice {
 /// The ledger entries that describe a plan's work. Pure.
 class JobRecords {
  public:
-  JobRecords(const ModelPlan& plan, const ModelFacts& facts, const Request& request, const Relation& destination);
+  JobRecords(const ModelPlan& plan, const ModelFacts& facts, const Request& request, const Relation& destination,
+             Grant grant);
 
   /// Adds the entries that commit with a job's rows.
   void add(std::vector<LedgerEntry>& entries, const Job& job, std::int64_t rows) const;
@@ -33,6 +34,7 @@ class JobRecords {
   [[nodiscard]] Coverage loads_of(const Job& job) const;
 
   const ModelPlan& plan_;
+  Grant grant_;
   bool all_partitions_;
   std::string build_;
   std::vector<UpstreamState> upstream_;

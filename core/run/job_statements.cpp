@@ -30,7 +30,7 @@ JobStatements::JobStatements(const ModelPlan& plan, const ModelFacts& facts, con
       destination_{std::move(destination)},
       inputs_{named_inputs(facts.project, facts.model, warehouse_)},
       hooks_{std::move(hooks)},
-      records_{plan, facts, request, destination_.relation},
+      records_{plan, facts, request, destination_.relation, table.grant()},
       removal_{plan.method.removal},
       sights_(plan.jobs.size()),
       compares_{std::ranges::any_of(plan.jobs, &Job::compares)},

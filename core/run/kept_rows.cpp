@@ -12,14 +12,6 @@ namespace sluice {
 
 namespace {
 
-/// A purge may have cut a window in two. Other bounds are the calendar's own, which differ where clocks skip an hour.
-Window as_window(const Calendar& calendar, const Interval& range) {
-  const Window whole = calendar.round_out(range);
-  const Zone& zone = calendar.zone();
-  return {range, range.start == whole.instants.start ? whole.wall_start : zone.wall_clock(range.start),
-          range.end == whole.instants.end ? whole.wall_end : zone.wall_clock(range.end)};
-}
-
 /// Refuses a rebuild that would lose values of rows which cannot be loaded again.
 void check_values_survive(const std::vector<Column>& old, const std::vector<Column>& built) {
   const auto lacking = [](const std::vector<Column>& columns, const std::vector<Column>& others) {
@@ -67,8 +59,7 @@ void copy_kept_rows(const ModelPlan& plan, const ModelFacts& facts, ClaimedTable
   for (const Interval& range : plan.kept.intervals()) {
     const auto slice_in = [&](const std::vector<Column>& columns) {
       const Instant end = range.end == all_time.end ? range.start + std::chrono::seconds{1} : range.end;
-      Slice slice =
-          BatchColumns{model, columns}.slice(as_window(calendar, {std::max(range.start, long_ago), end}), nullptr);
+      Slice slice = BatchColumns{model, columns}.slice(calendar.part({std::max(range.start, long_ago), end}), nullptr);
       if (range.end == all_time.end) slice.pop_back();
       // Rows from before `begin` are kept too.
       if (range.start <= model.batching->begin && range == plan.kept.intervals().front()) slice.erase(slice.begin());

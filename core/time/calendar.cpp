@@ -152,6 +152,13 @@ Window Calendar::round_out(const Interval& range) const {
   return between(grid.at_or_before(range.start), grid.after(grid.at_or_before(range.end - 1s)));
 }
 
+// Where clocks skip an hour, a boundary's wall clock is not the zone's.
+Window Calendar::part(const Interval& range) const {
+  const Window whole = round_out(range);
+  return {range, range.start == whole.instants.start ? whole.wall_start : zone_.wall_clock(range.start),
+          range.end == whole.instants.end ? whole.wall_end : zone_.wall_clock(range.end)};
+}
+
 std::vector<Window> Calendar::windows(const Interval& range, std::size_t limit) const {
   if (range.empty()) return {};
   const auto too_many = [&] {

@@ -46,6 +46,8 @@ class Calendar {
   [[nodiscard]] Window window_at(Instant instant) const;
   /// The range, rounded outwards to boundaries, as one window. The range must not be empty.
   [[nodiscard]] Window round_out(const Interval& range) const;
+  /// The range itself, which need not start or end on a boundary. It must not be empty.
+  [[nodiscard]] Window part(const Interval& range) const;
   /// Every window that overlaps the range, in order. Throws std::length_error, quickly, if there are over `limit`.
   [[nodiscard]] std::vector<Window> windows(const Interval& range, std::size_t limit) const;
   /// Starts `before` earlier and ends `after` later, on the wall clock.

@@ -47,6 +47,26 @@ TEST_CASE("retry succeeds once the cause is mended in the source, whatever lies 
   CHECK(events.read("FROM analytics.log") == "1");
 }
 
+TEST_CASE("retry leaves out the windows that another run has loaded since its request began") {
+  Events events;
+  events.model("m", daily_config() + "select *" + from_events);
+  events.model("total",
+               "{{ config(materialized='incremental', incremental_strategy='merge', unique_key='id') }} select * from "
+               "{{ ref('m') }} {% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}");
+  events.succeed("run" + events.now);
+  events.sql("UPDATE raw.events SET version = 2");
+  const Outcome doubted = events.sluice("run --event-time-start 2024-01-01" + events.now);
+  REQUIRE(doubted.exit == 1);
+  // The schedule loads the newest windows again, and stops at the same doubt.
+  REQUIRE(events.sluice("run" + events.now).exit == 1);
+
+  events.succeed(suggested(doubted, "run --select total"));
+  events.forget_last_run();
+  events.succeed("retry");
+  events.check_exact();
+  check_rows(events, "total", "FROM raw.events");
+}
+
 TEST_CASE("retry after an edit that mends the model redoes what its first attempt had loaded") {
   Events events;
   events.copy_with("", "id, ts, if(id = 25, error('bad'), 7) as version");
