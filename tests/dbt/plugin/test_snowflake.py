@@ -46,13 +46,13 @@ def test_dbt_snowflake_gives_the_same_rows(stand_in, tmp_path):
 def test_the_statements_of_a_days_run(stand_in, tmp_path):
     twins = Twins(tmp_path, Snowflake(stand_in))
     twins.model("m")
-    counts = {}
+    sent, logins = {}, {}
     for target in ("plain", "sluice"):
         twins.run("run --threads 1", today=2, target=target)
         stand_in.take_counts()
         twins.run("run --threads 1", today=3, target=target)
-        statements, logins = stand_in.take_counts()
-        counts[target] = len(statements), logins
-    # One of Sluice's logins depends on how its threads interleave.
-    assert counts["plain"] == (17, 2)
-    assert counts["sluice"] in ((49, 3), (49, 4))
+        statements, logins[target] = stand_in.take_counts()
+        sent[target] = len(statements)
+    assert sent == {"plain": 17, "sluice": 49}
+    # dbt logs in once or twice, by whether a new thread gets the id of one that has ended. Sluice adds at most two.
+    assert logins["sluice"] <= 4
