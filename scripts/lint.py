@@ -8,7 +8,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -56,17 +56,27 @@ def precompiled_header(gcc_command: str) -> str | None:
     return words[words.index("-include") + 1] if "-include" in words else None
 
 
-def clang_tidy_passes(units: list[Path]) -> bool:
-    entries = json.loads((ROOT / "build-separate/compile_commands.json").read_text())
+def units_by_source(compiled: Iterable[str]) -> dict[Path, Path]:
+    """The unit in which each source is compiled: itself, or the one that includes all of its library."""
+    units = {Path(file): Path(file) for file in compiled}
+    for unit in [file for file in units if file.parent.name == "Unity"]:
+        units |= {Path(source): unit for source in re.findall(r'#include "(.*)"', unit.read_text())}
+    return units
+
+
+def clang_tidy_passes(sources: list[Path], build: Path) -> bool:
+    entries = json.loads((build / "compile_commands.json").read_text())
     commands = {entry["file"]: entry["command"] for entry in entries}
-    if unbuilt := [unit for unit in units if str(ROOT / unit) not in commands]:
+    unit_of = units_by_source(commands)
+    if unbuilt := [source for source in sources if ROOT / source not in unit_of]:
         print(f"lint: no CMake target has {', '.join(map(str, unbuilt))}")
         return False
+    units = sorted({unit_of[ROOT / source] for source in sources})
 
     jobs = int(os.environ.get("SLUICE_JOBS", os.cpu_count() or 1))
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(jobs) as pool:
         # Parsing the standard library once saves a third of the time, as it does in the build.
-        headers = {precompiled_header(commands[str(ROOT / unit)]) for unit in units}
+        headers = {precompiled_header(commands[str(unit)]) for unit in units}
         compiled = {header: f"{folder}/{number}.pch" for number, header in enumerate(headers) if header}
 
         def precompile(header: str) -> bool:
@@ -74,10 +84,10 @@ def clang_tidy_passes(units: list[Path]) -> bool:
             return passes(["clang", *flags, "-o", compiled[header], "-x", "c++-header"], [Path(header)])
 
         def tidy(unit: Path) -> bool:
-            command = commands[str(ROOT / unit)]
+            command = commands[str(unit)]
             header = precompiled_header(command)
             flags = clang_flags(command) + (["-include-pch", compiled[header]] if header else [])
-            return passes(["clang-tidy", "--quiet"], [unit], ["--", *flags])
+            return passes(["clang-tidy", "--quiet", "--config-file=.clang-tidy"], [unit], ["--", *flags])
 
         return all(list(pool.map(precompile, compiled))) and all(list(pool.map(tidy, units)))
 
@@ -113,13 +123,15 @@ def main() -> int:
             passes(["ruff", "format"], python),
         ]
     else:
+        # Most of a file's cost is in the headers that it shares with its library, so a whole library is one unit.
+        build = ROOT / ("build-separate" if options.files else "build")
         results = [
             passes(["clang-format", "--dry-run", "--Werror"], c_family),
             layers_pass(c_family),
             passes(["ruff", "format", "--check"], python),
             passes(["ruff", "check"], python),
             passes(["mypy"], [file for file in python if file.parts[0] != "tests"]),
-            clang_tidy_passes([file for file in c_family if file.suffix in TRANSLATION_UNITS]),
+            clang_tidy_passes([file for file in c_family if file.suffix in TRANSLATION_UNITS], build),
         ]
         print(
             f"lint: {len(c_family)} C and C++ files, {len(python)} Python files: {'ok' if all(results) else 'FAILED'}"

@@ -16,6 +16,7 @@ function(sluice_test_target target)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
   target_include_directories(${target} SYSTEM PRIVATE "${RAPIDCHECK_INCLUDE_DIR}")
   target_precompile_headers(${target} REUSE_FROM sluice_test_precompiled)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${SLUICE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
 # What `./dev sanitize thread` builds and runs.

@@ -7,8 +7,8 @@
 namespace sluice::testing {
 namespace {
 
-const std::string as_table = "materialized='table'";
-const std::string as_incremental =
+const std::string table_keys = "materialized='table'";
+const std::string merge_keys =
     "materialized='incremental', incremental_strategy='merge', unique_key='id', on_schema_change='sync_all_columns', "
     "on_edit='forward'";
 
@@ -40,7 +40,7 @@ class Hooked : public OnPostgres {
 }  // namespace
 
 TEST_CASE("a hook's key or index is there once: on each run, after a rebuild, and after an edit") {
-  const std::string config = GENERATE(as_table, as_incremental);
+  const std::string config = GENERATE(table_keys, merge_keys);
   const auto [hook, key] = GENERATE(table<std::string, std::string>({
       {"create index on @ (#)", "(#)"},
       {"create unique index \"My;Index\" on @ using btree (#);", "(#)"},
@@ -67,7 +67,7 @@ TEST_CASE("a hook's key or index is there once: on each run, after a rebuild, an
 }
 
 TEST_CASE("an equal index is not built again when hooks are respelled, renamed or joined by others") {
-  Hooked project{as_incremental};
+  Hooked project{merge_keys};
   project.define({"create index on @ (a)", "create index first on @ (b)"});
   project.succeed("run");
   const std::string oids = project.index_oids();
@@ -81,7 +81,7 @@ TEST_CASE("an equal index is not built again when hooks are respelled, renamed o
 }
 
 TEST_CASE("an index from a hook that runs only on a build stays when another hook is edited") {
-  Hooked project{as_incremental};
+  Hooked project{merge_keys};
   const std::string on_build = "{% if not is_incremental() %} create index on @ (id) {% endif %}";
   project.define({on_build, "create index on @ (a)"});
   project.succeed("run");
@@ -91,7 +91,7 @@ TEST_CASE("an index from a hook that runs only on a build stays when another hoo
 }
 
 TEST_CASE("keys that a hook made without a comment are taken over, and repeats are dropped") {
-  Hooked project{GENERATE(as_table, as_incremental)};
+  Hooked project{GENERATE(table_keys, merge_keys)};
   project.define({});
   project.succeed("run");
   project.sql(
@@ -106,7 +106,7 @@ TEST_CASE("keys that a hook made without a comment are taken over, and repeats a
 }
 
 TEST_CASE("a hook's index goes with its column, and someone else's stops the change") {
-  Hooked project{GENERATE(as_table, as_incremental)};
+  Hooked project{GENERATE(table_keys, merge_keys)};
   project.define({"create index on @ (b)"});
   project.succeed("run");
   project.sql("CREATE INDEX theirs ON analytics.m (b, id)");
@@ -120,7 +120,7 @@ TEST_CASE("a hook's index goes with its column, and someone else's stops the cha
 }
 
 TEST_CASE("an index that a block of code adds is there once") {
-  Hooked project{GENERATE(as_table, as_incremental)};
+  Hooked project{GENERATE(table_keys, merge_keys)};
   project.define({"do $$ begin create index on @ (a); end $$"});
   project.succeed("run");
   project.succeed("run");
@@ -128,7 +128,7 @@ TEST_CASE("an index that a block of code adds is there once") {
 }
 
 TEST_CASE("a hook's foreign key does not stop the rebuild of the model that it points at") {
-  Hooked project{GENERATE(as_table, as_incremental)};
+  Hooked project{GENERATE(table_keys, merge_keys)};
   project.model(
       "parent",
       "{{ config(materialized='table', post_hook='alter table {{ this }} add primary key (id)') }} select 1 as id");
@@ -140,7 +140,7 @@ TEST_CASE("a hook's foreign key does not stop the rebuild of the model that it p
 }
 
 TEST_CASE("an edited hook that fails leaves the old key") {
-  Hooked project{as_incremental};
+  Hooked project{merge_keys};
   project.define({"alter table @ add constraint named check (a > 0)"});
   project.succeed("run");
   project.define({"alter table @ add constraint named check (a < 0)"});

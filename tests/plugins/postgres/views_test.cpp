@@ -7,9 +7,9 @@
 namespace sluice::testing {
 namespace {
 
-const std::string as_table = "{{ config(materialized='table') }} ";
-const std::string as_view = "{{ config(materialized='view') }} ";
-const std::string as_incremental =
+const std::string table_config = "{{ config(materialized='table') }} ";
+const std::string view_config = "{{ config(materialized='view') }} ";
+const std::string merge_config =
     "{{ config(materialized='incremental', incremental_strategy='merge', unique_key='a', "
     "on_schema_change='sync_all_columns', on_edit='forward') }} ";
 
@@ -20,7 +20,7 @@ class Chain : public OnPostgres {
     model("m", config + "select 1 as a, 2 as b");
     model("v", "select a, b from {{ ref('m') }}");
     model("top", "select * from {{ ref('v') }}");
-    model("copy", as_table + "select * from {{ ref('top') }}");
+    model("copy", table_config + "select * from {{ ref('top') }}");
     succeed("run");
     sql("GRANT SELECT ON analytics.m, analytics.v, analytics.top TO PUBLIC; COMMENT ON VIEW analytics.v IS 'kept'");
   }
@@ -39,7 +39,7 @@ class Chain : public OnPostgres {
 }  // namespace
 
 TEST_CASE("a column that the project's views read can be renamed in one run") {
-  const std::string config = GENERATE(as_table, as_view, as_incremental);
+  const std::string config = GENERATE(table_config, view_config, merge_config);
   CAPTURE(config);
   Chain chain{config};
   chain.rename_b(config);
@@ -50,7 +50,7 @@ TEST_CASE("a column that the project's views read can be renamed in one run") {
 }
 
 TEST_CASE("until its model runs, a view that no longer fits says so to its readers") {
-  const std::string config = GENERATE(as_table, as_view, as_incremental);
+  const std::string config = GENERATE(table_config, view_config, merge_config);
   CAPTURE(config);
   Chain chain{config};
   chain.rename_b(config);
@@ -67,7 +67,7 @@ TEST_CASE("until its model runs, a view that no longer fits says so to its reade
 }
 
 TEST_CASE("someone else's view stops a rename, even from above the project's views") {
-  const std::string config = GENERATE(as_table, as_view, as_incremental);
+  const std::string config = GENERATE(table_config, view_config, merge_config);
   const std::string read = GENERATE("m", "top");
   CAPTURE(config, read);
   Chain chain{config};
@@ -82,26 +82,26 @@ TEST_CASE("someone else's view stops a rename, even from above the project's vie
 }
 
 TEST_CASE("every view that fits survives a widening") {
-  Chain chain{as_incremental};
+  Chain chain{merge_config};
   chain.sql(
       "CREATE VIEW theirs AS SELECT b FROM analytics.top; CREATE MATERIALIZED VIEW of_a AS SELECT a FROM analytics.m");
-  chain.model("m", as_incremental + "select 1 as a, 5000000000 as b");
+  chain.model("m", merge_config + "select 1 as a, 5000000000 as b");
   CHECK_FALSE(chain.succeed("run --select m").says("does not fit"));
   CHECK(chain.read("TABLE theirs") == "5000000000");
   chain.check_grants_and_comment();
 }
 
 TEST_CASE("a table becomes a view and a table again under its views") {
-  Chain chain{as_table};
+  Chain chain{table_config};
   chain.sql(
       "CREATE VIEW theirs AS SELECT b FROM analytics.top; CREATE INDEX ON analytics.m (a); "
       "COMMENT ON TABLE analytics.m IS 'mine'");
   const std::string state =
       "SELECT b, relkind, obj_description(oid) FROM theirs, pg_class WHERE oid = 'analytics.m'::regclass";
-  chain.model("m", as_view + "select 1 as a, 3 as b");
+  chain.model("m", view_config + "select 1 as a, 3 as b");
   chain.succeed("run --full-refresh");
   CHECK(chain.read(state) == "3,v,mine");
-  chain.model("m", as_table + "select 1 as a, 4 as b");
+  chain.model("m", table_config + "select 1 as a, 4 as b");
   chain.succeed("run --full-refresh");
   CHECK(chain.read(state) == "4,r,mine");
   chain.check_grants_and_comment();
@@ -120,7 +120,7 @@ TEST_CASE("tables that share a view are rebuilt at the same time, and the view k
   for (int round = 0; round < 4; ++round) {
     const std::string column = formatted("c{}", round / 2);
     for (const std::string name : {"a", "b", "c", "d"})
-      project.model(name, formatted("{}select {} as {}", as_table, round, column));
+      project.model(name, formatted("{}select {} as {}", table_config, round, column));
     project.model("v", formatted("select a.{0} + b.{0} + c.{0} + d.{0} as total from {1}", column,
                                  "{{ ref('a') }} a, {{ ref('b') }} b, {{ ref('c') }} c, {{ ref('d') }} d"));
     project.succeed("run --threads 4");

@@ -9,7 +9,7 @@ namespace {
 using Catch::Matchers::ContainsSubstring;
 using Catch::Matchers::EndsWith;
 
-std::unique_ptr<Session> open(const StandIn& server, const std::vector<Option>& changes = {}) {
+std::unique_ptr<Session> open_snowflake(const StandIn& server, const std::vector<Option>& changes = {}) {
   return open_session(server, "snowflake", changes);
 }
 
@@ -21,28 +21,28 @@ TEST_CASE("Snowflake takes a password, a key pair or a token") {
   project.write("key.p8", "not a real key");
   const auto sent = [&](const std::string& key) { return server.logins(key).back(); };
 
-  open(server, {{"password", "semi;colon}{ ="}, {"role", "loader"}});
+  open_snowflake(server, {{"password", "semi;colon}{ ="}, {"role", "loader"}});
   CHECK(sent("pwd") == "semi;colon}{ =");
   CHECK(sent("server") == "stand-in.snowflakecomputing.com");
   CHECK(sent("disablePlatformDetection") + sent("CLIENT_OUT_OF_BAND_TELEMETRY_ENABLED") == "truefalse");
 
-  open(server, {{"password", ""},
-                {"project_dir", project.path()},
-                {"private_key_path", "key.p8"},
-                {"private_key_passphrase", "phrase"}});
+  open_snowflake(server, {{"password", ""},
+                          {"project_dir", project.path()},
+                          {"private_key_path", "key.p8"},
+                          {"private_key_passphrase", "phrase"}});
   CHECK(sent("authenticator") == "SNOWFLAKE_JWT");
   CHECK(sent("PRIV_KEY_FILE") == project.path() / "key.p8");
   CHECK(sent("PRIV_KEY_FILE_PWD") == "phrase");
 
   for (const char* key : {"QUJD", "-----BEGIN PRIVATE KEY-----\nQUJD\n-----END PRIVATE KEY-----\n"}) {
-    open(server, {{"password", ""}, {"private_key", key}});
+    open_snowflake(server, {{"password", ""}, {"private_key", key}});
     CHECK(sent("PRIV_KEY_BASE64") ==
           "LS0tLS1CRUdJTiBQUklWQVRFIEtFWS0tLS0tClFVSkQKLS0tLS1FTkQgUFJJVkFURSBLRVktLS0tLQo=");
   }
 
-  open(server, {{"password", ""}, {"token", "abc"}});
+  open_snowflake(server, {{"password", ""}, {"token", "abc"}});
   CHECK(sent("authenticator") + sent("token") == "oauthabc");
-  open(server, {{"password", ""}, {"token", "abc"}, {"authenticator", "programmatic_access_token"}});
+  open_snowflake(server, {{"password", ""}, {"token", "abc"}, {"authenticator", "programmatic_access_token"}});
   CHECK(sent("authenticator") == "programmatic_access_token");
 }
 
@@ -60,8 +60,9 @@ TEST_CASE("a wrong Snowflake option is named") {
       {"session.timezone", "Asia/Tokyo"},
       {"session.a = 1, b", "2"},
   }));
-  CHECK(error_of([&] { open(server, {{"user", "a_rather_long_user_name"}, {key, value}})->capabilities(); }).option ==
-        key);
+  CHECK(error_of([&] {
+          open_snowflake(server, {{"user", "a_rather_long_user_name"}, {key, value}})->capabilities();
+        }).option == key);
 }
 
 TEST_CASE("a Snowflake session is set up in one round trip, and a new batch costs none") {
@@ -84,7 +85,7 @@ TEST_CASE("a Snowflake session is set up in one round trip, and a new batch cost
 TEST_CASE("an account that lacks the hybrid parameters still connects, and the user's tag is kept") {
   const StandIn server{"snowflake"};
   server.fail("READ_LATEST_WRITES", 1006, 100);
-  const auto session = open(server, {{"session.query_tag", "finance's"}});
+  const auto session = open_snowflake(server, {{"session.query_tag", "finance's"}});
   session->label({.node_id = "model.shop.m"});
   CHECK(text_of(*session, "SELECT 1") == "1");
   CHECK_THAT(server.statements("ALTER SESSION").back(),
@@ -181,7 +182,7 @@ TEST_CASE("a hybrid table's key is reported, cannot be a TIMESTAMP_TZ, and is no
 
 TEST_CASE("a load by Parquet stores what a bound one would, and leaves the session in its zone") {
   const StandIn server{"snowflake"};
-  const auto session = open(server, {{"project_timezone", "Asia/Tokyo"}});
+  const auto session = open_snowflake(server, {{"project_timezone", "Asia/Tokyo"}});
   const auto duck = open_session("duckdb", {{{"path", ":memory:" + server.schema()}}});
   const Relation table{.schema = server.schema(), .name = "t"};
   session->execute(formatted("CREATE TABLE {}.t (note VARCHAR, instant TIMESTAMP_TZ(6))", server.schema()));
@@ -260,13 +261,13 @@ TEST_CASE("describing a statement never runs it, although the driver runs DDL th
 
 TEST_CASE("a session parameter that Snowflake refuses is shown") {
   const StandIn server{"snowflake"};
-  CHECK_THAT(error_of([&] { open(server, {{"session.no_such_thing", "1"}}); }).statement,
+  CHECK_THAT(error_of([&] { open_snowflake(server, {{"session.no_such_thing", "1"}}); }).statement,
              ContainsSubstring("NO_SUCH_THING = 1"));
 }
 
 TEST_CASE("identical ignores a collation, and equals follows it") {
   const StandIn server{"snowflake"};
-  const auto session = open(server);
+  const auto session = open_snowflake(server);
   const Relation parts{.schema = server.schema(), .name = "parts"};
   session->execute(formatted("CREATE TABLE {}.parts (kind VARCHAR COLLATE 'en-ci')", server.schema()));
   session->execute(formatted("INSERT INTO {}.parts VALUES ('kit'), ('KIT')", server.schema()));
@@ -281,7 +282,7 @@ TEST_CASE("identical ignores a collation, and equals follows it") {
 
 TEST_CASE("Snowflake's names keep their case, and an underscore is no wildcard") {
   const StandIn server{"snowflake"};
-  const auto session = open(server);
+  const auto session = open_snowflake(server);
   const Relation table{.schema = server.schema(), .name = "\"axb\""};
   session->stage({.relation = table, .query = "SELECT 1 AS n"});
   CHECK(session->describe_table(table).exists());
@@ -304,7 +305,7 @@ TEST_CASE("the Snowflake stand-in has the rules that the adapter must survive") 
 
 TEST_CASE("SHOW results and other databases are read with their exact types") {
   const StandIn server{"snowflake"};
-  const auto session = open(server);
+  const auto session = open_snowflake(server);
   server.answer("^SHOW WAREHOUSES",
                 R"(SELECT 'SMALL_WH' AS "name", '2024-01-01 02:00:00+02:00'::TIMESTAMP_LTZ AS "created_on")");
   CHECK(text_of(*session, "SHOW WAREHOUSES") == "SMALL_WH,2024-01-01 00:00:00+00:00");

@@ -5,7 +5,7 @@ namespace {
 
 using Catch::Matchers::ContainsSubstring;
 
-std::unique_ptr<Session> open(const StandIn& server, const std::vector<Option>& changes = {}) {
+std::unique_ptr<Session> open_teradata(const StandIn& server, const std::vector<Option>& changes = {}) {
   return open_session(server, "teradata", changes);
 }
 
@@ -13,7 +13,7 @@ std::unique_ptr<Session> open(const StandIn& server, const std::vector<Option>& 
 
 TEST_CASE("Teradata is entered in ANSI mode, in UTF-8 and UTC, and encrypted") {
   const StandIn server{"teradata"};
-  const auto session = open(server, {{"logmech", "LDAP"}, {"port", "1025"}});
+  const auto session = open_teradata(server, {{"logmech", "LDAP"}, {"port", "1025"}});
   const std::vector<std::string> keys{"SessionMode", "CharacterSet", "UseDataEncryption", "MechanismName",
                                       "TdmstPortNumber"};
   CHECK(join(keys, " ", [&](const std::string& key) { return server.logins(key).back(); }) == "ANSI UTF8 1 LDAP 1025");
@@ -32,12 +32,12 @@ TEST_CASE("a wrong Teradata option is named") {
       {"query_band.team", "a;b"},
       {"query_band.ApplicationName", "mine"},
   }));
-  CHECK(error_of([&] { open(server, {{"host", "a-rather-long-host-name"}, {key, value}}); }).option == key);
+  CHECK(error_of([&] { open_teradata(server, {{"host", "a-rather-long-host-name"}, {key, value}}); }).option == key);
 }
 
 TEST_CASE("the query band changes with the model, not with the batch") {
   const StandIn server{"teradata"};
-  const auto session = open(server, {{"query_band.team", "finance's"}});
+  const auto session = open_teradata(server, {{"query_band.team", "finance's"}});
   server.forget();
   for (const std::string& node : {std::string{"a;b=c"}, "x" + join(std::vector<std::string>(200, "é"), "")}) {
     for (const std::string batch : {"20240101", "20240102"}) {
@@ -71,7 +71,7 @@ TEST_CASE("every Teradata table is MULTISET, and states its primary index") {
 
 TEST_CASE("a WITH stays first, however often its query is wrapped") {
   const StandIn server{"teradata"};
-  const auto session = open(server);
+  const auto session = open_teradata(server);
   const std::string model = GENERATE("WITH a AS (SELECT 1 AS n), b (n) AS (SELECT n + 1 FROM a) SELECT n FROM b",
                                      "/* with ( */ -- select\nwith \"a) select\" as (select ') select' as t, 2 as n /* "
                                      ") */)\nsel n from \"a) select\" -- end",
@@ -86,7 +86,7 @@ TEST_CASE("a WITH stays first, however often its query is wrapped") {
 TEST_CASE("listed values pick each row once, under either case rule") {
   const auto [rule, groups] = GENERATE(table<std::string, std::size_t>({{"NOT CASESPECIFIC", 3}, {"CASESPECIFIC", 4}}));
   const StandIn server{"teradata"};
-  const auto session = open(server);
+  const auto session = open_teradata(server);
   const Relation parts{.schema = server.schema(), .name = "parts"};
   session->execute(
       formatted("CREATE MULTISET TABLE {}.parts (kind VARCHAR(9) {}) NO PRIMARY INDEX", parts.schema, rule));
@@ -108,7 +108,7 @@ TEST_CASE("listed values pick each row once, under either case rule") {
 TEST_CASE("text of no stated length is a CLOB that can be picked by value, or a VARCHAR on request") {
   const StandIn server{"teradata"};
   const bool limited = GENERATE(false, true);
-  const auto session = limited ? open(server, {{"text_length", "500"}}) : open(server);
+  const auto session = limited ? open_teradata(server, {{"text_length", "500"}}) : open_teradata(server);
   const Relation notes{.schema = server.schema(), .name = "notes"};
   session->create_table({.relation = notes, .columns = {{.name = "note", .kind = TypeKind::text}}});
   session->execute(formatted("INSERT INTO {}.notes VALUES ('a')", notes.schema));
@@ -119,7 +119,7 @@ TEST_CASE("text of no stated length is a CLOB that can be picked by value, or a 
 
 TEST_CASE("the spool limit is the profile's on every AMP, or unknown where that is denied") {
   const StandIn server{"teradata"};
-  const auto session = open(server);
+  const auto session = open_teradata(server);
   CHECK(session->capabilities().spool_bytes == 4 * std::int64_t{250'000});
   server.fail("DiskSpaceV", 3523, 2);
   CHECK(session->capabilities().spool_bytes == 0);
@@ -135,7 +135,7 @@ TEST_CASE("only a table partitioned by single days has partition locks") {
   const auto [each, column] =
       GENERATE(table<std::string, std::string>({{"'1' DAY", "sold_on"}, {"'7' DAY", ""}, {"'1' MONTH", ""}}));
   const StandIn server{"teradata"};
-  const auto session = open(server);
+  const auto session = open_teradata(server);
   session->execute(
       formatted("CREATE MULTISET TABLE {}.sales (id INTEGER, sold DATE, sold_on DATE) PRIMARY INDEX (id) "
                 "PARTITION BY RANGE_N(sold_on BETWEEN DATE '2020-01-01' AND DATE '2030-12-31' EACH INTERVAL {})",
@@ -176,7 +176,7 @@ TEST_CASE("a rebuild with other columns loses nothing when it fails half-way") {
 
 TEST_CASE("what Teradata lacks is refused by name") {
   const StandIn server{"teradata"};
-  const auto session = open(server);
+  const auto session = open_teradata(server);
   CHECK_THAT(error_of([&] { session->relation_sql({"a", "b", "c"}); }).what(), ContainsSubstring("three parts"));
   Options options = server.options();
   options.set("perm_bytes", "0");
