@@ -157,12 +157,14 @@ class DebugRun {
     Warehouse* warehouse = log_in(source.connection.empty() ? target : source.connection);
     if (warehouse == nullptr) return;
     const Relation relation = warehouse->relation_of(source);
-    const std::string advice = formatted("Have this user granted SELECT on {}, or correct the source at {}:{}.",
-                                         to_string(relation), source.where.file, source.where.line);
+    const std::string cure = source.files ? "Mend the file" : "Have this user granted SELECT on " + to_string(relation);
+    const std::string advice =
+        formatted("{}, or correct the source at {}:{}.", cure, source.where.file, source.where.line);
     attempt(formatted("source {} can be read", source.name), advice, [&] {
       return warehouse->call({}, [&](Session& session) {
-        // No row is read, so it costs nothing on a large table.
-        const std::string query = formatted("SELECT * FROM {} WHERE 1 = 0", session.relation_sql(relation));
+        // No row of a table is read, so it costs nothing on a large one.
+        const std::string query =
+            formatted("SELECT * FROM ({}) sluice_all WHERE 1 = 0", session.select_sql({relation}));
         session.fetch(query);
         conformance::try_text(session, relation);
         const std::vector<Column> columns = session.describe_query(query);

@@ -59,6 +59,9 @@ class TimedInputSearch {
     } else if (is_computed(model) && step.shows_start) {
       step.kind = TimedInput::Kind::derived;
       step.key += " " + model->whole_definition();
+    } else if (model == nullptr && !project_.sources[step.input.index].sql.empty()) {
+      step.kind = TimedInput::Kind::derived;
+      step.key += " " + project_.sources[step.input.index].definition;
     }
     if (step.shows_start || step.shows_end) found_.push_back(std::move(step));
   }

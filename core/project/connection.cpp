@@ -1,6 +1,7 @@
 #include "core/project/connection.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -157,7 +158,18 @@ const ConnectionEntry& find_connection(const Project& project, std::string_view 
 }
 
 ConnectionConfig resolve_source_connection(const Project& project, std::string_view name) {
-  return resolve(find_connection(project, name, {}), false);
+  const auto has_it = [&](const Source& source) { return source.files && source.connection == name; };
+  const auto files = std::ranges::find_if(project.sources, has_it);
+  if (files == project.sources.end()) return resolve(find_connection(project, name, {}), false);
+  // Connections that name the same database in memory would share it.
+  static std::atomic<int> databases = 0;
+  return {.name = std::string{name},
+          .adapter = "duckdb",
+          .retries = 0,
+          .options = {{{"path", formatted(":memory:files {}", ++databases)},
+                       {"settings.temp_directory", project.directory / "target/spill-files"},
+                       {"settings.enable_external_file_cache", "false"}}},
+          .where = files->where};
 }
 
 ConnectionConfig resolve_connection(const Project& project, std::string_view name) {

@@ -222,8 +222,8 @@ std::string context_of(const Model& model, const std::vector<Model>& earlier, co
     if (input.kind == Input::Kind::source) {
       const Source& source = sources[input.index];
       const EventTime time = input.whole ? EventTime{} : source.event_time.value_or(EventTime{});
-      facts.insert(formatted("source {} {} {} {} {}", source.name, source.connection, to_string(source.relation),
-                             time.column, time.format));
+      facts.insert(formatted("source {} {} {} {} {}{}", source.name, source.connection, to_string(source.relation),
+                             time.column, time.format, source.definition));
     } else if (const Model& parent = earlier[input.index]; parent.materialized == Materialization::view) {
       facts.insert(formatted("view {} {}", parent.name, parent.whole_definition()));
     }

@@ -61,8 +61,22 @@ struct Node {
   std::optional<Changes> changes;
 };
 
+enum class FileFormat { parquet, csv, jsonl };
+std::string_view to_string(FileFormat format);
+
+struct SourceFiles {
+  std::string pattern;  ///< Relative to the project.
+  FileFormat format = FileFormat::parquet;
+  Options options;  ///< How to read them, in the keys of a seed.
+};
+
+/// A table, a query or files. The last two have a `relation` that no database has, and files have a connection of their
+/// own.
 struct Source : Node {
   std::string connection;  ///< Empty means the target.
+  std::string sql;
+  std::optional<SourceFiles> files;
+  std::string definition;  ///< A digest of the query, or of how the files are read.
 };
 
 /// A table that a model reads. Each appears once in Model::inputs, however often the SQL names it.

@@ -13,6 +13,7 @@
 #include "core/project/graph.hpp"
 #include "core/project/recipe_draft.hpp"
 #include "core/project/seed.hpp"
+#include "core/project/source.hpp"
 #include "core/project/target.hpp"
 #include "core/project/toml_file.hpp"
 #include "core/time/spelling.hpp"
@@ -82,27 +83,6 @@ DraftContext read_settings(const SettingsReader& sections, Project& project) {
     project.connections.push_back(read_connection_entry(table));
   }
   return read_project_section(sections.table("project"), project);
-}
-
-Source read_source(const std::string& group, const Setting& table, const Project& project) {
-  if (table.kind != Setting::Kind::table) {
-    table.refuse(formatted("belongs under a table's name, as in [sources.{}.events]", group));
-  }
-  Source source;
-  source.name = formatted("{}.{}", group, table.key);
-  const SettingsReader keys{table,
-                            formatted("[sources.{}]", source.name),
-                            {"event_time", "event_time_format", "partition_key", "connection", "schema", "identifier",
-                             "database", "changes", "changes_since"}};
-  source.relation = {keys.text("database"), keys.text("schema", group), keys.text("identifier", table.key)};
-  source.event_time = read_event_time(keys);
-  source.changes = read_changes(keys, project.zone);
-  source.partition_key = keys.columns("partition_key");
-  source.where = table.where;
-  if (const Setting* connection = keys.find("connection")) {
-    source.connection = find_connection(project, connection->text(), connection->where).name;
-  }
-  return source;
 }
 
 void find_model_files(const fs::path& directory, const FileKind& kind, const std::string& folder, int depth,

@@ -95,27 +95,6 @@ std::string read_delimiter(const Setting& setting) {
   return delimiter;
 }
 
-Options read_options(const SettingsReader& keys) {
-  Options options;
-  const auto add = [&](const std::string& key, const std::optional<std::string>& value) {
-    if (value) options.entries.push_back({key, *value});
-  };
-  if (const Setting* delimiter = keys.find("delimiter")) add("delimiter", read_delimiter(*delimiter));
-  add("encoding", keys.parsed("encoding", parse_encoding));
-  add("decimal_separator", keys.parsed("decimal_separator", parse_decimal_separator));
-  add("date_format", keys.parsed("date_format", parse_date_format));
-  if (const auto lines = keys.integer("skip_rows", 0, 10'000)) add("skip_rows", std::to_string(*lines));
-  for (const std::string key : {"trim", "quote_columns"}) {
-    if (const auto flag = keys.flag(key)) add(key, *flag ? "true" : "false");
-  }
-  for (const std::string& value : keys.texts("null_values")) add("null_values", value);
-  for (const Setting& type : keys.table("column_types").entries()) {
-    std::ignore = type.parsed(parse_column_type);
-    add("column_types." + type.key, type.text());
-  }
-  return options;
-}
-
 /// Hashing a large file for every command would be slow, so its digest is kept in target/ until the file is touched.
 std::string content_digest(const fs::path& directory, const std::string& file) {
   constexpr off_t quick_to_hash = 256 << 10;
@@ -172,6 +151,27 @@ Column parse_column_type(std::string_view text) {
                 text, most_digits)};
 }
 
+Options read_reading_options(const SettingsReader& keys) {
+  Options options;
+  const auto add = [&](const std::string& key, const std::optional<std::string>& value) {
+    if (value) options.entries.push_back({key, *value});
+  };
+  if (const Setting* delimiter = keys.find("delimiter")) add("delimiter", read_delimiter(*delimiter));
+  add("encoding", keys.parsed("encoding", parse_encoding));
+  add("decimal_separator", keys.parsed("decimal_separator", parse_decimal_separator));
+  add("date_format", keys.parsed("date_format", parse_date_format));
+  if (const auto lines = keys.integer("skip_rows", 0, 10'000)) add("skip_rows", std::to_string(*lines));
+  for (const std::string key : {"trim", "quote_columns"}) {
+    if (const auto flag = keys.flag(key)) add(key, *flag ? "true" : "false");
+  }
+  for (const std::string& value : keys.texts("null_values")) add("null_values", value);
+  for (const Setting& type : keys.table("column_types").entries()) {
+    std::ignore = type.parsed(parse_column_type);
+    add("column_types." + type.key, type.text());
+  }
+  return options;
+}
+
 ModelDraft draft_seed(const fs::path& directory, const std::string& file, const std::string& name,
                       const Setting& settings, const DraftContext& context) {
   const NodeKeys keys = read_node_keys(settings, formatted("[seeds.{}]", name),
@@ -182,7 +182,7 @@ ModelDraft draft_seed(const fs::path& directory, const std::string& file, const 
   ModelDraft draft = draft_node(name, {file}, keys, context, references);
   if (!draft.enabled) return draft;
   draft.model.materialized = Materialization::table;
-  draft.model.seed = {file, read_options(keys)};
+  draft.model.seed = {file, read_reading_options(keys)};
   draft.essence = essence_of(directory, *draft.model.seed);
   return draft;
 }

@@ -15,6 +15,9 @@ inline constexpr std::size_t max_seed_bytes = std::size_t{256} << 20U;
 /// unlimited. Throws std::invalid_argument.
 Column parse_column_type(std::string_view text);
 
+/// The keys that say how to read a text file, for a seed or a source. Throws ConfigError.
+Options read_reading_options(const SettingsReader& keys);
+
 /// Reads the keys of the seed in `file`, which is relative to `directory`. The file's rows are not looked at until it
 /// is loaded. Throws ConfigError.
 ModelDraft draft_seed(const std::filesystem::path& directory, const std::string& file, const std::string& name,

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <set>
 
 #include <sluice/sdk/text.hpp>
 
@@ -62,6 +61,7 @@ Relation identity_of(const Relation& relation, const ConnectionConfig& target) {
 }
 
 bool is_on_target(const Project& project, const Source& source, const ConnectionConfig& target) {
+  if (source.files) return false;
   return source.connection.empty() || source.connection == target.name ||
          (!target.name.empty() &&
           is_same_database(project, entry_of(project, target.name), entry_of(project, source.connection)));

@@ -8,8 +8,10 @@ RenderContext context_for(Session& session, const std::vector<InputTable>& input
                           bool incremental) {
   const auto whole_input = [&session, &inputs](std::size_t index) {
     const Relation& relation = inputs[index].relation;
-    return RenderContext::InputSql{.relation = session.relation_sql(relation),
-                                   .alias = session.relation_sql({.name = relation.name})};
+    RenderContext::InputSql sql{.relation = session.relation_sql(relation),
+                                .alias = session.relation_sql({.name = relation.name})};
+    if (inputs[index].is_query) sql.filtered = session.select_sql({relation});
+    return sql;
   };
   const auto text_literal = [&session](std::string_view text) {
     return session.literal_sql({.kind = TypeKind::text}, std::string{text});

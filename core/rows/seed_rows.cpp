@@ -1,4 +1,4 @@
-#include "core/seed/seed_rows.hpp"
+#include "core/rows/seed_rows.hpp"
 
 #include "core/rows/local_duckdb.hpp"
 #include "core/seed/column_types.hpp"

@@ -9,7 +9,7 @@
 #include "core/rows/delegated_rows.hpp"
 #include "core/rows/model_rows.hpp"
 #include "core/rows/render.hpp"
-#include "core/seed/seed_rows.hpp"
+#include "core/rows/seed_rows.hpp"
 #include "core/state/window_counts.hpp"
 #include "core/time/spelling.hpp"
 

@@ -35,9 +35,10 @@ void check_sources_are_local(const Project& project, const Model& model, const s
     if (input.kind != Input::Kind::source || (model.recipe && !input.whole)) continue;
     const Source& source = project.sources[input.index];
     if (source.connection.empty() || source.connection == target) continue;
-    throw ConfigError{model.where, formatted("{} runs on connection {}, but source {} is on {}; copy it with a recipe, "
-                                             "and `ref` that",
-                                             model.name, target, source.name, source.connection)};
+    throw ConfigError{
+        model.where, formatted("{} runs on connection {}, but source {} is {}; copy it with a recipe, "
+                               "and `ref` that",
+                               model.name, target, source.name, source.files ? "in files" : "on " + source.connection)};
   }
 }
 
@@ -95,6 +96,9 @@ void Preflight::check_columns(ModelPlan& plan, const ModelFacts& facts, std::siz
   const std::vector<Column> stored =
       plan.method.has_jobs() ? facts.table_for(plan.destination).columns : std::vector<Column>{};
   std::vector<Column> columns = stored;
+  const bool reads_guessed_types = std::ranges::any_of(model.inputs, [&](const Input& input) {
+    return input.kind == Input::Kind::model && has_guessed_types_[input.index];
+  });
   try {
     auto source = make_row_source(project_, plan, warehouse_, reader_.inputs(model), warehouse_.relation_of(model));
     if (columns.empty()) {
@@ -104,10 +108,9 @@ void Preflight::check_columns(ModelPlan& plan, const ModelFacts& facts, std::siz
       // After an edit that changes the columns, their error has the cure that works.
       std::vector<Column> given = source->describe({});
       // Types that follow from a guess at a copy's own are no ground for predicting a failure.
-      if (std::ranges::any_of(model.inputs, [&](const Input& input) {
-            return input.kind == Input::Kind::model && has_guessed_types_[input.index];
-          }))
+      if (reads_guessed_types) {
         for (Column& column : given) column.type.clear();
+      }
       columns = predict_schema_change(plan, std::move(given), stored);
     }
     const std::vector<Column>& written = stored.empty() ? columns : stored;
@@ -117,11 +120,8 @@ void Preflight::check_columns(ModelPlan& plan, const ModelFacts& facts, std::siz
     if (error.kind == ErrorKind::cancelled) throw;
     plan.unchecked = error.what();
   }
-  const auto is_guessed = [&](const Input& input) {
-    return input.kind == Input::Kind::model && has_guessed_types_[input.index];
-  };
-  has_guessed_types_[index] = std::ranges::contains(columns, "", &Column::type) ||
-                              (stored.empty() && std::ranges::any_of(model.inputs, is_guessed));
+  has_guessed_types_[index] =
+      std::ranges::contains(columns, "", &Column::type) || (stored.empty() && reads_guessed_types);
   if (plan.destination != Destination::table || columns != stored) reader_.assume(index, std::move(columns));
 }
 

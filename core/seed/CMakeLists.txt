@@ -1,6 +1,6 @@
 sluice_library(
   sluice_seed
-  SOURCES column_types.cpp seed_file.cpp seed_rows.cpp
-  PUBLIC sluice_row_sources
+  SOURCES column_types.cpp seed_file.cpp
+  PUBLIC sluice_project
   PRIVATE sluice_csv)
 sluice_embed(seed_scripts.inc FROM "${CMAKE_CURRENT_SOURCE_DIR}" FILES values.sql)

@@ -91,6 +91,7 @@ struct Example {
 struct ColumnTyper {
   Session& duckdb;
   const Seed& seed;
+  const std::vector<std::string>& sampled_files;
   std::string name;
   std::size_t position = 0;
   std::string declared;  ///< Its entry in column_types, if it has one.
@@ -108,7 +109,7 @@ struct ColumnTyper {
   Conversion infer() {
     if (counts.values == 0) return {};
     if (counts.booleans == counts.values) return {{.kind = TypeKind::boolean}, "as_boolean(v)"};
-    if (const auto type = type_if_spelled_as_sql()) return cast_if("true", "v", *type);
+    if (const auto type = type_if_spelled_as_sql()) return as_spelled_in_sql(*type);
     if (auto time = infer_time()) return *time;
     return infer_number().value_or(Conversion{});
   }
@@ -138,8 +139,39 @@ struct ColumnTyper {
     return Example{static_cast<int>(to_integer(rows[0][0])), rows[0][1].value_or("")};
   }
 
+  [[nodiscard]] Location place_of(const Example& example) const {
+    if (sampled_files.empty()) return {seed.file, example.line};
+    return {sampled_files.at(static_cast<std::size_t>(example.line))};
+  }
+
+  [[nodiscard]] std::string elsewhere(const Example& example) const {
+    return sampled_files.empty() ? formatted("line {}", example.line) : place_of(example).file;
+  }
+
+  /// One bad file among good ones must not turn a column into text.
+  void check_is_in_most_files(const std::string& condition, const std::string& why) const {
+    if (sampled_files.empty()) return;
+    const std::string share = formatted("2 * count(DISTINCT line) FILTER ({}) > count(DISTINCT line)", condition);
+    if (select(share, "WHERE v IS NOT NULL").at(0).at(0) == "true") return;
+    throw problem(first_where(condition).value(), why + "; correct the value, or set column_types or null_values");
+  }
+
+  /// Beyond a sample, a value may be spelled in any way.
+  [[nodiscard]] Conversion as_spelled_in_sql(const Column& type) const {
+    if (sampled_files.empty()) return cast_if("true", "v", type);
+    const bool is_time = type.kind == TypeKind::date || type.kind == TypeKind::timestamp;
+    const std::string_view clock = type.kind == TypeKind::date ? "" : R"(([T ]([01]\d|2[0-3]):\d\d:\d\d(\.\d{1,6})?)?)";
+    const std::string pattern = is_time ? formatted(R"([1-9]\d{{3}}-\d\d-\d\d{})", clock)
+                                        : formatted(R"(-?(0|[1-9]\d*)(\.\d{{0,{}}}0*)?)", type.scale);
+    const std::string otherwise =
+        is_time ? as_time(type, "unambiguous_date(v)", false).value
+                : formatted("CASE WHEN regexp_matches(v, '[eE][-+]') THEN {} END", as_number(type, '.').value);
+    return {type, formatted("coalesce({}, {})",
+                            cast_if(formatted("regexp_full_match(v, '{}')", pattern), "v", type).value, otherwise)};
+  }
+
   [[nodiscard]] ConfigError problem(const Example& example, std::string_view why) const {
-    return {{seed.file, example.line}, formatted("column `{}` has `{}`, {}", name, example.value, why)};
+    return {place_of(example), formatted("column `{}` has `{}`, {}", name, example.value, why)};
   }
 
   std::nullopt_t stay_text(const Example& example, const std::string& why) {
@@ -167,9 +199,8 @@ struct ColumnTyper {
     const auto only_point = first_where(formatted("{0}(v, '.') AND NOT {0}(v, ',')", is_number));
     const auto only_comma = first_where(formatted("{0}(v, ',') AND NOT {0}(v, '.')", is_number));
     if (only_point && only_comma) {
-      throw problem(*only_comma,
-                    formatted("but line {} has `{}`; write all numbers one way, or set column_types to text",
-                              only_point->line, only_point->value));
+      throw problem(*only_comma, formatted("but {} has `{}`; write all numbers one way, or set column_types to text",
+                                           elsewhere(*only_point), only_point->value));
     }
     if (only_point || only_comma) return only_point ? '.' : ',';
     if (const auto doubt =
@@ -202,9 +233,11 @@ struct ColumnTyper {
       return stay_text(first_where("true").value(), "which is a number with a unit");
     }
     if (first_where(R"(regexp_full_match(v, '[0+]\d+'))")) return std::nullopt;
-    if (const auto word = first_where("NOT is_number(v, '.') AND NOT is_number(v, ',')")) {
-      const bool mostly_words = 2 * std::max(counts.with_point, counts.with_comma) < counts.values;
-      return mostly_words ? std::nullopt : stay_text(*word, "which is not a plain number");
+    const std::string is_word = "NOT is_number(v, '.') AND NOT is_number(v, ',')";
+    if (const auto word = first_where(is_word)) {
+      if (2 * std::max(counts.with_point, counts.with_comma) < counts.values) return std::nullopt;
+      check_is_in_most_files(is_word, "which is not a number");
+      return stay_text(*word, "which is not a plain number");
     }
     const char point = decimal_separator("is_number");
     if (const auto other = first_where(formatted("NOT is_number(v, '{}')", point))) {
@@ -238,8 +271,8 @@ struct ColumnTyper {
     const auto only_day = first_where("day_first(v) IS NOT NULL AND month_first(v) IS NULL");
     const auto only_month = first_where("day_first(v) IS NULL AND month_first(v) IS NOT NULL");
     if (only_day && only_month) {
-      throw problem(*only_month, formatted("with the month first, but line {} has `{}`; write all dates one way",
-                                           only_day->line, only_day->value));
+      throw problem(*only_month, formatted("with the month first, but {} has `{}`; write all dates one way",
+                                           elsewhere(*only_day), only_day->value));
     }
     if (const auto doubt = only_day || only_month ? std::nullopt : first_where("day_first(v) <> month_first(v)")) {
       const char mark = doubt->value[doubt->value.find_first_of("-/.")];
@@ -265,6 +298,7 @@ struct ColumnTyper {
     const std::string type = found[1].value_or("");
     Conversion conversion = as_time(parse_column_type(type), date, false);
     const auto misfit = first_where(conversion.value + " IS NULL");
+    if (misfit) check_is_in_most_files(conversion.value + " IS NULL", "which is not a " + type);
     return misfit ? stay_text(*misfit, "which is not a " + type) : std::optional{std::move(conversion)};
   }
 };
@@ -272,7 +306,8 @@ struct ColumnTyper {
 std::vector<ColumnTyper> make_typers(Session& duckdb, const SeedFile& file, const Seed& seed) {
   std::vector<ColumnTyper> typers;
   typers.reserve(file.columns.size());
-  for (const std::string& name : file.columns) typers.push_back({duckdb, seed, name, typers.size() + 1});
+  for (const std::string& name : file.columns)
+    typers.push_back({duckdb, seed, file.sampled_files, name, typers.size() + 1});
   for (const Option& entry : seed.options.table("column_types").entries) {
     const auto found = std::ranges::find_if(
         typers, [&](const ColumnTyper& typer) { return equals_ignoring_case(typer.name, entry.key); });
@@ -308,6 +343,7 @@ TypedSeed type_columns(Session& duckdb, const SeedFile& file, const Seed& seed, 
     type.name =
         seed.options.flag("quote_columns") || typer.name.starts_with('"') ? quoted_name(typer.name) : typer.name;
     typed.columns.push_back(type);
+    typed.conversions.push_back(value);
     // A list's lambda is DuckDB's way to give a value a name.
     values.push_back(type.kind == TypeKind::text
                          ? formatted("fields[{}]", typer.position)

@@ -14,6 +14,8 @@ struct SeedFile {
   char delimiter = ',';
   std::vector<std::string> columns;
   std::vector<std::string> warnings;
+  /// Set if the rows are only a sample, from a source's files. Each row's `line` is then its file's position here.
+  std::vector<std::string> sampled_files;
 };
 
 /// Reads a seed's rows into DuckDB's table seed_text(line, fields), which has a text or a null for each column.

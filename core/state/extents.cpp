@@ -36,7 +36,7 @@ Span resolution_of(const TimeColumn& time) {
 class ExtentReader {
  public:
   ExtentReader(Session& session, const TimedTable& table, const Zone& zone)
-      : session_{session}, table_{table}, time_{table.time}, zone_{zone} {}
+      : session_{session}, relation_{table.times.value_or(table.relation)}, time_{table.time}, zone_{zone} {}
 
   Extent read(Instant until) {
     const Row all = least_and_greatest({});
@@ -61,7 +61,7 @@ class ExtentReader {
     return session_
         .fetch(formatted("SELECT MIN({0}) AS sluice_first, MAX({0}) AS sluice_last FROM ({1}) sluice_times",
                          session_.relation_sql({.name = quoted_name(name)}),
-                         session_.select_sql({.relation = table_.relation, .columns = {name}, .where = where})))
+                         session_.select_sql({.relation = relation_, .columns = {name}, .where = where})))
         .at(0);
   }
 
@@ -83,7 +83,7 @@ class ExtentReader {
   }
 
   void take_each_value(Instant until) {
-    const Select values{.relation = table_.relation, .columns = {time_.column().name}, .shape = Shape::group_counts};
+    const Select values{.relation = relation_, .columns = {time_.column().name}, .shape = Shape::group_counts};
     for (const Row& row : fetch_partitions(session_, session_.select_sql(values), time_.column())) {
       if (row.at(0)) take(row.at(0).value_or(""), until);
     }
@@ -98,7 +98,7 @@ class ExtentReader {
   }
 
   Session& session_;
-  const TimedTable& table_;
+  Relation relation_;
   const TimeColumn& time_;
   const Zone& zone_;
   Extent extent_;

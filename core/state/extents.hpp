@@ -17,6 +17,7 @@ struct TimedTable {
   Warehouse* home = nullptr;
   Relation relation;
   TimeColumn time;
+  std::optional<Relation> times;  ///< One with the same times, if that is cheaper to read.
 };
 
 /// Finds out which tables have rows, and from when to when. Models share the answers. Thread-safe.

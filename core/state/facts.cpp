@@ -23,7 +23,10 @@ CallOptions call_options_for(const Project& project, const Model& model, const s
 std::vector<InputTable> named_inputs(const Project& project, const Model& model, const Warehouse& warehouse) {
   std::vector<InputTable> tables;
   tables.reserve(model.inputs.size());
-  for (const Input& input : model.inputs) tables.push_back({warehouse.relation_of(project.node(input))});
+  for (const Input& input : model.inputs) {
+    tables.push_back({.relation = warehouse.relation_of(project.node(input)),
+                      .is_query = input.kind == Input::Kind::source && !project.sources[input.index].sql.empty()});
+  }
   return tables;
 }
 

@@ -23,6 +23,7 @@ struct InputTable {
   Relation relation;
   std::vector<Column> columns;  ///< Set if `needs_columns`, or if it is predicted.
   bool predicted = false;       ///< It is yet to be built, and `columns` are those it will have.
+  bool is_query = false;        ///< It has no name in SQL, so it needs an alias.
 };
 
 /// The model's inputs, in order, without their columns.

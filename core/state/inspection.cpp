@@ -98,7 +98,11 @@ class ReachReader final : public RowCounts {
         is_described ? catalog_.described(home, relation, Detail::only_columns, call_options_).columns
                      : home.call(call_options_, [&](Session& session) { return columns_of(session, relation); });
     try {
-      return TimedTable{&home, relation, {node.name, input.time, columns, Unit::year}};
+      const bool has_files = input.input.kind == Input::Kind::source && project_.sources[input.input.index].files;
+      return TimedTable{&home,
+                        relation,
+                        {node.name, input.time, columns, Unit::year},
+                        has_files ? std::optional{times_of_files(relation)} : std::nullopt};
     } catch (const ConfigError&) {
       return std::nullopt;
     }
@@ -137,7 +141,12 @@ class ReachReader final : public RowCounts {
     const Span lookback{batching.size.count * batching.lookback, batching.size.unit};
     const Instant recent = calendar_.widen(calendar_.window_at(request_.now - 1s), lookback, {}).instants.start;
     if (input.shows_end && last >= batching.begin && last < std::min(recent, batching.end.value_or(recent))) {
-      reach.newest_rows = catalog_.extents().count(table, calendar_.window_at(last), call_options_);
+      try {
+        reach.newest_rows = catalog_.extents().count(table, calendar_.window_at(last), call_options_);
+      } catch (const Error& error) {
+        // Without the count the window is loaded again, and then a bad file fails only its own batch.
+        if (error.kind != ErrorKind::fatal || !table.times) throw;
+      }
     }
     return reach;
   }

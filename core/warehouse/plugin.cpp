@@ -139,7 +139,7 @@ std::optional<SqlRules> Plugin::sql_rules(const Options& options) const {
 }
 
 std::unique_ptr<Session> Plugin::connect(const Options& options) const {
-  return open_plugin_session(api_, options, open_link_);
+  return open_plugin_session(api_, options, open_link_, virtual_tables_);
 }
 
 void Plugin::use_links(OpenLink open_link) {

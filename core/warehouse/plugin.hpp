@@ -10,6 +10,8 @@
 #include <sluice/sdk/session.hpp>
 #include <sluice/sdk/sql_scanner.hpp>
 
+#include "core/sources/virtual_table.hpp"
+
 namespace sluice {
 
 /// A loaded adapter. It is never unloaded, since drivers leave threads and exit handlers behind.
@@ -32,6 +34,8 @@ class Plugin {
   [[nodiscard]] std::unique_ptr<Session> connect(const Options& options) const;
   /// Makes `connect` log in by `open_link`. Throws ConfigError if the adapter cannot.
   void use_links(OpenLink open_link);
+  /// Has its sessions read these as if they were tables.
+  void use_virtual_tables(VirtualTables tables) { virtual_tables_ = std::move(tables); }
 
  private:
   Plugin(std::filesystem::path file, const SluiceAdapter& api) : file_{std::move(file)}, api_{api} {}
@@ -39,6 +43,7 @@ class Plugin {
   std::filesystem::path file_;
   SluiceAdapter api_;
   OpenLink open_link_;
+  VirtualTables virtual_tables_;
 };
 
 /// The project's `plugin_dirs`, then SLUICE_PLUGIN_PATH, then the folders beside the program.

@@ -1,5 +1,7 @@
 #include "core/warehouse/plugin_session.hpp"
 
+#include <algorithm>
+
 #include <sluice/sdk/marshal.hpp>
 
 #include "core/base/secrets.hpp"
@@ -51,8 +53,11 @@ auto sending(std::unique_ptr<RowStream> rows, const Send& send) {
 
 class PluginSession final : public Session {
  public:
-  PluginSession(const SluiceAdapter& api, const Options& options, OpenLink open_link)
-      : api_{api}, open_link_{std::move(open_link)}, links_{marshal::to_c(open_link_)} {
+  PluginSession(const SluiceAdapter& api, const Options& options, OpenLink open_link, VirtualTables virtual_tables)
+      : api_{api},
+        open_link_{std::move(open_link)},
+        links_{marshal::to_c(open_link_)},
+        virtual_tables_{std::move(virtual_tables)} {
     const SluiceOption* const given = array_to_c(arguments_, options.entries);
     const std::size_t count = options.entries.size();
     check(open_link_ ? api_.connect_over(&links_, given, count, &handle_) : api_.connect(given, count, &handle_));
@@ -72,15 +77,28 @@ class PluginSession final : public Session {
     if (api_.label != nullptr) call(api_.label, in(label));
   }
 
-  std::string relation_sql(const Relation& relation) override { return ask<char>(api_.relation_sql, in(relation)); }
+  std::string relation_sql(const Relation& relation) override {
+    if (VirtualTable* table = find_virtual(relation)) return formatted("(\n{}\n)", table->query(*this, {relation}));
+    return ask<char>(api_.relation_sql, in(relation));
+  }
   std::string literal_sql(const Column& type, const std::string& value) override {
     return ask<char>(api_.literal_sql, in(type), value.c_str());
   }
-  std::string select_sql(const Select& select) override { return ask<char>(api_.select_sql, in(select)); }
-  std::string checksums_sql(const Checksums& checksums) override {
-    return ask<char>(api_.checksums_sql, in(checksums));
+  std::string select_sql(const Select& select) override {
+    VirtualTable* const table = find_virtual(select.relation);
+    if (table == nullptr) return ask<char>(api_.select_sql, in(select));
+    return select_sql({{}, table->query(*this, select), select.columns, select.where, select.shape, select.alarm});
   }
-  std::string change_stamp(const Relation& relation) override { return ask<char>(api_.change_stamp, in(relation)); }
+  std::string checksums_sql(const Checksums& checksums) override {
+    Checksums asked = checksums;
+    if (VirtualTable* table = find_virtual(asked.relation))
+      asked.query = table->query(*this, {.relation = asked.relation, .where = asked.where});
+    return ask<char>(api_.checksums_sql, in(asked));
+  }
+  std::string change_stamp(const Relation& relation) override {
+    if (VirtualTable* table = find_virtual(relation)) return table->change_stamp(*this);
+    return ask<char>(api_.change_stamp, in(relation));
+  }
   std::string cast_sql(const std::string& expression, const Column& type) override {
     return api_.cast_sql == nullptr ? Session::cast_sql(expression, type)
                                     : ask<char>(api_.cast_sql, expression.c_str(), in(type));
@@ -89,6 +107,7 @@ class PluginSession final : public Session {
     return api_.swap_sql == nullptr ? Session::swap_sql(replace) : ask_many<const char*>(api_.swap_sql, in(replace));
   }
   bool scans_whole_table(const Relation& relation, const std::string& column) override {
+    if (VirtualTable* table = find_virtual(relation)) return table->is_scanned_for(*this, column);
     return api_.scans_whole_table != nullptr && ask_count(api_.scans_whole_table, in(relation), column.c_str()) != 0;
   }
   std::string hold_snapshot() override { return ask<char>(api_.hold_snapshot); }
@@ -98,15 +117,19 @@ class PluginSession final : public Session {
     return ask_many<SluiceTable>(api_.list_tables, in(schema));
   }
   Table describe_table(const Relation& relation) override {
+    if (VirtualTable* table = find_virtual(relation))
+      return {.name = relation.name, .kind = TableKind::view, .columns = table->columns(*this)};
     return ask<SluiceTable>(api_.describe_table, in(relation));
   }
   std::vector<Table> describe_tables(const std::vector<Relation>& relations, Detail detail) override {
-    if (api_.describe_tables == nullptr) return Session::describe_tables(relations, detail);
+    const auto is_virtual = [&](const Relation& relation) { return virtual_tables_.contains(relation); };
+    if (api_.describe_tables == nullptr || std::ranges::any_of(relations, is_virtual))
+      return Session::describe_tables(relations, detail);
     return ask_many<SluiceTable>(api_.describe_tables, array_to_c(arguments_, relations), relations.size(),
                                  static_cast<std::int32_t>(detail));
   }
   std::vector<std::string> primary_key(const Relation& relation) override {
-    if (api_.primary_key == nullptr) return {};
+    if (api_.primary_key == nullptr || virtual_tables_.contains(relation)) return {};
     return ask_many<const char*>(api_.primary_key, in(relation));
   }
   std::vector<Column> describe_query(const std::string& query) override {
@@ -182,6 +205,11 @@ class PluginSession final : public Session {
   }
 
  private:
+  [[nodiscard]] VirtualTable* find_virtual(const Relation& relation) const {
+    const auto found = virtual_tables_.find(relation);
+    return found != virtual_tables_.end() ? found->second.get() : nullptr;
+  }
+
   template <class T>
   auto in(const T& argument) -> decltype(pointer_to_c(std::declval<Arena&>(), argument)) {
     return pointer_to_c(arguments_, argument);
@@ -221,14 +249,16 @@ class PluginSession final : public Session {
   SluiceAdapter api_;
   OpenLink open_link_;
   SluiceLinks links_;
+  VirtualTables virtual_tables_;
   SluiceSession* handle_ = nullptr;
   Arena arguments_;
 };
 
 }  // namespace
 
-std::unique_ptr<Session> open_plugin_session(const SluiceAdapter& api, const Options& options, OpenLink open_link) {
-  return std::make_unique<PluginSession>(api, options, std::move(open_link));
+std::unique_ptr<Session> open_plugin_session(const SluiceAdapter& api, const Options& options, OpenLink open_link,
+                                             VirtualTables virtual_tables) {
+  return std::make_unique<PluginSession>(api, options, std::move(open_link), std::move(virtual_tables));
 }
 
 }  // namespace sluice

@@ -58,6 +58,7 @@ Login login_for(const Project& project, const ConnectionConfig& config, Warehous
                 std::stop_token stop) {
   Plugin plugin = load_adapter(project, config);
   if (config.open_link) plugin.use_links(config.open_link);
+  plugin.use_virtual_tables(virtual_tables_of(project, config.name));
   check_keys(plugin, config);
   Options options = config.options;
   std::ranges::copy(config.project_options.entries, std::back_inserter(options.entries));
@@ -106,6 +107,8 @@ Warehouse::Warehouse(const Project& project, ConnectionConfig config, Access acc
     if (error.kind == ErrorKind::config) throw ConfigError{location_of(config_, error.option), message};
     throw Error{error.kind, message, error.native_code};
   }
+  // Files have times of change, though the DuckDB that reads them has none for its tables.
+  declared_.change_stamps |= holds_files(project, config_.name);
   sessions_.set_limit(capabilities().max_sessions);
 }
 
@@ -121,8 +124,10 @@ Warehouse& Warehouse::peer(const std::string& name) {
   const std::scoped_lock lock{peers_mutex_};
   auto& other = peers_[name];
   if (!other) {
-    other = std::make_unique<Warehouse>(project_, resolve_source_connection(project_, name), Access::read_only, stop_,
-                                        sessions_.group());
+    // The pools of a group close one another's idle sessions, and a database in memory ends with its last.
+    other = std::make_unique<Warehouse>(
+        project_, resolve_source_connection(project_, name), Access::read_only, stop_,
+        holds_files(project_, name) ? std::make_shared<SessionPool::Group>() : sessions_.group());
   }
   return *other;
 }

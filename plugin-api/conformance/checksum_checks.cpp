@@ -55,6 +55,10 @@ void checksums_show_every_edit(Fixture& fixture) {
     sums[static_cast<std::size_t>(to_integer(row.front()))] = {row.begin() + 1, row.end()};
   }
   expect(sums.size() == versions.size() + 1, "there is not one row for each value of the key");
+  const Checksums of_table{.relation = table.relation, .columns = table.columns};
+  const Checksums of_query{.columns = table.columns, .query = session.select_sql({table.relation})};
+  expect(session.fetch(session.checksums_sql(of_query)) == session.fetch(session.checksums_sql(of_table)),
+         "a query has another checksum than the table that it reads");
   expect(sums[0] == sums[versions.size()], "the same rows in another order have another checksum");
   for (std::size_t edition = 0; edition < versions.size(); ++edition) {
     expect(to_integer(sums[edition].front()) == std::ssize(versions[edition].second), "a group's count is wrong");

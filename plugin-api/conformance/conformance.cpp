@@ -99,8 +99,9 @@ std::vector<Result> run(const Subject& subject, const Settings& settings) {
 void try_text(Session& session, const Relation& table) {
   // In UTF-16, a byte of Ø or Ú looks like half of a pair, and some drivers then miscount.
   const std::string sent = "Østfold, Último, Zürich, São Tomé";
-  const std::string query = formatted("SELECT {} AS sluice_text, COUNT(*) AS sluice_count FROM {} WHERE 1 = 0",
-                                      session.literal_sql({.kind = TypeKind::text}, sent), session.relation_sql(table));
+  const std::string query =
+      formatted("SELECT {} AS sluice_text, COUNT(*) AS sluice_count FROM ({}) sluice_all WHERE 1 = 0",
+                session.literal_sql({.kind = TypeKind::text}, sent), session.select_sql({table}));
   const std::string found = session.fetch(query).at(0).at(0).value_or("");
   if (found != sent)
     throw Error{

@@ -200,7 +200,8 @@ std::string Dialect::checksums(const Checksums& checksums) const {
   for (const std::string& aggregate : checksum_aggregates(checksums.columns)) {
     shown.push_back(formatted("{} AS sluice_{}", aggregate, shown.size()));
   }
-  return formatted("SELECT {} FROM {}{}{}{}", join(shown, ", "), relation(checksums.relation),
+  return formatted("SELECT {} FROM {}{}{}{}", join(shown, ", "),
+                   checksums.query.empty() ? relation(checksums.relation) : derived_table(checksums.query),
                    where_clause({.where = checksums.where}), groups.empty() ? "" : " GROUP BY ", join(groups, ", "));
 }
 

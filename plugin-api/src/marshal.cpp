@@ -117,6 +117,7 @@ void pair_fields(Is<SluiceChecksums> auto& c, auto& value, const auto& copy) {
   copy(c.time, value.time);
   copy(c.time_step, value.time_step);
   copy(c.columns, c.column_count, value.columns);
+  copy(c.query, value.query);
 }
 
 void pair_fields(Is<SluiceLease> auto& c, auto& value, const auto& copy) {

@@ -157,7 +157,7 @@ class Sqlite(Database):
 
     def rows(self, sql, parameters=()):
         with closing(sqlite3.connect(self.file)) as connection, connection:
-            if ";" in sql:
+            if ";" in sql.rstrip(";"):
                 return connection.executescript(sql).fetchall()
             return connection.execute(sql, parameters).fetchall()
 
@@ -207,6 +207,7 @@ class Project:
         done = self.attempt(*arguments)
         said = "\n".join(line for line in done.stdout.splitlines() if " info " not in line and " success " not in line)
         assert done.returncode == 0, f"exit {done.returncode}: {said[-3000:]}"
+        return done.stdout
 
     def refusal(self, *arguments):
         done = self.attempt(*arguments)

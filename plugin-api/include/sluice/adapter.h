@@ -283,6 +283,7 @@ typedef struct SluiceChecksums {
   int64_t time_step;
   const SluiceColumn* columns;
   size_t column_count;
+  const char* query; /* If it is not empty, its rows stand in for the relation's. */
 } SluiceChecksums;
 
 /* A small result as text, row by row; a NULL cell is SQL NULL. Booleans are true and false, numbers use a point,

@@ -194,6 +194,7 @@ struct Checksums {
   Column time;
   std::int64_t time_step = 0;
   std::vector<Column> columns;
+  std::string query;
 };
 
 using Cell = std::optional<std::string>;
