@@ -26,6 +26,8 @@ Options settings_of(const Options& options) {
     }
   }
   settings.entries.push_back(no_downloads());
+  // By default DuckDB compresses five groups of rows at once, and the source of a copy waits meanwhile.
+  if (!settings.find("write_buffer_row_group_count")) settings.set("write_buffer_row_group_count", "1");
   return settings;
 }
 
