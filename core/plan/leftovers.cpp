@@ -24,8 +24,13 @@ std::int64_t typical_rows(std::span<const WindowRows> windows) {
 
 class LeftoverSearch {
  public:
-  LeftoverSearch(std::int64_t typical, bool row_for_row, bool has_moved)
-      : typical_{typical}, row_for_row_{row_for_row}, has_moved_{has_moved} {}
+  LeftoverSearch(std::int64_t typical, std::int64_t older_rows, bool row_for_row, bool has_moved)
+      : typical_{typical},
+        row_for_row_{row_for_row},
+        has_moved_{has_moved},
+        intact_rows_{older_rows > typical / 2 ? older_rows : 0},
+        has_seen_rows_{older_rows > 0},
+        is_at_edge_{intact_rows_ == 0} {}
 
   void add(const WindowRows& rows) {
     const std::int64_t expected = row_for_row_ ? std::min(rows.held, typical_) : typical_;
@@ -68,11 +73,11 @@ class LeftoverSearch {
   bool has_moved_;
   Leftovers found_;
   IntervalSet thin_;
-  std::int64_t intact_rows_ = 0;
+  std::int64_t intact_rows_;
   std::int64_t lost_rows_ = 0;
   int evidence_ = 0;  ///< One thin day at the start may as well be a correction, so it takes two, or an empty one.
-  bool has_seen_rows_ = false;
-  bool is_at_edge_ = true;  ///< The window before was purged, or there was none.
+  bool has_seen_rows_;
+  bool is_at_edge_;  ///< The window before was purged, or there was none.
 };
 
 }  // namespace
@@ -81,8 +86,9 @@ bool has_lost_most(const WindowRows& rows, bool row_for_row) {
   return rows.held > 0 && (rows.input == 0 || (row_for_row && rows.input * leftover_ratio <= rows.held));
 }
 
-Leftovers find_leftovers(std::span<const WindowRows> windows, bool row_for_row, bool has_moved) {
-  LeftoverSearch search{typical_rows(windows), row_for_row, has_moved};
+Leftovers find_leftovers(std::span<const WindowRows> windows, std::int64_t older_rows, bool row_for_row,
+                         bool has_moved) {
+  LeftoverSearch search{typical_rows(windows), older_rows, row_for_row, has_moved};
   for (const WindowRows& each : windows) {
     if (each.held > 0) search.add(each);
   }

@@ -24,7 +24,9 @@ struct Leftovers {
 bool has_lost_most(const WindowRows& rows, bool row_for_row);
 
 /// A day was really deleted if an earlier one is intact. Before the first intact day, there are only leftovers.
-/// `windows` are all of the model's, in order. If the input's start `has_moved`, a thin day is no coincidence.
-Leftovers find_leftovers(std::span<const WindowRows> windows, bool row_for_row, bool has_moved);
+/// `windows` are all of the model's, in order, and the input has `older_rows` before them. If its start `has_moved`, a
+/// thin day is no coincidence.
+Leftovers find_leftovers(std::span<const WindowRows> windows, std::int64_t older_rows, bool row_for_row,
+                         bool has_moved);
 
 }  // namespace sluice

@@ -195,6 +195,20 @@ void plan_view(ModelPlan& plan, const ModelFacts& facts, const Request& request)
   plan.reasons = {"a view is one statement"};
 }
 
+/// A model without windows mirrors its inputs, so it would erase the days that they have purged.
+void check_windows_were_not_removed(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
+  const Model& model = facts.model;
+  if (model.batching || facts.history.live.empty() || facts.table.kind != TableKind::table || plan.method.accumulates())
+    return;
+  const bool is_purged = facts.history.purged_until > long_ago || latest_recorded_start(facts.history.live).has_value();
+  if (wants_full_refresh(model, request) && (!is_purged || request.allow_erase)) return;
+  plan.failure = formatted(
+      "it was loaded in windows, and without them it would lose any days that its inputs have purged; give it its "
+      "`batch_size` back, or load all of it with `sluice run --select {} --full-refresh{}`{}",
+      model.name, is_purged ? " --allow-erase" : "",
+      model.full_refresh == false ? " once it has no full_refresh = false" : "");
+}
+
 bool is_unchanged_seed(const ModelFacts& facts, const Request& request) {
   const auto& written = facts.history.written_whole;
   return facts.model.seed && !request.full_refresh && facts.table.kind == TableKind::table && written &&
@@ -219,6 +233,8 @@ bool restates_table(const ModelPlan& plan, const ModelFacts& facts, const Reques
   if (plan.method.by_partition() && !request.partitions.empty()) return true;
   if (plan.method.removal != Removal::table && plan.destination != Destination::table) return true;
   if (plan.method.by_window()) return false;
+  if (request.full_refresh && facts.model.event_time && !facts.model.seed && facts.model.full_refresh != false)
+    return true;
   const auto brings_restatement = [&](const UpstreamState& input) {
     return !input.upstream.certain &&
            is_behind_restatement(input, history.read, history.read.find(input.key).value_or(history.changed));
@@ -287,7 +303,7 @@ TimeFacts ModelFacts::time_for(Destination destination) const {
   static const Coverage nothing;
   const Coverage* const live = table.kind == TableKind::table ? &history.live : nullptr;
   if (destination == Destination::resumed_rebuild)
-    return {project, model, history.rebuild->coverage, upstream, nullptr, live, nullptr, &reach};
+    return {project, model, history.rebuild->coverage, upstream, nullptr, live, &changes, &reach};
   if (destination == Destination::rebuild || destination == Destination::new_table)
     return {project, model, nothing, upstream, nullptr, live, nullptr, &reach};
   return {project, model, history.live, upstream, &history.owed, live, &changes, &reach};
@@ -375,6 +391,7 @@ ModelPlan plan_work(const ModelFacts& facts, const Request& request) {
     case Landing::build: plan_table(plan, facts, request); break;
     default: plan_jobs(plan, facts, request);
   }
+  check_windows_were_not_removed(plan, facts, request);
   plan_claim(plan, facts, request);
   plan_checks(plan, facts, request);
   plan.restates = plan.destination != Destination::nowhere && restates_table(plan, facts, request);

@@ -17,18 +17,9 @@ using namespace std::chrono_literals;
 // A window that has fewer rows than each of so many after it has probably lost some.
 constexpr int neighbours_compared = 7;
 
-bool uses_batch_start(const std::vector<SqlTemplate::Part>& parts) {
-  return std::ranges::any_of(parts, [](const SqlTemplate::Part& part) {
-    if (const auto* branch = std::get_if<SqlTemplate::IfIncremental>(&part))
-      return uses_batch_start(branch->then) || uses_batch_start(branch->otherwise);
-    const auto* field = std::get_if<SqlTemplate::BatchField>(&part);
-    return field != nullptr && *field == SqlTemplate::BatchField::event_time_start;
-  });
-}
-
 /// Whether the later part of a window gives the same rows by itself as in the whole batch.
 bool can_load_part_of_window(const Project& project, const Model& model) {
-  return !model.reads_itself && !uses_batch_start(model.sql.parts) &&
+  return !model.reads_itself && !model.sql.uses_batch_start() &&
          std::ranges::all_of(direct_timed_inputs(project, model), &TimedInput::keeps_exact_time);
 }
 
@@ -285,7 +276,10 @@ class PurgeFinder {
                                (are_stored() && earliest_recorded_start(input) < window.start);
     if (!follows_purge && !purge_.kept.overlaps(window)) return;
 
-    if (!input.keeps_exact_time()) {
+    if (input.kind == TimedInput::Kind::derived && follows_purge && ties.end - ties.start > 1s) {
+      // Each of its rows may sum up a day, of which a part is gone.
+      if (table_rows(window) > 0) purge_.kept.add(window);
+    } else if (!input.keeps_exact_time()) {
       if (ties.end - ties.start > 1s && is_thinner_than_next(first->window)) purge_.kept.add(window);
     } else if (follows_purge && !first->routine && has_fewer_rows_than_table({ties.start, window.end})) {
       purge_.kept.add(window);
@@ -307,7 +301,9 @@ class PurgeFinder {
   /// Old rows that come late, or are sent again, move the input's start back. What was purged stays kept unless it is
   /// all there again.
   void judge_by_earlier_purge(const std::vector<Candidate>& candidates) {
-    const Instant until = facts_.history.purged_until;
+    const Instant until =
+        std::max(facts_.history.purged_until,
+                 inputs_.size() == 1 ? latest_recorded_start(facts_.history.live).value_or(long_ago) : long_ago);
     std::vector<Window> windows;
     for (const Candidate& each : candidates) {
       const Interval part = each.window.instants.within({long_ago, until});
@@ -337,7 +333,9 @@ class PurgeFinder {
     if ((is_exact() || !has_moved) && std::ranges::none_of(rows_in(windows), is_thin)) return;
 
     const Interval life{facts_.model.batching->begin, std::max(request_.now, windows.back().instants.end)};
-    const Leftovers found = find_leftovers(rows_in(calendar_.windows(life, max_batches)), is_exact(), has_moved);
+    const std::vector<Window> all = calendar_.windows(life, max_batches);
+    const std::int64_t older = input_rows({window_of({long_ago, all.front().instants.start})}).at(0);
+    const Leftovers found = find_leftovers(rows_in(all), older, is_exact(), has_moved);
     for (const Window& window : windows) {
       if (found.purged.overlaps(window.instants)) {
         // Counts cannot tell a purge's last window from one that the oldest row has already cut.

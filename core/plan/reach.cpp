@@ -86,6 +86,20 @@ std::optional<Instant> recorded_end(const InputVersions& read, const TimedInput&
 
 bool records_starts(const InputVersions& read) { return read.find(latest_start_key).has_value(); }
 
+std::optional<Instant> latest_recorded_start(const Coverage& loaded) {
+  std::vector<std::pair<Grant, Instant>> starts;
+  for (const auto& [interval, load] : loaded.within()) {
+    const auto start = recorded_time(InputVersions::parse(load.inputs), latest_start_key);
+    if (start && *start != all_time.end) starts.emplace_back(load.version, *start);
+  }
+  std::ranges::sort(starts);
+  std::optional<Instant> latest;
+  for (const auto& [version, start] : starts) {
+    if (start > latest.value_or(starts.front().second)) latest = start;
+  }
+  return latest;
+}
+
 Instant start_of_history(const Coverage& loaded) {
   const std::vector<Coverage::Stretch> stretches = loaded.within();
   if (stretches.empty()) return all_time.end;

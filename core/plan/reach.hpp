@@ -63,6 +63,9 @@ std::optional<Instant> recorded_end(const InputVersions& read, const TimedInput&
 /// Whether the load recorded where its inputs began, as those of 0.1.0 and of dbt did not.
 bool records_starts(const InputVersions& read);
 
+/// How far the inputs' start was seen to have moved on between the loads. Nothing if it has not.
+std::optional<Instant> latest_recorded_start(const Coverage& loaded);
+
 /// The time before which a batched model has no windows, or has windows that were loaded after a purge.
 Instant start_of_history(const Coverage& loaded);
 

@@ -1,6 +1,7 @@
 #include "core/plan/timed_inputs.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <sluice/sdk/text.hpp>
 
@@ -25,10 +26,12 @@ class TimedInputSearch {
       std::optional<EventTime> time = project_.node(input).event_time;
       // An input that is not filtered may still give the model its time.
       if (!time && origin != origins.end()) time = EventTime{origin->column};
-      if (input.whole || !time) continue;
+      // SQL that names the batch's start filters such an input by itself.
+      if (!time || (input.whole && !model.sql.uses_batch_start())) continue;
       const bool is_traced = origin != origins.end() && origin->column == to_lower(time->column);
       TimedInput direct{.input = input, .time = *time, .is_traced = is_traced || model.recipe};
       direct.is_rounded = is_traced && origin->grain;
+      direct.shows_end = !input.whole;
       add(direct);
     }
     return std::move(found_);
@@ -47,6 +50,24 @@ class TimedInputSearch {
     if (is_computed(model_of(direct)) && direct.time.format.empty() && follow(direct)) return;
     found_.resize(known);
     keep(direct);
+    if (is_computed(model_of(direct)) && most_steps_ > 0) keep_those_behind(direct);
+  }
+
+  /// SQL that cannot be followed may hide a purge, as by filling in the days that have no rows.
+  void keep_those_behind(const TimedInput& direct) {
+    std::set<std::pair<Input::Kind, std::size_t>> seen;
+    for (std::vector<const Model*> left{model_of(direct)}; !left.empty();) {
+      const Model& model = *left.back();
+      left.pop_back();
+      for (const Input& input : model.inputs) {
+        if (!seen.emplace(input.kind, input.index).second) continue;
+        const Model* parent = model_of({.input = input});
+        if (is_computed(parent)) left.push_back(parent);
+        TimedInput step = direct;
+        step.shows_end = false;
+        follow_input(step, input, nullptr);
+      }
+    }
   }
 
   void keep(TimedInput step) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <ranges>
 
 #include <sluice/sdk/text.hpp>
 
@@ -60,6 +61,21 @@ Relation identity_of(const Relation& relation, const ConnectionConfig& target) {
           folded(relation.schema.empty() ? target.schema : relation.schema), folded(relation.name)};
 }
 
+/// The table itself, or those that a query names.
+std::vector<Relation> tables_of(const Source& source) {
+  if (source.sql.empty()) return {source.relation};
+  std::vector<Relation> tables;
+  const std::vector<SqlToken> tokens = scan_sql(source.sql, {});
+  for (const auto& [before, word] : tokens | std::views::pairwise) {
+    if (equals_ignoring_case(before.text, "from") || equals_ignoring_case(before.text, "join"))
+      tables.push_back({.name = std::string{word.text}});
+  }
+  for (const auto& [schema, dot, name] : tokens | std::views::adjacent<3>) {
+    if (dot.text == ".") tables.push_back({.schema = std::string{schema.text}, .name = std::string{name.text}});
+  }
+  return tables;
+}
+
 bool is_on_target(const Project& project, const Source& source, const ConnectionConfig& target) {
   if (source.files) return false;
   return source.connection.empty() || source.connection == target.name ||
@@ -83,8 +99,10 @@ bool reads(const Project& project, const Model& model, const Source& source) {
 const Source* source_written_by(const Project& project, const ConnectionConfig& target, const Model& model) {
   const Relation own = identity_of(model.relation, target);
   const auto found = std::ranges::find_if(project.sources, [&](const Source& source) {
-    return equals_ignoring_case(unquoted(source.relation.name), own.name) &&
-           identity_of(source.relation, target) == own && is_on_target(project, source, target);
+    const auto is_own = [&](const Relation& table) {
+      return equals_ignoring_case(unquoted(table.name), own.name) && identity_of(table, target) == own;
+    };
+    return std::ranges::any_of(tables_of(source), is_own) && is_on_target(project, source, target);
   });
   return found != project.sources.end() ? &*found : nullptr;
 }

@@ -31,6 +31,7 @@ JobStatements::JobStatements(const ModelPlan& plan, const ModelFacts& facts, con
       inputs_{named_inputs(facts.project, facts.model, warehouse_)},
       hooks_{std::move(hooks)},
       records_{plan, facts, request, destination_.relation, table.grant()},
+      purge_guard_{plan, facts, request, table},
       removal_{plan.method.removal},
       sights_(plan.jobs.size()),
       compares_{std::ranges::any_of(plan.jobs, &Job::compares)},
@@ -48,10 +49,12 @@ Sight JobStatements::sight() const {
 void JobStatements::load(std::size_t job, JobResult& result) {
   const auto start = Clock::now();
   const JobRead read{*plan_.model, plan_.jobs[job], call_options_of(job), result};
-  if (plan_.method.landing == Landing::direct && !read.job.gone && !read.job.compares &&
-      (insert_query(read, result) || insert_stream(read, result))) {
-    result.publish = Clock::now() - start - result.evaluate - result.wait;
-    return;
+  if (plan_.method.landing == Landing::direct && !read.job.gone && !read.job.compares) {
+    purge_guard_.check(read.job, read.call_options);
+    if (insert_query(read, result) || insert_stream(read, result)) {
+      result.publish = Clock::now() - start - result.evaluate - result.wait;
+      return;
+    }
   }
   Stages stages = new_stages(job, result);
   try {
@@ -112,6 +115,7 @@ std::size_t JobStatements::load_together(const std::vector<std::size_t>& jobs, s
   int attempts = 0;
   CallOptions call_options = call_options_of(jobs.front());
   for (const std::size_t job : jobs) call_options.sees.add(sights_[job]);
+  purge_guard_.check(plan_.jobs[*std::ranges::min_element(jobs)], call_options);
   commit(call_options, [&](Session& session, HeldLease::Ticket& ticket) {
     ++attempts;
     Parts parts{.target = destination_.relation,
@@ -146,6 +150,7 @@ Stages JobStatements::new_stages(std::size_t job, JobResult& result) const {
 void JobStatements::stage(Stages& stages, JobResult& result) {
   JobRead read{*plan_.model, plan_.jobs[stages.job()], call_options_of(stages.job()), result};
   if (!read.job.gone) source_.stage(read, stages);
+  purge_guard_.check(read.job, read.call_options);
   // Seeing the stage may cost a login.
   const bool is_audited = plan_.method.landing == Landing::stage && has_audits(plan_);
   if (!is_audited && !read.job.compares) return;

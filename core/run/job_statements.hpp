@@ -12,6 +12,7 @@
 #include "core/run/destination.hpp"
 #include "core/run/job_records.hpp"
 #include "core/run/moved_keys.hpp"
+#include "core/run/purge_guard.hpp"
 
 namespace sluice {
 
@@ -81,6 +82,7 @@ class JobStatements {
   std::vector<std::string> hooks_;
   std::optional<BatchColumns> batch_columns_;  ///< Unless a delegate removes the old rows.
   JobRecords records_;
+  PurgeGuard purge_guard_;
   Removal removal_;
   std::vector<Sight> sights_;
   bool compares_;

@@ -206,6 +206,7 @@ void ModelRun::start_jobs() {
   for (const Job& job : pass.plan.jobs) pass.jobs.push_back({.job = job});
   JobSource& source = *pass.source->by_job();
   JobDestination destination = prepare_destination(pass.plan, pass.facts, *table_, source);
+  check_oldest_window(pass.plan, pass.facts, run_.request, *table_, source);
   pass.emptied.emplace(pass.plan, pass.facts, run_.request, *table_, destination);
   copy_kept_rows(pass.plan, pass.facts, *table_, destination);
   pass.statements.emplace(pass.plan, pass.facts, run_.request, *table_, source, std::move(destination),

@@ -55,7 +55,10 @@ Conversion as_number(const Column& type, char point) {
   const std::string fits = type.kind == TypeKind::floating
                                ? formatted("fits_{}({})", type.length == 32 ? "real" : "double", number)
                                : formatted("needed_scale({}) <= {}", number, type.scale);
-  return cast_if(formatted("is_declared_number(v, '{}') AND {}", point, fits), number, type);
+  Conversion finite = cast_if(formatted("is_declared_number(v, '{}') AND {}", point, fits), number, type);
+  if (type.kind != TypeKind::floating) return finite;
+  const Conversion other = cast_if("regexp_full_match(lower(v), 'nan|-?inf(inity)?')", "v", type);
+  return {type, formatted("coalesce({}, {})", finite.value, other.value)};
 }
 
 /// `date` is SQL for the field's date. `in_utc` lets a time with no offset stand for an instant.
@@ -190,7 +193,15 @@ struct ColumnTyper {
     }
     const char point = decimal_separator("is_declared_number");
     const Column widest{.kind = TypeKind::decimal, .length = most_digits};
-    return as_number(type.length == Column::unlimited ? exact_type(point, true).value_or(widest) : type, point);
+    return as_number_with(type.length == Column::unlimited ? exact_type(point, true).value_or(widest) : type, point);
+  }
+
+  /// Another file's decimals do not show whether this one's 1.234 has any.
+  [[nodiscard]] Conversion as_number_with(const Column& type, char point) const {
+    Conversion conversion = as_number(type, point);
+    if (sampled_files.empty() || seed.options.find("decimal_separator")) return conversion;
+    return {type, formatted("CASE WHEN NOT (contains(v, '{0}') AND is_number(v, '{0}')) THEN {1} END",
+                            point == '.' ? ',' : '.', conversion.value)};
   }
 
   /// `is_number` names the macro that says what counts as one.
@@ -253,7 +264,7 @@ struct ColumnTyper {
     if (!seed.options.find("decimal_separator") && !first_where(formatted("contains(v, '{}')", point))) {
       if (const auto code = first_where("regexp_matches(v, '[. ]')")) return stay_text(*code, "which may be a code");
     }
-    if (const auto type = exact_type(point, false)) return as_number(*type, point);
+    if (const auto type = exact_type(point, false)) return as_number_with(*type, point);
     return stay_text(first_where("true", "v", "length(v) DESC, line").value(),
                      formatted("and its numbers need over {} digits", most_digits));
   }

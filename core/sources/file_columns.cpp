@@ -7,6 +7,7 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/base/log.hpp"
 #include "core/project/seed.hpp"
 #include "core/seed/column_types.hpp"
 
@@ -62,6 +63,7 @@ void FileColumns::choose_names(const std::vector<SampledFile>& sample) {
   });
   columns_ = usual.layout.columns;
   example_ = usual.file->name;
+  delimiter_ = usual.layout.delimiter;
   if (columns_.empty()) throw ConfigError{{example_}, "has no rows, so the columns are not known"};
   for (const Option& declared : source_.options.table("column_types").entries) {
     const auto is_it = [&](const auto& folder) { return equals_ignoring_case(folder.first, declared.key); };
@@ -79,43 +81,38 @@ void FileColumns::choose_names(const std::vector<SampledFile>& sample) {
   }
 }
 
-std::string FileColumns::declared_type(const std::string& name) const {
-  for (const Option& declared : source_.options.table("column_types").entries) {
-    if (equals_ignoring_case(declared.key, name)) return declared.value;
-  }
-  return "";
-}
-
 std::string FileColumns::why_misfit(const FileLayout& layout) const {
+  // Another delimiter goes with another way of writing numbers.
+  if (layout.delimiter != delimiter_)
+    return formatted("has another delimiter than {}; make it a source of its own", example_);
+  constexpr std::string_view cure = "correct the file, or name that column in column_types to let files do without it";
   for (const Column& column : layout.columns) {
     if (find_column(columns_, column.name) == nullptr)
-      return formatted("has the column `{}`, which {} lacks", column.name, example_);
+      return formatted("has the column `{}`, which {} lacks; {}", column.name, example_, cure);
   }
   for (const Column& column : columns_) {
     if (source_.format != FileFormat::jsonl && find_column(layout.columns, column.name) == nullptr &&
-        declared_type(column.name).empty())
-      return formatted("lacks the column `{}`, which {} has", column.name, example_);
+        !is_declared(column.name))
+      return formatted("lacks the column `{}`, which {} has; {}", column.name, example_, cure);
   }
   return "";
 }
 
 void FileColumns::check_fit(const DataFile& file, const FileLayout& layout) const {
-  const std::string why = why_misfit(layout);
-  if (why.empty()) return;
-  throw ConfigError{{file.name},
-                    why + "; correct the file, or name that column in column_types to let files do without it"};
+  if (const std::string why = why_misfit(layout); !why.empty()) throw ConfigError{{file.name}, why};
 }
 
 void FileColumns::choose_parquet_types(Session& duckdb, const std::vector<SampledFile>& sample) {
   for (Column& column : columns_) {
     std::map<TypeKind, std::vector<std::string>> families;
     for (const SampledFile& each : sample) {
-      if (const Column* own = find_column(each.layout.columns, column.name))
+      if (const Column* own = find_column(each.layout.columns, column.name); own != nullptr && !own->type.empty())
         families[family_of(*own)].push_back("SELECT NULL::" + own->type);
     }
     const std::string name = column.name;
-    if (const std::string declared = declared_type(name); !declared.empty()) {
-      column = type_of(duckdb, "SELECT " + duckdb.cast_sql("NULL", parse_column_type(declared)));
+    if (const std::string declared = declared_type(source_.options, name); !declared.empty() || families.empty()) {
+      column =
+          type_of(duckdb, "SELECT " + duckdb.cast_sql("NULL", parse_column_type(declared.empty() ? "text" : declared)));
     } else {
       // Among equals, the first file decides.
       const auto& usual = *std::ranges::max_element(families, {}, [&](const auto& family) {
@@ -154,11 +151,12 @@ void FileColumns::choose_text_types(Session& duckdb, const std::vector<SampledFi
   std::erase_if(keys.options.entries, [](const Option& option) { return option.key.starts_with("column_types."); });
   if (is_json) keys.options.set("decimal_separator", ".");
   for (const std::size_t index : positions) {
-    std::string type = declared_type(columns_[index].name);
+    std::string type = declared_type(source_.options, columns_[index].name);
     if (type.empty() && is_json) type = type_of_json(duckdb, index + 1);
     if (!type.empty()) keys.options.set("column_types." + columns_[index].name, type);
   }
   const TypedSeed typed = type_columns(duckdb, table, keys, zone);
+  for (const std::string& warning : typed.warnings) log::warn({}, warning);
   for (const std::size_t index : positions) {
     duckdb.execute(formatted("CREATE MACRO convert_{}(raw, v) AS {}", index, typed.conversions[index]));
     columns_[index] = type_of(duckdb, formatted("SELECT convert_{}(t, t) FROM (SELECT NULL::VARCHAR AS t)", index));
@@ -171,18 +169,24 @@ std::string FileColumns::value_sql(const FileLayout& layout, std::size_t index) 
   const Column& column = columns_[index];
   const std::string raw = formatted("c{}", index);
   const bool is_parquet = source_.format == FileFormat::parquet;
-  const std::string given = is_parquet || column.kind == TypeKind::text ? raw : formatted("v{}", index);
+  const bool takes_no_string = source_.format == FileFormat::jsonl && !is_declared(column.name) &&
+                               (family_of(column) == TypeKind::integer || column.kind == TypeKind::boolean);
+  const std::string given =
+      is_parquet || takes_no_string || column.kind == TypeKind::text ? raw : formatted("v{}", index);
   std::string exact = formatted("convert_{0}(c{0}, v{0})", index);
+  if (takes_no_string)
+    exact = formatted("CASE WHEN json_type(json, {}) <> 'VARCHAR' THEN {} END", json_pointer_sql(column.name), exact);
   if (is_parquet) {
     const Column* own = find_column(layout.columns, column.name);
-    if (own == nullptr || own->type == column.type) return formatted("{}::{}", raw, column.type);
-    const bool may_convert = family_of(*own) == family_of(column) || !declared_type(column.name).empty();
+    if (own == nullptr || own->type.empty() || own->type == column.type) return formatted("{}::{}", raw, column.type);
+    const bool may_convert = family_of(*own) == family_of(column) || is_declared(column.name);
     exact = formatted("CASE WHEN {0} AND TRY_CAST(TRY_CAST({1} AS {2}) AS {3}) = {1} THEN TRY_CAST({1} AS {2}) END",
                       may_convert, raw, column.type, own->type);
   }
   const std::string before = formatted("column `{}` has `", column.name);
-  const std::string after =
-      formatted("`, which {} cannot hold exactly; correct the value, or set column_types", column.type);
+  const std::string after = formatted(
+      "`, which {} cannot hold exactly; correct the value, or set column_types{}", column.type,
+      source_.format == FileFormat::csv && family_of(column) == TypeKind::integer ? " or decimal_separator" : "");
   return formatted("CASE WHEN {0} IS NOT NULL THEN coalesce({1}, error({2} || left({0}::VARCHAR, 60) || {3})) END",
                    given, exact, quoted_text(before), quoted_text(after));
 }

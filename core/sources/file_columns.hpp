@@ -34,7 +34,9 @@ class FileColumns {
  private:
   void choose_names(const std::vector<SampledFile>& sample);
   [[nodiscard]] std::string why_misfit(const FileLayout& layout) const;
-  [[nodiscard]] std::string declared_type(const std::string& name) const;
+  [[nodiscard]] bool is_declared(const std::string& name) const {
+    return !declared_type(source_.options, name).empty();
+  }
   void choose_parquet_types(Session& duckdb, const std::vector<SampledFile>& sample);
   void choose_text_types(Session& duckdb, const std::vector<SampledFile>& sample, const Zone& zone);
   [[nodiscard]] std::string value_sql(const FileLayout& layout, std::size_t index) const;
@@ -42,6 +44,7 @@ class FileColumns {
   const SourceFiles& source_;
   const FileReader& reader_;
   std::vector<Column> columns_;
+  char delimiter_ = ',';
   std::string example_;  ///< The name of a file that has the columns.
 };
 

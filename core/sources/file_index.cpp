@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
+#include <span>
 
+#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/digest.hpp"
+#include "core/base/limits.hpp"
 #include "core/base/setting.hpp"
 #include "core/project/seed.hpp"
 
@@ -20,12 +24,59 @@ std::string as_pattern(std::string_view path) {
   return replace_all(replace_all(replace_all(path, "[", "[[]"), "*", "[*]"), "?", "[?]");
 }
 
-/// Editors and writers keep their own files under hidden names, and Spark its unfinished ones in _temporary.
-bool is_hidden(const std::string& part, const fs::path& pattern) {
-  return (part.starts_with('.') || part == "_temporary") && !std::ranges::contains(pattern, fs::path{part});
-}
+/// DuckDB's own search passes over linked folders and broken links, whose rows would then seem to be deleted.
+class FileSearch {
+ public:
+  FileSearch(fs::path directory, const std::string& pattern) : directory_{std::move(directory)}, pattern_{pattern} {}
 
-/// The folder's value as `type`, which must hold every file's. Hive has a word for NULL.
+  std::set<fs::path> run() && {
+    const fs::path whole{pattern_};
+    std::vector<std::string> parts{whole.begin(), whole.end()};
+    if (parts.back() == "**") parts.emplace_back("*");
+    expand({}, parts, 0);
+    return std::move(found_);
+  }
+
+ private:
+  void expand(const fs::path& name, std::span<const std::string> parts, int depth) {
+    std::error_code ignored;
+    const bool is_folder = fs::is_directory(directory_ / name, ignored);
+    if (parts.empty() && !is_folder && fs::exists(fs::symlink_status(directory_ / name, ignored))) found_.insert(name);
+    if (found_.size() > max_source_files) refuse(formatted("over {} files match", max_source_files));
+    if (parts.empty() || !is_folder) return;
+    if (depth > max_folder_depth) refuse(formatted("{} is over {} folders deep", name.string(), max_folder_depth));
+    const std::string& part = parts.front();
+    if (part.find_first_of("*?[") == std::string::npos) return expand(name / part, parts.subspan(1), depth);
+    if (part == "**") expand(name, parts.subspan(1), depth);
+    for (const std::string& entry : entries_of(name)) {
+      if (::fnmatch(part.c_str(), entry.c_str(), FNM_NOESCAPE) == 0)
+        expand(name / entry, parts.subspan(part == "**" ? 0 : 1), depth + 1);
+    }
+  }
+
+  /// Editors and writers keep their own files under hidden names, and Spark under two others.
+  [[nodiscard]] std::vector<std::string> entries_of(const fs::path& folder) const {
+    std::vector<std::string> names;
+    std::error_code problem;
+    for (fs::directory_iterator entry{directory_ / folder, problem}; !problem && entry != fs::directory_iterator{};
+         entry.increment(problem)) {
+      std::string name = entry->path().filename();
+      if (!name.starts_with('.') && name != "_temporary" && name != "_SUCCESS") names.push_back(std::move(name));
+    }
+    if (problem) refuse(formatted("{} cannot be read: {}", folder.string(), problem.message()));
+    return names;
+  }
+
+  [[noreturn]] void refuse(const std::string& problem) const {
+    throw Error{ErrorKind::fatal, formatted("{}: {}; mend that, or narrow `path`", pattern_, problem)};
+  }
+
+  fs::path directory_;
+  std::string pattern_;
+  std::set<fs::path> found_;
+};
+
+/// Gives SQL for one folder's value, in a type that holds it for every file.
 class FolderTyper {
  public:
   FolderTyper(Session& duckdb, const std::vector<DataFile>& files, const std::string& key)
@@ -44,7 +95,7 @@ class FolderTyper {
   [[nodiscard]] std::string as_inferred() const {
     for (const std::string type : {"DATE", "TIMESTAMP", "BIGINT"}) {
       const std::string cast = formatted("TRY_CAST({} AS {})", text_, type);
-      const std::string fits = formatted("{}::VARCHAR = {}", cast, text_);
+      const std::string fits = formatted("{}::VARCHAR = replace({}, 'T', ' ')", cast, text_);
       const Row counts =
           duckdb_.fetch(formatted("SELECT count(*) FILTER ({}), count({}) FROM sluice_folders", fits, text_)).at(0);
       const std::int64_t fitting = to_integer(counts[0]);
@@ -91,16 +142,12 @@ std::vector<std::string> folder_keys(const std::vector<DataFile>& files, const s
 
 }  // namespace
 
-std::vector<DataFile> list_files(Session& duckdb, const fs::path& directory, const std::string& pattern) {
-  const std::string base = fs::path{pattern}.is_absolute() ? "" : directory.string() + "/";
+std::vector<DataFile> list_files(const fs::path& directory, const std::string& pattern) {
   std::vector<DataFile> files;
-  for (const Row& row : duckdb.fetch(
-           formatted("SELECT DISTINCT file FROM glob({}) ORDER BY 1", quoted_text(as_pattern(base) + pattern)))) {
-    DataFile file{.path = row.at(0).value_or("")};
-    file.name = file.path.starts_with(base) ? file.path.substr(base.size()) : file.path;
-    if (std::ranges::any_of(fs::path{file.name}, [&](const fs::path& part) { return is_hidden(part, pattern); }))
-      continue;
-    for (const std::string folder : fs::path{file.name}.parent_path()) {
+  for (const fs::path& name : FileSearch{directory, pattern}.run()) {
+    DataFile file{directory / name, name};
+    for (const fs::path& part : name.parent_path()) {
+      const std::string& folder = part.native();
       if (const std::size_t sign = folder.find('='); sign != std::string::npos && sign > 0)
         file.folders[folder.substr(0, sign)] = folder.substr(sign + 1);
     }
@@ -108,8 +155,6 @@ std::vector<DataFile> list_files(Session& duckdb, const fs::path& directory, con
   }
   if (files.empty())
     throw Error{ErrorKind::not_found, formatted("no file matches {}; `path` is relative to the project", pattern)};
-  if (files.size() > max_source_files)
-    throw Error{ErrorKind::fatal, formatted("over {} files match {}; narrow `path`", max_source_files, pattern)};
   return files;
 }
 
@@ -129,6 +174,13 @@ std::string stamp_of_files(const std::vector<DataFile>& files) {
   return digest(stamps);
 }
 
+std::string declared_type(const Options& options, const std::string& column) {
+  for (const Option& declared : options.table("column_types").entries) {
+    if (equals_ignoring_case(declared.key, column)) return declared.value;
+  }
+  return "";
+}
+
 std::vector<Column> index_files(Session& duckdb, const std::vector<DataFile>& files,
                                 const std::vector<Column>& in_files, const Options& options) {
   const std::vector<std::string> keys = folder_keys(files, in_files);
@@ -146,13 +198,10 @@ std::vector<Column> index_files(Session& duckdb, const std::vector<DataFile>& fi
                 join(keys, "", decoded), join(files, ", ", row_of),
                 join(keys, "", [](const std::string& key) { return ", " + quoted_name(key); })));
 
-  const Options declared = options.table("column_types");
   const auto typed = [&](const std::string& key) {
     const FolderTyper typer{duckdb, files, key};
-    const auto type =
-        std::ranges::find_if(declared.entries, [&](const Option& each) { return equals_ignoring_case(each.key, key); });
-    return formatted(", {} AS {}",
-                     type != declared.entries.end() ? typer.as_declared(type->value) : typer.as_inferred(),
+    const std::string declared = declared_type(options, key);
+    return formatted(", {} AS {}", declared.empty() ? typer.as_inferred() : typer.as_declared(declared),
                      quoted_name(key));
   };
   duckdb.execute(formatted("CREATE TABLE {} AS SELECT sluice_number, sluice_file{} FROM sluice_folders", file_index,

@@ -21,8 +21,8 @@ struct DataFile {
 
 inline constexpr std::size_t max_source_files = 100'000;
 
-/// In order of name, without hidden files. Throws Error if there are none, or too many.
-std::vector<DataFile> list_files(Session& duckdb, const std::filesystem::path& directory, const std::string& pattern);
+/// In order of name, without hidden files. Throws Error if there are none or too many, or if a folder is unreadable.
+std::vector<DataFile> list_files(const std::filesystem::path& directory, const std::string& pattern);
 
 /// A list that DuckDB's readers take for exactly these files, and not for patterns.
 std::string file_list_sql(const std::vector<const DataFile*>& files);
@@ -32,6 +32,9 @@ std::string stamp_of_files(const std::vector<DataFile>& files);
 
 /// Has a row for each file: its position as `sluice_number`, its path as `sluice_file`, and its folders' values.
 inline constexpr std::string_view file_index = "sluice_files";
+
+/// The column's entry in `column_types`. Empty if it has none.
+std::string declared_type(const Options& options, const std::string& column);
 
 /// Makes that table, and returns its columns for the folders. A folder that has the name of one of the files' own
 /// columns is left out, since only that column shows what the rows hold. Throws ConfigError.

@@ -1,5 +1,6 @@
 #include "core/sources/file_layout.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <ranges>
 #include <set>
@@ -30,7 +31,7 @@ std::string head_of(const DataFile& file) {
 }
 
 std::string parquet_sql(const std::vector<const DataFile*>& files) {
-  return formatted("read_parquet({}, {})", file_list_sql(files), every_reader);
+  return formatted("read_parquet({}, {}, can_have_nan = true)", file_list_sql(files), every_reader);
 }
 
 // DuckDB's JSON reader refuses a byte order mark, and its CSV reader can hand over whole lines.
@@ -57,9 +58,18 @@ void check_names(const FileLayout& layout, const DataFile& file) {
     throw ConfigError{{file.name}, formatted("has over {} columns", csv::max_columns)};
   std::set<std::string> seen;
   for (const Column& column : layout.columns) {
+    if (column.name.empty()) throw ConfigError{{file.name}, "a column has no name; name it"};
     if (seen.insert(to_lower(column.name)).second) continue;
     throw ConfigError{{file.name}, formatted("two columns are named `{}`, letter case aside; rename one", column.name)};
   }
+}
+
+/// DuckDB reads a JSON number with a fraction as a double, so its own digits are looked for in the row's text.
+std::string json_digits_sql(const std::string& key, const std::string& as_double) {
+  return formatted(
+      R"(coalesce([n FOR n IN regexp_extract_all(json, '\Q' || to_json({0}) || '\E\s*:\s*(-?\d[-+.\deE]*)', 1) )"
+      "IF json_type(json, {1}) = 'DOUBLE' AND TRY_CAST(n AS DOUBLE) = TRY_CAST({2} AS DOUBLE)][1], {2})",
+      quoted_text(key), json_pointer_sql(key), as_double);
 }
 
 }  // namespace
@@ -71,7 +81,7 @@ std::string json_pointer_sql(const std::string& key) {
 FileLayout FileReader::layout_of(Session& duckdb, const DataFile& file) {
   FileLayout layout;
   if (source_.format == FileFormat::parquet) {
-    layout.columns = duckdb.describe_query("SELECT * EXCLUDE sluice_file FROM " + parquet_sql({&file}));
+    layout = parquet_layout(duckdb, file);
   } else if (source_.format == FileFormat::csv) {
     layout = csv_layout(duckdb, file, head_of(file));
   } else {
@@ -83,6 +93,41 @@ FileLayout FileReader::layout_of(Session& duckdb, const DataFile& file) {
       layout.columns.push_back({.name = row.at(0).value_or("")});
   }
   check_names(layout, file);
+  return layout;
+}
+
+// Parquet has some types that DuckDB would change without a word.
+FileLayout FileReader::parquet_layout(Session& duckdb, const DataFile& file) const {
+  FileLayout layout{duckdb.describe_query("SELECT * EXCLUDE sluice_file FROM " + parquet_sql({&file}))};
+  const auto is_from_spark = [&] {
+    return !duckdb
+                .fetch(formatted("SELECT 1 FROM parquet_kv_metadata({}) WHERE key::VARCHAR LIKE 'org.apache.spark.%'",
+                                 file_list_sql({&file})))
+                .empty();
+  };
+  for (const Row& row : duckdb.fetch(formatted(
+           "SELECT name, precision > 38, logical_type LIKE 'Null%', type = 'INT96', logical_type LIKE '%NanoSeconds%' "
+           "FROM parquet_schema({})",
+           file_list_sql({&file})))) {
+    const std::string name = row.at(0).value_or("");
+    if (row.at(1) == "true")
+      throw ConfigError{{file.name},
+                        formatted("column `{}` has over 38 digits, which DuckDB cannot read; write it as text", name)};
+    const auto column = std::ranges::find(layout.columns, name, &Column::name);
+    if (column == layout.columns.end()) continue;
+    if (row.at(2) == "true") column->type.clear();
+    constexpr int nanosecond_digits = 9;
+    const bool has_nanoseconds = row.at(4) == "true" || (row.at(3) == "true" && !is_from_spark());
+    const std::string declared = to_lower(declared_type(source_.options, name));
+    if (!has_nanoseconds || column->kind == TypeKind::other || column->scale == nanosecond_digits ||
+        declared.contains("time"))
+      continue;
+    throw ConfigError{
+        {file.name},
+        formatted(
+            R"(column `{0}` may have nanoseconds, of which DuckDB reads only the microseconds; if those will do, set column_types = {{ "{0}" = "{1}" }})",
+            name, to_lower(column->type))};
+  }
   return layout;
 }
 
@@ -100,6 +145,17 @@ FileLayout FileReader::csv_layout(Session& duckdb, const DataFile& file, std::st
                        options.find("delimiter").transform([](const std::string& given) { return given.front(); }),
                        options.find("skip_rows").transform([](const std::string& given) { return std::stoi(given); }));
   while (header.names.back().empty()) header.names.pop_back();
+  const auto is_value = [](const std::string& name) {
+    return !name.empty() && name.find_first_not_of("0123456789-.,:/ ") == std::string::npos;
+  };
+  if (!options.find("skip_rows") && std::ranges::any_of(header.names, is_value)) {
+    throw ConfigError{
+        {file.name, header.line},
+        formatted("this line looks like values; add a header, or if it is one, set skip_rows = {}", header.line - 1)};
+  }
+  const std::string_view from_header = csv::Text{text}.from_line(header.line).content;
+  layout.is_padded =
+      from_header.substr(0, from_header.find('\n')).contains(formatted("{} {}", header.delimiter, header.names.back()));
   for (const std::string& name : header.names)
     layout.columns.push_back({.name = name.empty() ? formatted("column{}", layout.columns.size()) : name});
   layout.delimiter = header.delimiter;
@@ -116,9 +172,11 @@ std::string FileReader::scan_sql(const FileLayout& layout, const std::vector<con
     std::string sql = "NULL::VARCHAR";
     if (source_.format == FileFormat::jsonl) {
       sql = formatted("json_extract_string(json, {})", json_pointer_sql(names[index]));
+      if (!declared_type(source_.options, names[index]).empty()) sql = json_digits_sql(names[index], sql);
     } else if (own != nullptr) {
       sql = source_.format == FileFormat::csv ? formatted("f{}", own - layout.columns.data()) : quoted_name(own->name);
     }
+    if (layout.is_padded) sql = formatted("nullif(ltrim({}), '')", sql);
     if (!null_values.empty()) sql = formatted("if({0} IN ({1}), NULL, {0})", sql, null_values);
     return formatted(", {} AS c{}", sql, index);
   };

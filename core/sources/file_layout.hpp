@@ -12,11 +12,12 @@ namespace sluice {
 
 /// Files with the same layout are read by one call.
 struct FileLayout {
-  std::vector<Column> columns;  ///< Only Parquet's have types. Those of JSON are the keys of its first rows.
+  std::vector<Column> columns;  ///< Only Parquet's have types, unless all NULL. JSON's are its first rows' keys.
   char delimiter = ',';
   int header_line = 1;
   std::string encoding = "utf-8";
   bool has_byte_order_mark = false;
+  bool is_padded = false;  ///< A blank follows each delimiter.
 
   bool operator==(const FileLayout&) const = default;
 };
@@ -37,6 +38,7 @@ class FileReader {
                                      const std::vector<std::string>& names) const;
 
  private:
+  FileLayout parquet_layout(Session& duckdb, const DataFile& file) const;
   FileLayout csv_layout(Session& duckdb, const DataFile& file, std::string head);
 
   const SourceFiles& source_;

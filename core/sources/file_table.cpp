@@ -15,6 +15,8 @@ using Numbers = std::vector<std::size_t>;
 
 /// DuckDB goes on to list its own options, which the user cannot set.
 std::string without_advice(std::string_view message) {
+  if (message.contains("reached an invalid state") || message.contains("File is not "))
+    return "DuckDB cannot read it; save it as UTF-8, with one kind of line end";
   for (const std::string_view mark : {"\nPossible", "\n\nLINE "}) message = message.substr(0, message.find(mark));
   for (const std::string_view kind : {"Invalid Input Error: ", "Invalid Error: ", "IO Error: "}) {
     if (message.starts_with(kind)) message.remove_prefix(kind.size());
@@ -94,7 +96,7 @@ class FileTable final : public VirtualTable {
     std::unique_lock lock{mutex_};
     if (failure_) std::rethrow_exception(failure_);
     if (!files_.empty()) return lock;
-    files_ = list_files(duckdb, directory_, source_.files->pattern);
+    files_ = list_files(directory_, source_.files->pattern);
     stamp_ = stamp_of_files(files_);
     examined_.resize(files_.size());
     try {
@@ -129,6 +131,8 @@ class FileTable final : public VirtualTable {
       duckdb.execute(formatted(
           "CREATE TABLE sluice_bounds (sluice_number BIGINT, least {0}, greatest {0}, any_null {0})", time->type));
     }
+    // From a Parquet file's statistics, DuckDB 1.5 gives only the first 8 bytes of the least and the greatest text.
+    duckdb.execute("SET disabled_optimizers = 'common_subexpressions,statistics_propagation'");
     folders_ = index_files(duckdb, files_, columns_, source_.files->options);
     columns_.insert(columns_.end(), folders_.begin(), folders_.end());
     // Files have no collations.

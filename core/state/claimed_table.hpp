@@ -35,6 +35,7 @@ class ClaimedTable {
   [[nodiscard]] const StateNames& names() const { return names_; }
   [[nodiscard]] Grant grant() const { return grant_; }
   [[nodiscard]] Warehouse& warehouse() const { return run_.warehouse; }
+  [[nodiscard]] Catalog& catalog() const { return run_.catalog; }
   /// Calls with these see what was committed before the claim, and what their trail had at the last `catch_up`.
   [[nodiscard]] const CallOptions& call_options() const { return call_options_; }
   void catch_up() { call_options_.catch_up(); }

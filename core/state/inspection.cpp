@@ -87,25 +87,8 @@ class ReachReader final : public RowCounts {
                                  call_options_);
   }
 
-  /// Nothing if it is missing or cannot serve, which the load will report.
   std::optional<TimedTable> table_of(const TimedInput& input) {
-    const Node& node = project_.node(input.input);
-    Warehouse& home = home_of(project_, input.input, warehouse_);
-    const Relation relation = warehouse_.relation_of(node);
-    const bool is_described =
-        input.input.kind == Input::Kind::source || project_.models[input.input.index].is_incremental();
-    const std::vector<Column> columns =
-        is_described ? catalog_.described(home, relation, Detail::only_columns, call_options_).columns
-                     : home.call(call_options_, [&](Session& session) { return columns_of(session, relation); });
-    try {
-      const bool has_files = input.input.kind == Input::Kind::source && project_.sources[input.input.index].files;
-      return TimedTable{&home,
-                        relation,
-                        {node.name, input.time, columns, Unit::year},
-                        has_files ? std::optional{times_of_files(relation)} : std::nullopt};
-    } catch (const ConfigError&) {
-      return std::nullopt;
-    }
+    return timed_table(project_, warehouse_, catalog_, input, call_options_);
   }
 
   /// False if a table behind a view cannot be read.
@@ -211,6 +194,27 @@ bool expects_rows(const Model& model, const History& history, const Relation& re
 }
 
 }  // namespace
+
+std::optional<TimedTable> timed_table(const Project& project, Warehouse& warehouse, Catalog& catalog,
+                                      const TimedInput& input, const CallOptions& call_options) {
+  const Node& node = project.node(input.input);
+  Warehouse& home = home_of(project, input.input, warehouse);
+  const Relation relation = warehouse.relation_of(node);
+  const bool is_source = input.input.kind == Input::Kind::source;
+  const std::vector<Column> columns =
+      is_source || project.models[input.input.index].is_incremental()
+          ? catalog.described(home, relation, Detail::only_columns, call_options).columns
+          : home.call(call_options, [&](Session& session) { return columns_of(session, relation); });
+  const bool has_files = is_source && project.sources[input.input.index].files;
+  try {
+    return TimedTable{&home,
+                      relation,
+                      {node.name, input.time, columns, Unit::year},
+                      has_files ? std::optional{times_of_files(relation)} : std::nullopt};
+  } catch (const ConfigError&) {
+    return std::nullopt;
+  }
+}
 
 void probe_for_truncation(const Project& project, Warehouse& warehouse, Catalog& catalog, FactReader& reader,
                           const std::vector<std::size_t>& selected) {

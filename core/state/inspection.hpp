@@ -9,6 +9,10 @@ namespace sluice {
 void probe_for_truncation(const Project& project, Warehouse& warehouse, Catalog& catalog, FactReader& reader,
                           const std::vector<std::size_t>& selected);
 
+/// Nothing if the input is missing or its time column cannot serve, which the load will report.
+std::optional<TimedTable> timed_table(const Project& project, Warehouse& warehouse, Catalog& catalog,
+                                      const TimedInput& input, const CallOptions& call_options);
+
 /// Looks at the rows of a model's table and of its inputs, for the facts that neither the catalog nor the ledger has:
 /// whether the table was emptied, what has changed, and how far the inputs reach.
 class Inspection {

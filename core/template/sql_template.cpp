@@ -1,5 +1,6 @@
 #include "core/template/sql_template.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
 #include <sluice/sdk/text.hpp>
@@ -65,7 +66,18 @@ struct Renderer {
   }
 };
 
+bool has_batch_start(const std::vector<SqlTemplate::Part>& parts) {
+  return std::ranges::any_of(parts, [](const SqlTemplate::Part& part) {
+    if (const auto* branch = std::get_if<SqlTemplate::IfIncremental>(&part))
+      return has_batch_start(branch->then) || has_batch_start(branch->otherwise);
+    const auto* field = std::get_if<SqlTemplate::BatchField>(&part);
+    return field != nullptr && *field == SqlTemplate::BatchField::event_time_start;
+  });
+}
+
 }  // namespace
+
+bool SqlTemplate::uses_batch_start() const { return has_batch_start(parts); }
 
 std::string render(const SqlTemplate& sql, const RenderContext& context) {
   Renderer renderer{&context, &sql.where, {}};

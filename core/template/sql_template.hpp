@@ -83,6 +83,8 @@ struct SqlTemplate {
   std::vector<Part> parts;
   Location where;
   SqlRules rules;
+
+  [[nodiscard]] bool uses_batch_start() const;
 };
 
 /// One statement, with no closing semicolon. Throws ConfigError if it grows past `max_sql_bytes`.

@@ -120,4 +120,15 @@ TEST_CASE("a rebuild under a limit ends, although plain runs go on beside it") {
   events.check_exact();
 }
 
+TEST_CASE("a full refresh of a table with a time reaches its batched reader") {
+  Events events;
+  events.model("between", "{{ config(materialized='table', event_time='ts') }} select *" + from_events);
+  events.model("m", daily_config() + "select * from {{ ref('between') }}");
+  events.load_then_change_source();
+  events.succeed("run --select between --full-refresh" + events.now);
+  const Outcome doubted = events.sluice("run" + events.now);
+  if (doubted.exit != 0) events.succeed(suggested(doubted, "run --select m"));
+  events.check_exact();
+}
+
 }  // namespace sluice::testing

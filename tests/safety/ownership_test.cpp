@@ -137,4 +137,14 @@ TEST_CASE("the ledger shows no partition or variable, and a retry from another f
   CHECK(project.read("SELECT count(*) FROM pg_class WHERE relname LIKE 'sluice_flags%'") == "0");
 }
 
+TEST_CASE("a model does not overwrite the table behind a source's query") {
+  Events events;
+  events.configure("[sources.raw.some]\nsql = 'select * from raw.events where id < 5'\n");
+  events.model("events", "{{ config(materialized='table', schema='raw') }} select * from {{ source('raw', 'some') }}");
+  events.folder().write("sluice.toml", replace_all(events.folder().read("sluice.toml"), "[sources.raw.events]",
+                                                   "[sources.raw.events]\nidentifier = 'other'"));
+  CHECK(events.sluice("run --select events").says("would overwrite the source `raw.some`"));
+  CHECK(events.read("SELECT count(*) FROM raw.events") == "80");
+}
+
 }  // namespace sluice::testing

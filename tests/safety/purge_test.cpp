@@ -1,5 +1,6 @@
 // A batched model keeps the windows that its input no longer reaches.
 
+#include "tests/plugins/postgres/database.hpp"
 #include "tests/safety/checks.hpp"
 
 namespace sluice::testing {
@@ -301,6 +302,97 @@ TEST_CASE("the retry of an old rebuild keeps the days that have been loaded sinc
   events.load_then_change_source();
   events.succeed("retry");
   CHECK(events.versions() == "2,80");
+}
+
+TEST_CASE("a purge in mid-run fails the batches that it has reached, and retry loads the rest") {
+  OnPostgres project{PostgresServer::Locks::rows, "[sources.raw.events]\nevent_time = 'ts'\n"};
+  // The first day's batch commits the purge.
+  project.sql(
+      "CREATE SCHEMA raw; CREATE TABLE raw.events AS SELECT n AS id, TIMESTAMP '2024-01-01' + n * INTERVAL '12 hours' "
+      "AS ts, 1 AS version FROM generate_series(0, 15) n; CREATE FUNCTION raw.purge() RETURNS int LANGUAGE sql AS "
+      "'DELETE FROM raw.events WHERE id BETWEEN 0 AND 7 AND version = 2; SELECT 1'");
+  project.model("m", daily_config() + "select e.*" + from_events + " e where id <> 1 or raw.purge() = 1");
+  project.succeed("run --now 2024-01-09");
+  project.sql("UPDATE raw.events SET version = 2");
+  const std::string command = GENERATE("run --full-refresh", "run --event-time-start 2024-01-01");
+  CHECK(project.sluice(command + " --threads 1 --now 2024-01-09").says("lost its oldest rows during this run"));
+  CHECK(project.read("SELECT count(*) FROM analytics.m") == "16");
+  project.succeed("retry");
+  CHECK(project.read("SELECT count(*), min(version) FILTER (WHERE id > 7) FROM analytics.m") == "16,2");
+}
+
+TEST_CASE("a purge is seen however the model reads its source") {
+  Events events;
+  events.configure("changes = 'checksum'\n");
+  events.model("filled",
+               "{{ config(event_time='ts') }} select d::date as ts, count(id) as total from "
+               "generate_series(date '2024-01-01', date '2024-01-08', interval 1 day) g(d) left join "
+               "{{ source('raw', 'events') }} e on e.ts::date = d group by 1");
+  events.model("by_view", daily_config() + "select * from {{ ref('filled') }}");
+  events.model("by_itself", daily_config() +
+                                "select * from {{ source('raw', 'events').render() }} where ts >= "
+                                "'{{ model.batch.event_time_start }}' and ts < '{{ model.batch.event_time_end }}'");
+  events.succeed("run" + events.now);
+  events.sql("DELETE FROM raw.events WHERE id < 35");
+  events.succeed(GENERATE("run", "run --full-refresh") + events.now);
+  CHECK(events.read("SELECT sum(total) FROM analytics.by_view") == "80");
+  CHECK(events.read("SELECT count(*) FROM analytics.by_itself") == "80");
+}
+
+TEST_CASE("a model stops if a table without a time no longer gives its oldest days") {
+  Events events;
+  events.sql("CREATE TABLE raw.lines AS SELECT id FROM raw.events");
+  events.configure("[sources.raw.lines]\n");
+  const std::string lines = GENERATE("raw.lines", "{{ source('raw', 'lines') }}");
+  events.model("m", daily_config() + "select e.*" + from_events + " e join " + lines + " l using (id)");
+  events.load_then_change_source();
+  events.sql("DELETE FROM raw.lines WHERE id < 30");
+  const std::string cure = R"(frozen_before = "2024-01-04 00:00:00")";
+  CHECK(events.sluice(GENERATE("run --full-refresh", "run --event-time-start 2024-01-02") + events.now).says(cure));
+  CHECK(events.versions() == "1,80");
+  events.model("m", daily_config(cure) + "select e.*" + from_events + " e join " + lines + " l using (id)");
+  events.succeed("run --full-refresh" + events.now);
+  CHECK(events.read("SELECT count(*), sum(version) FROM analytics.m") == "80,130");
+}
+
+TEST_CASE("a day that is put back after a purge does not make the others look deleted") {
+  Loaded events;
+  events.sql("DELETE FROM raw.events WHERE id < 50");
+  events.succeed("run" + events.now);
+  events.sql("INSERT INTO raw.events FROM raw.all_events WHERE id BETWEEN 10 AND 19");
+  events.succeed("run --full-refresh" + events.now);
+  events.check_whole();
+}
+
+TEST_CASE("rows from before a model's begin show whether its first day was purged or deleted") {
+  Loaded events{"changes = 'checksum'"};
+  events.copy_with("begin='2024-01-03'");
+  events.succeed("run --select m --full-refresh --allow-erase" + events.now);
+  events.sql("DELETE FROM raw.events WHERE id BETWEEN 20 AND 29");
+  events.succeed("run --select m" + events.now);
+  check_rows(events, "m", "FROM raw.events WHERE id >= 20");
+}
+
+TEST_CASE("a model that loses its windows stops before it loses its history") {
+  Loaded events;
+  events.sql("DELETE FROM raw.events WHERE id < 50");
+  events.model("m", "{{ config(materialized='table') }} select *" + from_events);
+  const Outcome stopped = events.sluice("run" + events.now);
+  CHECK(stopped.exit == 1);
+  events.check_whole();
+  events.succeed(suggested(stopped, "run --select m"));
+  check_rows(events, "m", "FROM raw.events");
+}
+
+TEST_CASE("the retry of a rebuild loads again the days that have changed since") {
+  Loaded events{"changes = 'checksum'"};
+  events.copy_with("", "id, ts, if(version = 0, error('bad'), version) as version");
+  events.succeed("run --select m --outdated" + events.now);
+  events.sql("UPDATE raw.events SET version = if(id = 15, 9, 0) WHERE id IN (15, 45)");
+  REQUIRE(events.sluice("run --select m --full-refresh" + events.now).exit == 1);
+  events.sql("UPDATE raw.events SET version = 1");
+  events.succeed("retry");
+  events.check_whole();
 }
 
 }  // namespace sluice::testing

@@ -1,11 +1,14 @@
 """Files as sources. The rows are compared with what Python wrote, and a file that must not be read is garbage."""
 
 import json
+import re
 import unittest
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import duckdb
+import pyarrow
+from pyarrow import parquet
 
 from tests.values.databases import DuckDb, MariaDb, Postgres, Project, new_folder
 
@@ -218,6 +221,7 @@ class Files(unittest.TestCase):
             "tabs": clean.upper().replace(",", "\t").replace("É", "é").replace("B", "b").encode(),
             "empty rows": (clean.replace("é\n", "é\n\n,,,\n") + "\n").encode(),
             "title": ("Sales report\n\n\n" + clean).replace("\n", "\r\n").encode(),
+            "padded": clean.replace(",", ", ").encode(),
             "excel": ("sep=;\n" + clean.replace(",", ";")).encode(),
         }
         for name, content in variants.items():
@@ -252,3 +256,58 @@ class Files(unittest.TestCase):
         self.assertEqual(landing.rows("*"), [(1, [1, None]), (2.5, [3])])
         landing.parquet("3.parquet", f"SELECT {2**53 + 1} AS n, [4] AS list")
         self.assertIn(f"3.parquet: column `n` has `{2**53 + 1}`", landing.project.refusal("run"))
+
+    def test_a_parquet_file_s_statistics_lose_no_row(self):
+        landing = Landing("*.parquet", "event_time = 'day'\nevent_time_format = '%Y-%m-%d'", DAILY)
+        for number in (2, 3):
+            landing.parquet(f"{number}.parquet", f"SELECT '2024-01-0{number}' AS day")
+        landing.project.succeed("run")
+        self.assertEqual(landing.rows("day"), [("2024-01-02",), ("2024-01-03",)])
+
+    def test_parquet_types_that_duckdb_would_change_are_refused(self):
+        def write(name, values, kind):
+            parquet.write_table(pyarrow.table({"a": pyarrow.array(values, kind)}), landing.path(name))
+
+        landing = Landing("*.parquet")
+        write("1.parquet", [Decimal("1.50")], pyarrow.decimal256(50, 2))
+        self.assertIn("1.parquet: column `a` has over 38 digits", landing.project.refusal("run"))
+        write("0.parquet", [None], pyarrow.null())
+        write("1.parquet", [1_704_067_200_123_456_000], pyarrow.timestamp("ns", "UTC"))
+        landing.project.toml += re.search(r"column_types = \{.*?\}", landing.project.refusal("run"))[0]
+        landing.project.succeed("run")
+        self.assertEqual(landing.rows("a::VARCHAR"), [("2024-01-01 00:00:00.123456+00",), (None,)])
+
+    def test_a_nan_is_a_partition(self):
+        landing = Landing("*.parquet", "partition_key = 'k'\nchanges = 'checksum'")
+        parquet.write_table(pyarrow.table({"k": [1.0, float("nan")]}), landing.path("a.parquet"))
+        landing.project.succeed("run")
+        self.assertEqual(landing.rows("k::VARCHAR"), [("1.0",), ("nan",)])
+
+    def test_a_declared_json_number_keeps_its_digits(self):
+        landing = Landing("*.jsonl", "column_types = { a = 'decimal(20,2)', b = 'text' }")
+        landing.path("a.jsonl").write_text('{"in": {"a": 1.5}, "a": 12345678901234567.89, "b": 1.10}\n')
+        landing.project.succeed("run")
+        self.assertEqual(landing.rows("a, b"), [(Decimal("12345678901234567.89"), "1.10")])
+
+    def test_files_that_could_be_misread_are_refused(self):
+        for ending, good, bad in (
+            ("csv", "id;v\n1;1,5\n", "id,v\n2,1.234\n"),
+            ("csv", "id\tv\n1\t1,5\n", "id\tv\n2\t1.234\n"),
+            ("csv", "id,v\n1,x\n", "2,y\n3,z\n"),
+            ("jsonl", '{"v": 1}\n{"v": 2}\n', '{"v": "12"}\n'),
+        ):
+            with self.subTest(bad):
+                landing = Landing(f"*.{ending}")
+                landing.path(f"a.{ending}").write_text(good)
+                landing.path(f"b.{ending}").write_text(bad)
+                self.assertIn(f"landing/b.{ending}", landing.project.refusal("run"))
+
+    def test_links_are_followed_and_a_broken_one_fails(self):
+        landing = Landing("**/*.csv")
+        landing.write("1.csv", day(1))
+        landing.write("../elsewhere/2.csv", day(2))
+        landing.path("linked").symlink_to("../elsewhere")
+        landing.project.succeed("run")
+        landing.path("3.csv").symlink_to("gone.csv")
+        self.assertIn("landing/3.csv", landing.project.refusal("run"))
+        self.assertEqual(landing.rows(), tuples(1, 2))

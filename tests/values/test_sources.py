@@ -34,6 +34,19 @@ class Sources(unittest.TestCase):
         for table in ("windowed", "filtered", "keyed"):
             self.assertEqual(target.column(f'SELECT "at" FROM marts.{table} ORDER BY id'), wanted, table)
 
+    def test_a_computed_sqlite_column_is_an_event_time(self):
+        source, target = Sqlite(), DuckDb()
+        source.rows(
+            "CREATE TABLE t (at DATETIME); INSERT INTO t VALUES ('2024-01-31 09:30'); CREATE VIEW v AS "
+            "SELECT strftime('%Y%m%d%H', at) + 0 AS hour, CAST(strftime('%s', at) AS INTEGER) AS seconds FROM t"
+        )
+        project = Project(target, source)
+        project.copy("v", HOURLY, "event_time = 'hour'\nevent_time_format = '%Y%m%d%H'", name="by_hour")
+        project.copy("v", HOURLY, "event_time = 'seconds'\nevent_time_format = '%s'", name="by_seconds")
+        project.succeed("run")
+        for table in ("by_hour", "by_seconds"):
+            self.assertEqual(target.rows(f"FROM marts.{table}"), [("2024013109", 1706693400)])
+
     def test_columns_that_differ_by_letter_case_both_arrive(self):
         source, target = Postgres(), DuckDb()
         source.rows('CREATE TABLE raw.t AS SELECT 1 AS id, 2 AS "ID"')

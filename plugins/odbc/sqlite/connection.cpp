@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <ranges>
@@ -59,9 +60,14 @@ class SqliteConnection final : public odbc::Connection {
   std::vector<Column> describe(const std::string& query) override {
     execute("DROP VIEW IF EXISTS temp.sluice_described", Step::read);
     execute(formatted("CREATE TEMP VIEW sluice_described AS\n{}\n", without_terminator(query)), Step::read);
-    std::vector<Column> columns;
-    for (const Row& row : read("PRAGMA temp.table_info(sluice_described)").second)
-      columns.push_back(declared_column(row.at(1).value_or(""), row.at(2).value_or("")));
+    std::vector<Column> columns = columns_of("sluice_described");
+    if (!std::ranges::contains(columns, no_type, &Column::type)) return columns;
+    // Only a table shows the type of a CAST.
+    execute("DROP TABLE IF EXISTS temp.sluice_cast", Step::read);
+    execute("CREATE TEMP TABLE sluice_cast AS SELECT * FROM sluice_described LIMIT 0", Step::read);
+    for (auto&& [column, cast] : std::views::zip(columns, columns_of("sluice_cast"))) {
+      if (column.type == no_type && (cast.type == "INT" || cast.type == "REAL")) column = cast;
+    }
     return columns;
   }
 
@@ -85,6 +91,13 @@ class SqliteConnection final : public odbc::Connection {
   }
 
  private:
+  std::vector<Column> columns_of(std::string_view temporary) {
+    std::vector<Column> columns;
+    for (const Row& row : read(formatted("PRAGMA temp.table_info({})", temporary)).second)
+      columns.push_back(declared_column(row.at(1).value_or(""), row.at(2).value_or("")));
+    return columns;
+  }
+
   static std::string encoding(const std::string& query, const std::vector<Column>& columns) {
     const auto value = [](const Column& column) {
       return formatted("{} AS {}", encoded_sql(column, quoted_name(column.name)), quoted_name(column.name));

@@ -72,9 +72,12 @@ class SqliteDialect final : public Dialect {
   [[nodiscard]] std::string condition(const Condition& condition) const override {
     const TypeKind kind = condition.column.kind;
     if (kind == TypeKind::date || kind == TypeKind::timestamp) return time_condition(condition);
-    if (condition.test != Test::equals && condition.test != Test::identical) return Dialect::condition(condition);
     const std::string column = quote(condition.column.name);
     const std::string value = literal(condition.column, condition.value);
+    // Without a type, SQLite puts every number before every text.
+    if (condition.column.type == no_type && (condition.test == Test::at_least || condition.test == Test::before))
+      return formatted("CAST({} AS TEXT) {} {}", column, condition.test == Test::before ? "<" : ">=", value);
+    if (condition.test != Test::equals && condition.test != Test::identical) return Dialect::condition(condition);
     switch (kind) {
       case TypeKind::text: return text_condition(column, condition.value);
       case TypeKind::binary: return formatted("CAST({} AS BLOB) = {}", column, value);

@@ -81,7 +81,7 @@ Column declared_column(std::string name, const std::string& declared_type) {
   const auto has = [&](auto... parts) { return (type.contains(parts) || ...); };
   const auto column = [&](TypeKind kind, std::int64_t length = Column::unlimited, int scale = 0) {
     return Column{.name = std::move(name),
-                  .type = declared_type.empty() ? "TEXT" : declared_type,
+                  .type = declared_type.empty() ? std::string{no_type} : declared_type,
                   .kind = kind,
                   .length = length,
                   .scale = scale,

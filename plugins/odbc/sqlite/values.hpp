@@ -10,6 +10,9 @@
 
 namespace sluice::generic::sqlite {
 
+/// The type of a column that declares none, as most computed ones do. It is copied as text.
+inline constexpr std::string_view no_type = "ANY";
+
 /// By the declared type, much as SQLite finds a column's affinity.
 Column declared_column(std::string name, const std::string& declared_type);
 
