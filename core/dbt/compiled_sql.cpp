@@ -11,7 +11,7 @@
 #include <sluice/sdk/sql_scanner.hpp>
 #include <sluice/sdk/text.hpp>
 
-#include "core/template/sql_words.hpp"
+#include "core/sql/keywords.hpp"
 
 namespace sluice::dbt {
 namespace {
@@ -175,7 +175,7 @@ class TemplateBuilder {
     const bool aliased =
         !following.empty() && (following[0].kind == SqlToken::Kind::quoted_name ||
                                (following[0].kind == SqlToken::Kind::word &&
-                                begins_alias(following[0].text, following.size() > 1 ? following[1].text : "")));
+                                sql::begins_alias(following[0].text, following.size() > 1 ? following[1].text : "")));
     add_sql(formatted("(select * from {} where {} >= {}", name, column, open));
     add_expression("model.batch.event_time_start");
     add_sql(formatted("{} and {} < {}", close, column, open));

@@ -165,6 +165,8 @@ Setting settings_of(const Resource& resource, const std::string& strategy, std::
     settings.items.push_back(text_setting("incremental_strategy", strategy, resource));
     settings.items.push_back(text_setting("on_schema_change", "ignore", resource));
     copy("on_schema_change");
+    // The tables are dbt's, which runs the SQL on each batch whatever it compares.
+    settings.items.push_back(text_setting("per_batch", "true", resource));
   }
   if (const Setting& own = own_settings(resource); own.kind != Kind::none) {
     // The others are for the dbt plugin.

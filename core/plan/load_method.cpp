@@ -1,6 +1,6 @@
 #include "core/plan/load_method.hpp"
 
-#include "core/plan/separable.hpp"
+#include "core/plan/model_sql.hpp"
 #include "core/plan/stray_rows.hpp"
 
 namespace sluice {

@@ -9,6 +9,7 @@
 #include "core/plan/columns.hpp"
 #include "core/plan/edits.hpp"
 #include "core/plan/kept_rows.hpp"
+#include "core/plan/model_sql.hpp"
 #include "core/plan/sharing.hpp"
 #include "core/plan/warnings.hpp"
 #include "core/time/spelling.hpp"
@@ -115,6 +116,7 @@ void plan_windows(ModelPlan& plan, const ModelFacts& facts, const Request& reque
   plan_edit_and_doubt(plan, facts, request);
   plan_kept_rows(plan, facts, request);
   if (!facts.reach.failure.empty()) plan.failure = facts.reach.failure;
+  if (std::string why = why_windows_mix(facts.project, facts.model); !why.empty()) plan.failure = std::move(why);
   if (request.outdated) take_newest_outdated(plan, request);
   if (plan.batches.empty() && kept_time(time, request.now).empty() && plan.destination == Destination::rebuild &&
       facts.table.exists()) {
@@ -193,20 +195,6 @@ void plan_view(ModelPlan& plan, const ModelFacts& facts, const Request& request)
   }
   plan.destination = Destination::view;
   plan.reasons = {"a view is one statement"};
-}
-
-/// A model without windows mirrors its inputs, so it would erase the days that they have purged.
-void check_windows_were_not_removed(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
-  const Model& model = facts.model;
-  if (model.batching || facts.history.live.empty() || facts.table.kind != TableKind::table || plan.method.accumulates())
-    return;
-  const bool is_purged = facts.history.purged_until > long_ago || latest_recorded_start(facts.history.live).has_value();
-  if (wants_full_refresh(model, request) && (!is_purged || request.allow_erase)) return;
-  plan.failure = formatted(
-      "it was loaded in windows, and without them it would lose any days that its inputs have purged; give it its "
-      "`batch_size` back, or load all of it with `sluice run --select {} --full-refresh{}`{}",
-      model.name, is_purged ? " --allow-erase" : "",
-      model.full_refresh == false ? " once it has no full_refresh = false" : "");
 }
 
 bool is_unchanged_seed(const ModelFacts& facts, const Request& request) {
@@ -391,7 +379,7 @@ ModelPlan plan_work(const ModelFacts& facts, const Request& request) {
     case Landing::build: plan_table(plan, facts, request); break;
     default: plan_jobs(plan, facts, request);
   }
-  check_windows_were_not_removed(plan, facts, request);
+  if (!model.batching && !facts.reach.failure.empty()) plan.failure = facts.reach.failure;
   plan_claim(plan, facts, request);
   plan_checks(plan, facts, request);
   plan.restates = plan.destination != Destination::nowhere && restates_table(plan, facts, request);

@@ -112,7 +112,7 @@ class PurgeFinder {
   }
 
   /// Stands in for loads that recorded no start: if the input has moved on since any load, it is being purged.
-  Instant earliest_recorded_start(const InputReach& input) {
+  Instant earliest_start_of(const InputReach& input) {
     const auto [place, is_new] = earliest_recorded_.try_emplace(&input, all_time.end);
     for (const auto& stretch : is_new ? facts_.history.live.within() : std::vector<Coverage::Stretch>{}) {
       const auto start = recorded_start(read_by(stretch.load), input);
@@ -145,7 +145,7 @@ class PurgeFinder {
     if (input.kind == TimedInput::Kind::batched) return start_of_batched(input, candidate, recorded);
     const Extent& now = candidate.routine ? input.extent : measured(input);
     if (recorded) return {now, true, *recorded};
-    return {now, !loads.empty() && range.start < now.first && earliest_recorded_start(input) < now.first};
+    return {now, !loads.empty() && range.start < now.first && earliest_start_of(input) < now.first};
   }
 
   Evidence evidence_for(const Candidate& candidate) {
@@ -272,8 +272,8 @@ class PurgeFinder {
         std::ranges::find_if(candidates, [&](const Candidate& each) { return each.window.instants.overlaps(ties); });
     if (first == candidates.end() || purge_.kept.covers(first->window.instants)) return;
     const Interval& window = first->window.instants;
-    const bool follows_purge = purge_.kept.overlaps({long_ago, window.start}) ||
-                               (are_stored() && earliest_recorded_start(input) < window.start);
+    const bool follows_purge =
+        purge_.kept.overlaps({long_ago, window.start}) || (are_stored() && earliest_start_of(input) < window.start);
     if (!follows_purge && !purge_.kept.overlaps(window)) return;
 
     if (input.kind == TimedInput::Kind::derived && follows_purge && ties.end - ties.start > 1s) {
@@ -326,7 +326,7 @@ class PurgeFinder {
     }
     if (windows.empty() || !are_stored() || !std::ranges::all_of(inputs_, &TimedInput::is_traced)) return;
     const bool has_moved = std::ranges::any_of(
-        inputs_, [&](const InputReach* input) { return earliest_recorded_start(*input) < measured(*input).first; });
+        inputs_, [&](const InputReach* input) { return earliest_start_of(*input) < measured(*input).first; });
     const auto is_thin = [&](const WindowRows& rows) {
       return !purge_.kept.overlaps(rows.window) && has_lost_most(rows, is_exact());
     };

@@ -1,6 +1,7 @@
 #include "core/plan/reach.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/plan/due.hpp"
 
@@ -16,6 +17,17 @@ std::string rows_key(const TimedInput& input) { return "rows: " + input.key; }
 
 std::optional<Instant> recorded_time(const InputVersions& read, std::string_view key) {
   return read.find(key).transform([](std::int64_t seconds) { return Instant{std::chrono::seconds{seconds}}; });
+}
+
+/// In the order of the loads, without those whose inputs were empty.
+std::vector<std::pair<Grant, Instant>> recorded_starts(const Coverage& loaded) {
+  std::vector<std::pair<Grant, Instant>> starts;
+  for (const auto& [interval, load] : loaded.within()) {
+    const auto start = recorded_time(InputVersions::parse(load.inputs), latest_start_key);
+    if (start && *start != all_time.end) starts.emplace_back(load.version, *start);
+  }
+  std::ranges::sort(starts);
+  return starts;
 }
 
 bool has_brought_nothing(const InputReach& input, const InputVersions& read, const Interval& range) {
@@ -86,18 +98,16 @@ std::optional<Instant> recorded_end(const InputVersions& read, const TimedInput&
 
 bool records_starts(const InputVersions& read) { return read.find(latest_start_key).has_value(); }
 
+Instant earliest_recorded_start(const Coverage& loaded) {
+  const auto starts = recorded_starts(loaded);
+  return starts.empty() ? all_time.start : starts.front().second;
+}
+
 std::optional<Instant> latest_recorded_start(const Coverage& loaded) {
-  std::vector<std::pair<Grant, Instant>> starts;
-  for (const auto& [interval, load] : loaded.within()) {
-    const auto start = recorded_time(InputVersions::parse(load.inputs), latest_start_key);
-    if (start && *start != all_time.end) starts.emplace_back(load.version, *start);
-  }
-  std::ranges::sort(starts);
-  std::optional<Instant> latest;
-  for (const auto& [version, start] : starts) {
-    if (start > latest.value_or(starts.front().second)) latest = start;
-  }
-  return latest;
+  const auto starts = recorded_starts(loaded);
+  if (starts.empty()) return std::nullopt;
+  const Instant latest = std::ranges::max(starts | std::views::values);
+  return latest > starts.front().second ? std::optional{latest} : std::nullopt;
 }
 
 Instant start_of_history(const Coverage& loaded) {

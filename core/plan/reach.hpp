@@ -63,6 +63,8 @@ std::optional<Instant> recorded_end(const InputVersions& read, const TimedInput&
 /// Whether the load recorded where its inputs began, as those of 0.1.0 and of dbt did not.
 bool records_starts(const InputVersions& read);
 
+/// Where the inputs began at the first load that recorded it. The start of time if none did.
+Instant earliest_recorded_start(const Coverage& loaded);
 /// How far the inputs' start was seen to have moved on between the loads. Nothing if it has not.
 std::optional<Instant> latest_recorded_start(const Coverage& loaded);
 

@@ -5,8 +5,7 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/plan/hidden_inputs.hpp"
-#include "core/plan/time_lineage.hpp"
+#include "core/plan/model_sql.hpp"
 
 namespace sluice {
 namespace {
@@ -19,7 +18,7 @@ class TimedInputSearch {
   TimedInputSearch(const Project& project, int most_steps) : project_{project}, most_steps_{most_steps} {}
 
   std::vector<TimedInput> from(const Model& model) && {
-    const auto origins = trace_time(model, to_lower(model.event_time->column));
+    const auto origins = trace_time(project_, model, to_lower(model.event_time->column));
     for (std::size_t index = 0; index < model.inputs.size(); ++index) {
       const Input& input = model.inputs[index];
       const auto origin = std::ranges::find(origins, index, &TimeOrigin::input);
@@ -91,9 +90,10 @@ class TimedInputSearch {
   bool follow(TimedInput step) {
     const Model& model = *model_of(step);
     // A clock or a hook may drop old rows while the inputs keep theirs.
-    if (--steps_left_ < 0 || !model.refusal.empty() || !model.post_hooks.empty() || !volatile_function(model).empty())
+    if (--steps_left_ < 0 || !model.refusal.empty() || !model.post_hooks.empty() ||
+        !volatile_function(project_, model).empty())
       return false;
-    const std::vector<TimeOrigin> origins = trace_time(model, to_lower(step.time.column));
+    const std::vector<TimeOrigin> origins = trace_time(project_, model, to_lower(step.time.column));
     const std::size_t known = found_.size();
     for (std::size_t index = 0; index < model.inputs.size(); ++index) {
       const auto origin = std::ranges::find(origins, index, &TimeOrigin::input);

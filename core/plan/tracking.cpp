@@ -6,8 +6,7 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/plan/hidden_inputs.hpp"
-#include "core/plan/time_lineage.hpp"
+#include "core/plan/model_sql.hpp"
 #include "core/time/spelling.hpp"
 
 namespace sluice {
@@ -45,9 +44,9 @@ class Tracker {
   }
 
   void check_code(const Model& model) {
-    if (const std::string call = volatile_function(model); !call.empty())
+    if (const std::string call = unproven_function(project_, model); !call.empty())
       keep_reloading(formatted("{} uses {}", model.name, call));
-    if (const std::string table = table_named_directly(model); !table.empty())
+    if (const std::string table = table_named_directly(project_, model); !table.empty())
       lose_track(formatted("{} reads {} without ref() or source()", model.name, table));
   }
 
@@ -104,7 +103,8 @@ class Tracker {
   bool follow_view(const Input& input, const Model& view) {
     if (!view.refusal.empty()) return false;
     const bool is_cut = read_of(input) == Read::by_window;
-    const auto origins = is_cut ? trace_time(view, to_lower(view.event_time->column)) : std::vector<TimeOrigin>{};
+    const auto origins =
+        is_cut ? trace_time(project_, view, to_lower(view.event_time->column)) : std::vector<TimeOrigin>{};
     for (std::size_t index = 0; index < view.inputs.size(); ++index) {
       const std::optional<EventTime>& time = project_.node(view.inputs[index]).event_time;
       const auto origin = std::ranges::find(origins, index, &TimeOrigin::input);
@@ -126,7 +126,7 @@ class Tracker {
       const Model& model = *left.back();
       left.pop_back();
       if (model.is_incremental()) continue;
-      if (const std::string call = volatile_function(model); !call.empty())
+      if (const std::string call = volatile_function(project_, model); !call.empty())
         return formatted("{} has no `changes`, and {} uses {}", watched.name, model.name, call);
       for (const Input& input : model.inputs) {
         if (input.kind == Input::Kind::model && seen.insert(&project_.models[input.index]).second)

@@ -7,7 +7,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/setting.hpp"
-#include "core/plan/time_lineage.hpp"
+#include "core/plan/model_sql.hpp"
 
 namespace sluice {
 namespace {
@@ -65,7 +65,7 @@ class UpstreamSearch {
   }
 
   void follow_inputs(const Model& model, const Step& step) {
-    const auto origins = step.column.empty() ? std::vector<TimeOrigin>{} : trace_time(model, step.column);
+    const auto origins = step.column.empty() ? std::vector<TimeOrigin>{} : trace_time(project_, model, step.column);
     for (std::size_t index = 0; index < model.inputs.size(); ++index) {
       const Input& input = model.inputs[index];
       const auto origin = std::ranges::find(origins, index, &TimeOrigin::input);

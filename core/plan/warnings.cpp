@@ -4,7 +4,7 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/plan/separable.hpp"
+#include "core/plan/model_sql.hpp"
 #include "core/time/spelling.hpp"
 
 namespace sluice {
@@ -21,8 +21,10 @@ void warn_about_inputs(ModelPlan& plan, const ModelFacts& facts) {
   }
 }
 
-void warn_about_keys(ModelPlan& plan, const Model& model) {
-  if (const std::string why = why_splitting_changes_rows(model); !why.empty()) {
+void warn_about_keys(ModelPlan& plan, const Project& project, const Model& model) {
+  // Which of several inputs have the column is known only from the warehouse.
+  if (model.inputs.size() != 1) return;
+  if (const std::string why = why_splitting_changes_rows(project, model, {0}); !why.empty()) {
     plan.warnings.push_back(
         formatted("the model {}, so a batch that is split by {} may give other rows than a whole one, and fails "
                   "instead; remove split_by, "
@@ -67,7 +69,7 @@ void warn_about_history(ModelPlan& plan, const ModelFacts& facts, const Request&
 void add_job_warnings(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
   if (!plan.jobs.empty() && plan.method.cut != Cut::none && !plan.method.streams_rows) {
     warn_about_inputs(plan, facts);
-    warn_about_keys(plan, facts.model);
+    warn_about_keys(plan, facts.project, facts.model);
   }
   if (facts.model.recipe && !facts.model.batching && request.has_range() && !plan.jobs.empty()) {
     plan.warnings.emplace_back(

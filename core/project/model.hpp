@@ -146,6 +146,7 @@ struct Model : Node {
   OnSchemaChange on_schema_change = OnSchemaChange::fail;
   OnStrayRows on_stray_rows = OnStrayRows::fail;
   OnEdit on_edit = OnEdit::stop;
+  bool per_batch = false;  ///< Its SQL is meant to see only one batch's rows, so it may compare all of them.
   Audits audits;
   std::optional<Mode> mode;
   std::optional<bool> concurrent_batches;

@@ -4,11 +4,10 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/plan/separable.hpp"
-
 namespace sluice {
 
-BucketReader::BucketReader(Warehouse& reader, const JobRead& read) : reader_{reader}, read_{read} {
+BucketReader::BucketReader(Warehouse& reader, const JobRead& read, std::string why_whole)
+    : reader_{reader}, read_{read}, why_whole_{std::move(why_whole)} {
   read.counts.pieces = std::max(read.counts.pieces, read.job.pieces);
 }
 
@@ -31,12 +30,12 @@ bool BucketReader::try_bucket(HashBucket bucket, const std::function<void()>& re
     if (!can_halve) throw does_not_fit(*failure);
     log::warn(read_.call_options.subject, formatted("out of spool by itself; splitting by {}", split_by));
   }
-  if (const std::string why = why_splitting_changes_rows(read_.model); !why.empty()) {
+  if (!why_whole_.empty()) {
     throw Error{
         ErrorKind::fatal,
         formatted("it does not fit in spool, and the model {}, so splitting by {} might give other rows; keep all "
                   "rows that it compares under one value of that column, or ask for more spool",
-                  why, split_by)};
+                  why_whole_, split_by)};
   }
   read_.counts.pieces = std::max(read_.counts.pieces, 2 * bucket.modulus);
   return false;

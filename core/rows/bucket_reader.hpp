@@ -21,7 +21,8 @@ struct JobRead {
 /// load. Throws Error, with the cure, if a bucket cannot be made to fit.
 class BucketReader {
  public:
-  BucketReader(Warehouse& reader, const JobRead& read);
+  /// `why_whole` says what keeps the job from being split, if anything does.
+  BucketReader(Warehouse& reader, const JobRead& read, std::string why_whole = "");
 
   /// Calls `read` for the job as one query. False if it must be split, and nothing was read.
   bool try_whole(const std::function<void()>& read) { return try_bucket({}, read); }
@@ -37,6 +38,7 @@ class BucketReader {
 
   Warehouse& reader_;
   const JobRead& read_;
+  std::string why_whole_;
 };
 
 }  // namespace sluice

@@ -4,6 +4,7 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/plan/model_sql.hpp"
 #include "core/plan/stray_rows.hpp"
 #include "core/rows/render.hpp"
 #include "core/state/window_counts.hpp"
@@ -69,8 +70,12 @@ ModelRows::ModelRows(const Project& project, const ModelPlan& plan, Warehouse& w
       counts_strays_{on_stray_rows_ != OnStrayRows::ignore && !warehouse.capabilities().select_alarm} {
   if (plan.method.by_window()) calendar_ = project.calendar(model_);
   for (std::size_t i = 0; i < inputs_.size(); ++i) filters_.push_back(filter_for(model_.inputs[i], inputs_[i]));
-  const auto is_split = [](const Filter& filter) { return filter.split.has_value(); };
-  if (model_.split_by.empty() || std::ranges::any_of(filters_, is_split)) return;
+  std::vector<std::size_t> split_inputs;
+  for (std::size_t i = 0; i < filters_.size(); ++i) {
+    if (filters_[i].split) split_inputs.push_back(i);
+  }
+  why_whole_ = why_splitting_changes_rows(project, model_, split_inputs);
+  if (model_.split_by.empty() || !split_inputs.empty()) return;
   throw ConfigError{model_.where, formatted("split_by `{}` is not a column of any input that is filtered to the batch",
                                             model_.split_by)};
 }
@@ -230,7 +235,7 @@ void ModelRows::write_to(const std::vector<Column>& columns) {
 }
 
 void ModelRows::stage(const JobRead& read, Stages& stages) {
-  BucketReader{warehouse_, read}.read_all([&](HashBucket bucket) {
+  BucketReader{warehouse_, read, why_whole_}.read_all([&](HashBucket bucket) {
     read.counts.stray_rows += warehouse_.call(read.call_options, [&](Session& session) -> std::int64_t {
       if (counts_strays_) return stage_and_count(session, read.job, bucket, stages);
       try {

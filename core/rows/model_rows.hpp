@@ -69,6 +69,7 @@ class ModelRows final : public JobSource {
   OnStrayRows on_stray_rows_;
   /// The warehouse has no alarm for stray rows, or it has gone off.
   std::atomic<bool> counts_strays_;
+  std::string why_whole_;  ///< As in BucketReader.
   std::optional<Calendar> calendar_;
   std::optional<BatchColumns> output_;
   std::vector<std::string> columns_;

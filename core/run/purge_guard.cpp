@@ -4,7 +4,7 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/plan/hidden_inputs.hpp"
+#include "core/plan/model_sql.hpp"
 #include "core/rows/render.hpp"
 #include "core/state/inspection.hpp"
 #include "core/state/window_counts.hpp"
@@ -28,7 +28,7 @@ bool reads_table_without_time(const Project& project, const Model& model) {
   const auto is_such = [&](const Input& input) {
     return input.kind == Input::Kind::source && !project.node(input).event_time;
   };
-  return std::ranges::any_of(model.inputs, is_such) || !table_named_directly(model).empty();
+  return std::ranges::any_of(model.inputs, is_such) || !table_named_directly(project, model).empty();
 }
 
 }  // namespace

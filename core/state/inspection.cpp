@@ -248,9 +248,35 @@ void Inspection::check_truncated() {
   }
 }
 
+// A model without windows mirrors its inputs, so an edit that takes them away would erase the days that were purged.
+void Inspection::check_windows_may_go() {
+  const Model& model = facts_.model;
+  const Coverage& loaded = facts_.history.live;
+  facts_.reach = {};
+  if (loaded.empty() || facts_.table.kind != TableKind::table || request_.allow_erase ||
+      model.materialized == Materialization::view || load_method(facts_.project, model).accumulates())
+    return;
+  facts_.reach.is_provisional = when_ != When::at_turn;
+  const Instant oldest = std::max(earliest_recorded_start(loaded), loaded.within().front().interval.start);
+  const auto has_lost_rows = [&](const Input& input) {
+    const std::optional<EventTime>& time = facts_.project.node(input).event_time;
+    const auto table =
+        time ? timed_table(facts_.project, warehouse_, catalog_, {input, *time}, call_options_) : std::nullopt;
+    return table && catalog_.extents()
+                            .of(*table, facts_.project.zone, all_time.end, extent_trusted_for_history, call_options_)
+                            .first > oldest;
+  };
+  if (std::ranges::none_of(model.inputs, has_lost_rows)) return;
+  facts_.reach.failure = formatted(
+      "it was loaded in windows, and without them it would lose the days that its inputs no longer have; give it its "
+      "`batch_size` back, or load all of it with `sluice run --select {} --full-refresh --allow-erase`",
+      model.name);
+}
+
 void Inspection::read_reach() {
-  if (!facts_.model.batching || facts_.model.delegate != nullptr || !facts_.model.refusal.empty()) return;
+  if (facts_.model.delegate != nullptr || !facts_.model.refusal.empty()) return;
   try {
+    if (!facts_.model.batching) return check_windows_may_go();
     ReachReader{facts_, request_, when_, warehouse_, catalog_, call_options_}.read();
   } catch (const Error& error) {
     // A parent or a hook may yet cure it.

@@ -35,6 +35,7 @@ class Inspection {
   void read_reach();
 
  private:
+  void check_windows_may_go();
   ModelFacts& facts_;
   const Request& request_;
   When when_;

@@ -1,7 +1,6 @@
 #include "core/template/sql_words.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <sluice/sdk/sql_scanner.hpp>
 #include <sluice/sdk/text.hpp>
@@ -38,7 +37,7 @@ std::vector<std::string> code_words(const SqlTemplate& sql, const Relation& this
   const std::string name = unquoted(this_relation.name);
   const std::string schema = unquoted(this_relation.schema);
   const auto input = [](std::size_t index) {
-    return RenderContext::InputSql{"sluice_whole", formatted("{}{}", filtered_input_word, index), "sluice_alias"};
+    return RenderContext::InputSql{"sluice_whole", formatted("sluice_input_{}", index), "sluice_alias"};
   };
   std::vector<std::string> words;
   add_words(render(sql, {.input = input,
@@ -49,25 +48,6 @@ std::vector<std::string> code_words(const SqlTemplate& sql, const Relation& this
                          .names = {name, schema, "sluice_target", schema}}),
             sql.rules, words, false, with_strings);
   return words;
-}
-
-bool begins_alias(std::string_view word, std::string_view next) {
-  constexpr auto reserved = std::to_array<std::string_view>(
-      {"cross",   "except",  "fetch",  "for",         "full",  "group",   "having", "inner", "intersect", "into",
-       "join",    "lateral", "left",   "limit",       "minus", "natural", "offset", "on",    "order",     "pivot",
-       "qualify", "right",   "select", "tablesample", "union", "unpivot", "using",  "where", "window",    "with"});
-  // These can be aliases too, so the word after them decides.
-  constexpr auto clauses =
-      std::to_array<std::string_view>({"anti join",  "asof anti",         "asof full",         "asof inner",
-                                       "asof join",  "asof left",         "asof right",        "asof semi",
-                                       "at (",       "before (",          "changes (",         "connect by",
-                                       "expand on",  "match_condition (", "match_recognize (", "positional join",
-                                       "sample (",   "sample bernoulli",  "sample block",      "sample randomized",
-                                       "sample row", "sample system",     "sample when",       "sample with",
-                                       "semi join",  "start with"});
-  const std::string lower = to_lower(word);
-  if (lower == "sample" && !next.empty() && (is_digit(next.front()) || next == ".")) return false;
-  return !std::ranges::contains(reserved, lower) && !std::ranges::contains(clauses, lower + " " + to_lower(next));
 }
 
 }  // namespace sluice

@@ -9,7 +9,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/secrets.hpp"
-#include "core/template/sql_words.hpp"
+#include "core/sql/keywords.hpp"
 #include "core/template/template_scan.hpp"
 
 namespace sluice {
@@ -157,8 +157,8 @@ Use use_before(std::span<const Token> following) {
   if (!following.empty() && following.front().text.starts_with('_')) return Use::whole;
   const Code next = take_code(following);
   if (next.kind == Kind::symbol && next.text == ".") return Use::qualifier;
-  const bool alias =
-      next.kind == Kind::quoted_name || (next.kind == Kind::word && begins_alias(next.text, take_code(following).text));
+  const bool alias = next.kind == Kind::quoted_name ||
+                     (next.kind == Kind::word && sql::begins_alias(next.text, take_code(following).text));
   return alias ? Use::aliased : Use::unaliased;
 }
 

@@ -214,6 +214,7 @@ void pair_fields(Is<SluiceSqlRules> auto& c, auto& value, const auto& copy) {
   copy(c.bracket_names, value.bracket_names);
   copy(c.double_quoted_text, value.double_quoted_text);
   copy(c.no_dollar_quotes, value.no_dollar_quotes);
+  copy(c.pure_functions, value.pure_functions);
 }
 
 struct ToC {
@@ -223,6 +224,8 @@ struct ToC {
   void operator()(Field& field, const Value& value) const {
     if constexpr (std::same_as<Value, std::string>) {
       field = value.c_str();
+    } else if constexpr (std::same_as<Value, const char*>) {
+      field = value;
     } else if constexpr (std::is_pointer_v<Field>) {
       field = pointer_to_c(arena, value);
     } else if constexpr (std::is_class_v<Value>) {
@@ -240,7 +243,9 @@ struct ToC {
 struct FromC {
   template <class Field, class Value>
   void operator()(Field field, Value& value) const {
-    if constexpr (std::is_pointer_v<Field>) {
+    if constexpr (std::same_as<Value, const char*>) {
+      value = field != nullptr ? field : "";
+    } else if constexpr (std::is_pointer_v<Field>) {
       value = from_c(field);
     } else {
       value = static_cast<Value>(field);

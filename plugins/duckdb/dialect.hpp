@@ -75,6 +75,18 @@ inline constexpr Capabilities capabilities{.microbatch_concurrency = true,
                                            .indexes = true,
                                            .select_alarm = true,
                                            .checksums = true};
-constexpr SqlRules sql_rules{.return_ends_comments = true};
+constexpr SqlRules sql_rules{
+    .return_ends_comments = true,
+    .pure_functions =
+        "array_length array_to_string contains date_add date_diff date_sub datediff datepart datetrunc dayname "
+        "dayofmonth "
+        "dayofweek dayofyear ends_with epoch epoch_ms epoch_us error format generate_series hash instr isodow "
+        "json_extract "
+        "json_extract_string lcase len list_contains list_filter list_sort list_transform list_value make_date "
+        "make_time "
+        "make_timestamp monthname printf range regexp_extract regexp_full_match regexp_matches sha256 starts_with "
+        "str_split strftime string_split strlen strpos strptime struct_pack time_bucket timezone to_days to_hours "
+        "to_json "
+        "to_minutes to_months to_seconds to_timestamp try_strptime typeof ucase weekofyear"};
 
 }  // namespace sluice::duck

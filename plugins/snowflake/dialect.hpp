@@ -7,7 +7,21 @@ namespace sluice::snowflake {
 
 struct Definition;
 
-constexpr SqlRules sql_rules{.backslash_escapes = true, .flat_comments = true, .slash_comments = true};
+constexpr SqlRules sql_rules{
+    .backslash_escapes = true,
+    .flat_comments = true,
+    .slash_comments = true,
+    .pure_functions =
+        "add_months array_construct array_contains array_size array_to_string booland_agg boolor_agg charindex "
+        "contains "
+        "convert_timezone date_from_parts dateadd datediff dayname dayofmonth dayofweek dayofyear decode div0 div0null "
+        "endswith equal_null flatten get get_path hash iff initcap len monthname nullifzero nvl nvl2 object_construct "
+        "parse_json parse_url regexp_count regexp_instr regexp_like regexp_substr rlike sha1 sha2 split split_to_table "
+        "startswith time_slice timeadd timediff timestamp_from_parts timestampadd timestampdiff to_boolean to_char "
+        "to_date "
+        "to_decimal to_double to_json to_number to_time to_timestamp to_timestamp_ltz to_timestamp_ntz to_timestamp_tz "
+        "to_varchar to_variant try_parse_json try_to_boolean try_to_date try_to_decimal try_to_double try_to_number "
+        "try_to_timestamp try_to_timestamp_ntz typeof weekofyear zeroifnull"};
 
 /// dialect.cpp spells values and queries, tables.cpp reads the catalog and makes tables, and replace.cpp replaces them.
 class SnowflakeDialect final : public Dialect {

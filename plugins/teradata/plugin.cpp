@@ -31,7 +31,15 @@ sluice::Adapter describe() {
           [](const sluice::Options& options) { return std::make_unique<sluice::teradata::TeradataDialect>(options); },
       .model_options = {"primary_index", "index"},
       .sql_rules =
-          [](const sluice::Options&) { return sluice::SqlRules{.flat_comments = true, .no_dollar_quotes = true}; }};
+          [](const sluice::Options&) {
+            return sluice::SqlRules{
+                .flat_comments = true,
+                .no_dollar_quotes = true,
+                .pure_functions =
+                    "add_months decode index initcap instr months_between nullifzero nvl nvl2 oreplace otranslate "
+                    "regexp_instr regexp_similar regexp_substr strtok to_char to_date to_number to_timestamp "
+                    "zeroifnull"};
+          }};
 }
 
 }  // namespace

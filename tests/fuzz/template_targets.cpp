@@ -8,6 +8,7 @@
 
 #include "core/base/files.hpp"
 #include "core/project/model_draft.hpp"
+#include "core/sql/reader.hpp"
 #include "tests/fuzz/location.hpp"
 
 namespace sluice::fuzz {
@@ -76,6 +77,21 @@ void check_tokens(std::string_view sql, SqlRules rules) {
   }
 }
 
+void check_reading(std::string_view text, SqlRules rules) {
+  const sql::Reading reading = sql::read_query(text, rules);
+  sql::Slicing slicing;
+  for (std::size_t scan = 0; scan < reading.scans.size(); ++scan) slicing.columns[scan] = "ts";
+  require(reading.problem.empty() || reading.mixing(slicing), "SQL that is not understood is never taken to be safe");
+  for (const sql::Origin& origin : reading.aligned_with("ts"))
+    require(origin.scan < reading.scans.size(), "an origin is one of the scans");
+  if (!reading.problem.empty() || scan_sql(std::string{text} + "\n;", rules).back().text != ";" || text.contains(';'))
+    return;
+  const sql::Reading outer = sql::read_query(formatted("select * from (({}\n)) t limit 1", text), rules);
+  if (!outer.problem.empty()) return;
+  require(outer.scans == reading.scans && outer.functions == reading.functions, "a subquery reads the same");
+  require(outer.aligned_with("ts").empty(), "nothing is aligned under a LIMIT");
+}
+
 void check_quoting(std::string_view text, SqlRules rules) {
   const std::string escaped = replace_all(text, "\\", rules.backslash_escapes ? "\\\\" : "\\");
   for (const std::string& quoted :
@@ -115,6 +131,7 @@ void try_sql(std::string_view input) {
   const SqlRules rules = all_sql_rules.at(static_cast<unsigned char>(input.front()) % all_sql_rules.size());
   check_tokens(input.substr(1), rules);
   check_quoting(input.substr(1), rules);
+  check_reading(input.substr(1), rules);
 }
 
 }  // namespace sluice::fuzz

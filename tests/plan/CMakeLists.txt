@@ -1,1 +1,1 @@
-sluice_test(plan SOURCES planner_test.cpp time_lineage_test.cpp LIBRARIES sluice_plan ${RAPIDCHECK_LIBRARY})
+sluice_test(plan SOURCES planner_test.cpp model_sql_test.cpp LIBRARIES sluice_plan ${RAPIDCHECK_LIBRARY})

@@ -119,7 +119,7 @@ TEST_CASE("an input with no time column does not multiply rows, and is pointed o
 
 TEST_CASE("a filtered input works with an alias, without one, and joined to itself") {
   Events events;
-  events.model("m", daily_config() +
+  events.model("m", daily_config("per_batch=true") +
                         "select events.* from {{ source('raw', 'events') }}\n"
                         "join {{ source('raw', 'events') }} as b on b.id = events.id\n"
                         "join {{ source('raw', 'events') }} c on c.id = b.id -- the last line; a comment");

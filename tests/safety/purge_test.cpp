@@ -95,7 +95,7 @@ TEST_CASE("a sparse input that is purged holds up no window that read nothing fr
   events.configure("[sources.raw.more]\nevent_time = 'ts'\n");
   events.sql("CREATE TABLE raw.all_events AS FROM raw.events; DELETE FROM raw.events WHERE id >= 42");
   events.sql("CREATE TABLE raw.more AS FROM raw.events WHERE id < 10");
-  events.model("m", daily_config() + "select e.id, e.ts, f.version" + from_events +
+  events.model("m", daily_config("per_batch=true") + "select e.id, e.ts, f.version" + from_events +
                         " e left join {{ source('raw', 'more') }} f on e.id = f.id");
   events.succeed("run --now 2024-01-05T03:00");
   events.sql("DELETE FROM raw.more; INSERT INTO raw.events FROM raw.all_events WHERE id >= 42");

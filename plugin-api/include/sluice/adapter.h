@@ -434,6 +434,9 @@ typedef struct SluiceSqlRules {
   int32_t bracket_names;        /* [name] */
   int32_t double_quoted_text;   /* "text", and not a name. */
   int32_t no_dollar_quotes;     /* $$ starts no text. */
+  /* Beyond standard SQL's, the built-in functions whose value depends only on their arguments and the session's
+   * settings. In lower case, with a blank between each two. The text must last as long as the library. */
+  const char* pure_functions;
 } SluiceSqlRules;
 
 typedef struct SluiceSession SluiceSession;

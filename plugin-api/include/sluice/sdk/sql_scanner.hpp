@@ -25,6 +25,7 @@ struct SqlRules {
   bool bracket_names = false;
   bool double_quoted_text = false;
   bool no_dollar_quotes = false;
+  const char* pure_functions = "";  ///< As in SluiceSqlRules, so it must be a literal.
 };
 
 /// Every mix of the first three, standard SQL's first.

@@ -1,0 +1,4 @@
+sluice_library(
+  sluice_sql
+  SOURCES functions.cpp keywords.cpp parser.cpp reader.cpp reading.cpp
+  PUBLIC sluice_base)

@@ -1,0 +1,1 @@
+sluice_test(sql SOURCES reader_test.cpp LIBRARIES sluice_sql sluice_test_project)
