@@ -15,7 +15,7 @@ dependencies:
   - clang=22.1.0
   - python=3.11
   - pip
-  - wheel
+  - hatchling=1.32
   - ruff=0.16
   - mypy=2.3
   # Libraries
