@@ -34,7 +34,6 @@ void for_each_capability(const Capabilities& capabilities, const Visit& visit) {
   visit("streaming_publish", capabilities.streaming_publish);
   visit("session_time_zone", capabilities.session_time_zone);
   visit("update_by_key", capabilities.update_by_key);
-  visit("hooks_in_publish", capabilities.hooks_in_publish);
   visit("grants", capabilities.grants);
   visit("indexes", capabilities.indexes);
   visit("select_alarm", capabilities.select_alarm);

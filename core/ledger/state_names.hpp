@@ -36,8 +36,6 @@ class StateNames {
   /// The names that it had without a `state_schema`, if those are others.
   [[nodiscard]] std::optional<StateNames> former() const;
 
-  /// Where 0.1.0 keeps the model's lease.
-  [[nodiscard]] Relation old_fence() const { return target_.sibling("sluice_fence_" + digest_); }
   /// Beside the target, since a swap may be a rename.
   [[nodiscard]] Relation build(Grant grant, std::size_t attempt = 0) const;
   [[nodiscard]] Relation stage(Grant grant, std::size_t job, int attempt) const;
@@ -58,6 +56,5 @@ std::string folded_name(std::string_view name);
 /// Whether the table is a stage or a build of any target.
 bool is_scratch_name(std::string_view table);
 inline bool is_private_flags_name(std::string_view table) { return folded_name(table).starts_with("sluice_flags_"); }
-inline bool is_old_fence_name(std::string_view table) { return folded_name(table).starts_with("sluice_fence_"); }
 
 }  // namespace sluice

@@ -59,12 +59,10 @@ Effect effect_on(const Relation& table, Words words) {
 }
 
 /// Why the hooks from one that changes the table onwards cannot share the load's transaction; empty if they can.
-std::string obstacle(const Model& model, const LoadMethod& method, Effect effect, Words words,
-                     const Capabilities& capabilities) {
+std::string obstacle(const Model& model, const LoadMethod& method, Effect effect, Words words) {
   if (!method.accumulates())
     return "only a model that loads in one transaction, such as an append or a merge, can share that with it";
   if (effect == Effect::changes_table) return "a change of that kind cannot share the load's transaction";
-  if (!capabilities.hooks_in_publish) return "this adapter cannot send it in the load's transaction";
   if (method.landing == Landing::stage && model.reads_itself)
     return "the model reads that table before the load's transaction begins";
   const bool is_dml = is_one_of(words.front(), row_verbs) || words.front() == "with";
@@ -73,7 +71,7 @@ std::string obstacle(const Model& model, const LoadMethod& method, Effect effect
 
 /// Throws ConfigError.
 std::vector<HookTiming> time_hooks(const Model& model, const LoadMethod& method, const Relation& relation,
-                                   bool incremental, const Capabilities& capabilities) {
+                                   bool incremental) {
   std::vector<HookTiming> timings;
   bool shared = false;
   for (const SqlTemplate& hook : model.pre_hooks) {
@@ -87,7 +85,7 @@ std::vector<HookTiming> time_hooks(const Model& model, const LoadMethod& method,
       timings.push_back(HookTiming::never);
       continue;
     }
-    const std::string why = obstacle(model, method, effect, words, capabilities);
+    const std::string why = obstacle(model, method, effect, words);
     if (effect == Effect::none && (!why.empty() || method.landing == Landing::stage)) {
       throw ConfigError{hook.where, formatted("{}: this pre-hook follows one that changes the model's own table, and "
                                               "cannot share the load's transaction with it; list it first",
@@ -114,11 +112,11 @@ bool hooks_change_own_rows(const Model& model, const Relation& relation) {
 }
 
 std::vector<HookTiming> plan_pre_hooks(const Model& model, const LoadMethod& method, const Relation& relation,
-                                       bool incremental, const Capabilities& capabilities) {
+                                       bool incremental) {
   if (method.landing == Landing::view) return {model.pre_hooks.size(), HookTiming::before};
   // A hook that the second run would refuse is refused on the first.
-  if (method.has_jobs() && !incremental) time_hooks(model, method, relation, true, capabilities);
-  return time_hooks(model, method, relation, incremental, capabilities);
+  if (method.has_jobs() && !incremental) time_hooks(model, method, relation, true);
+  return time_hooks(model, method, relation, incremental);
 }
 
 }  // namespace sluice

@@ -19,6 +19,6 @@ bool hooks_change_own_rows(const Model& model, const Relation& relation);
 /// One timing for each pre-hook. `relation` is the model's table, and `incremental` says whether the load adds to it.
 /// Throws ConfigError for a hook that could change the table and then outlive a failed load.
 std::vector<HookTiming> plan_pre_hooks(const Model& model, const LoadMethod& method, const Relation& relation,
-                                       bool incremental, const Capabilities& capabilities);
+                                       bool incremental);
 
 }  // namespace sluice

@@ -126,8 +126,7 @@ void ModelRun::run_hooks_of_windows(ModelFacts& facts) {
   ModelPlan plan = plan_work(facts, run_.request);
   std::swap(facts.reach, reach);
   if (plan.destination == Destination::nowhere || !plan_work(facts, run_.request).failure.empty()) return;
-  plan.pre_hooks = plan_pre_hooks(model_, plan.method, result_.relation, plan.destination == Destination::table,
-                                  run_.warehouse.capabilities());
+  plan.pre_hooks = plan_pre_hooks(model_, plan.method, result_.relation, plan.destination == Destination::table);
   hooks_.run_before(plan, call_options());
   table_->catch_up();
   inspect(facts);

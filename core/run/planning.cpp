@@ -168,8 +168,8 @@ ModelPlan make_plan(const ModelFacts& facts, const Request& request, Warehouse& 
     plan.starts_table = !has_row(warehouse, call_options, facts.relation, facts.table, {});
   }
   if (plan.destination != Destination::nowhere) {
-    plan.pre_hooks = plan_pre_hooks(model, plan.method, warehouse.relation_of(model),
-                                    plan.destination == Destination::table, warehouse.capabilities());
+    plan.pre_hooks =
+        plan_pre_hooks(model, plan.method, warehouse.relation_of(model), plan.destination == Destination::table);
   }
   RowSource* const opened = open_source(plan);
 

@@ -492,8 +492,7 @@ class Reader {
   /// A column of that name would come before the alias. A GROUP BY is invalid then, unless it has the item too.
   Lineage item_as_key(const Expression& key, const Expression& item, Scope& scope, bool prefers_alias) const {
     const auto [core, grain] = without_rounding(item);
-    const Lineage own =
-        core->kind == Kind::column ? rounded(column(*core, scope), grain) : opaque(mentioned_in(item, scope));
+    Lineage own = core->kind == Kind::column ? rounded(column(*core, scope), grain) : opaque(mentioned_in(item, scope));
     if (key.kind != Kind::column || prefers_alias || (core->kind == Kind::column && core->name == key.name)) return own;
     const auto may_have = [&](const Relation& each) { return !each.stars.empty() || each.find(key.name) != nullptr; };
     if (std::ranges::none_of(scope.tables, may_have)) return own;

@@ -39,18 +39,6 @@ Table Catalog::listed(const Relation& relation) {
   return found != tables.end() ? found->second : Table{};
 }
 
-void Catalog::note_table(const Relation& relation, TableKind kind) {
-  const std::scoped_lock lock{mutex_};
-  schema_of(relation).tables[folded_name(relation.name)].kind = kind;
-}
-
-void Catalog::list_old_fences(const Relation& schema, const CallOptions& call_options) {
-  for (const Table& table :
-       warehouse_.call(call_options, [&](Session& session) { return session.list_tables(schema); })) {
-    if (is_old_fence_name(table.name)) note_table(schema.sibling(table.name), table.kind);
-  }
-}
-
 void Catalog::describe_ahead(const std::vector<Relation>& relations) {
   if (!warehouse_.capabilities().describes_many || relations.empty()) return;
   const std::vector<Table> tables =

@@ -30,10 +30,6 @@ class Catalog {
 
   /// Without columns. Matched without regard to letter case, so it is a hint: `describe_table` is the authority.
   Table listed(const Relation& relation);
-  /// Looks again at which fences of 0.1.0 the schema has.
-  void list_old_fences(const Relation& schema, const CallOptions& call_options);
-  /// Corrects the listing.
-  void note_table(const Relation& relation, TableKind kind);
   /// Describes the tables in a few round trips, if the adapter can, for `described` to use.
   void describe_ahead(const std::vector<Relation>& relations);
   /// Asks once for each detail. For tables that the run has not changed, on any connection.

@@ -76,9 +76,7 @@ std::optional<ClaimAnswer> ClaimedTable::accept(AskedClaim asked) {
     claim_ = std::move(asked.claim);
     grant_ = asked.answer.grant;
   }
-  if (!run_.catalog.listed(StateNames{names_.target()}.old_fence()).exists()) return std::move(asked.answer);
-  if (asked.answer.grant != 0 && !retire_old_fence(run_.warehouse, run_.catalog, names_, call_options_)) release();
-  return std::nullopt;
+  return std::move(asked.answer);
 }
 
 void ClaimedTable::release() {
@@ -130,8 +128,7 @@ ModelFacts ClaimedTable::claim(std::optional<Claim> guess, const std::function<W
     if (finishes_swap) want.claim = Claim::everything();
     const std::string blocked = blocked_message(facts, want.claim);
     guess = want.claim;
-    // A run of 0.1.0 may have come and gone before it could see the claim.
-    if (blocked.empty() && holds(want.claim) && facts.history.last_of_version_1 < grant_) {
+    if (blocked.empty() && holds(want.claim)) {
       if (!finishes_swap) return facts;
       finish_swap(facts);
       guess.reset();

@@ -47,9 +47,6 @@ ModelState FactReader::state_of(const StateNames& names, std::span<const LedgerE
   ModelState state{replay(is_unmoved ? catalog_.entries(beside.tables(), beside.key()) : entries)};
   check_not_moved(names, state.history);
   state.rivals = holders.rivals(is_unmoved ? beside.tables() : names.tables(), state.history);
-  if (catalog_.listed(beside.old_fence()).exists()) {
-    if (auto rival = holders.old_rival(beside)) state.rivals.push_back(std::move(*rival));
-  }
   return state;
 }
 

@@ -37,10 +37,4 @@ std::vector<Rival> Holders::rivals(const StateTables& tables, const History& his
   return found;
 }
 
-std::optional<Rival> Holders::old_rival(const StateNames& names) {
-  const Lease& lease = read(names.old_fence());
-  if (lease.owner.empty()) return std::nullopt;
-  return as_rival({Claim::everything(), lease.epoch}, lease);
-}
-
 }  // namespace sluice

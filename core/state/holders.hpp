@@ -21,8 +21,6 @@ class Holders {
   std::optional<Lease> lease_of(const StateTables& tables, const Holder& holder);
   bool is_working(const StateTables& tables, const Holder& holder);
   std::vector<Rival> rivals(const StateTables& tables, const History& history);
-  /// A run of 0.1.0 that owns the model's fence, as a claim on all of the model.
-  std::optional<Rival> old_rival(const StateNames& names);
 
  private:
   const Lease& read(const Relation& fence);

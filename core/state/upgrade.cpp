@@ -11,25 +11,7 @@ LedgerEntry upgrade_entry(const Project& project, const Model& model) {
   return entry;
 }
 
-bool retire_old_fence(Warehouse& warehouse, Catalog& catalog, const StateNames& names, CallOptions call_options) {
-  const Relation fence = StateNames{names.target()}.old_fence();
-  call_options.sees = warehouse.commits_so_far();
-  const Lease seen = warehouse.call(call_options, [&](Session& session) { return session.read_lease(fence); });
-  if (is_held(seen, warehouse.config())) {
-    catalog.note_table(fence, TableKind::table);
-    return false;
-  }
-  if (!seen.owner.empty()) {
-    log::warn(call_options.subject, formatted("taking over from {}, which stopped without releasing its lease",
-                                              Owner::parse(seen.owner).describe()));
-    revoke(warehouse, call_options, seen);
-  }
-  if (seen.epoch != 0) warehouse.drop_scratch(call_options, {fence});
-  catalog.note_table(fence, TableKind::missing);
-  return true;
-}
-
-std::optional<std::vector<LedgerEntry>> move_out(LedgerWriter& former_writer, Warehouse& warehouse, Catalog& catalog,
+std::optional<std::vector<LedgerEntry>> move_out(LedgerWriter& former_writer, Warehouse& warehouse,
                                                  const StateNames& names, CallOptions call_options) {
   const StateNames former{names.target()};
   const LedgerEntry moved = ledger_entry(EntryKind::moved, all_time, names.tables().schema.schema);
@@ -37,7 +19,6 @@ std::optional<std::vector<LedgerEntry>> move_out(LedgerWriter& former_writer, Wa
   if (answer.failure) std::rethrow_exception(answer.failure);
   if (answer.grant == 0) return std::nullopt;
   former_writer.release({former.key(), answer.grant});
-  if (!retire_old_fence(warehouse, catalog, former, call_options)) return std::nullopt;
 
   call_options.sees = warehouse.commits_so_far();
   std::vector<LedgerEntry> entries = warehouse.call(

@@ -50,7 +50,7 @@ std::optional<ClaimRequest> WriteContext::request_for(const AskedClaim& asked, c
   const StateNames beside{names.target()};
   if (names.former() && asked.writer == nullptr && claim.listed.empty() &&
       !catalog.entries(beside.tables(), beside.key()).empty()) {
-    auto entries = move_out(writer(beside.tables()), warehouse, catalog, names, call_options);
+    auto entries = move_out(writer(beside.tables()), warehouse, names, call_options);
     if (!entries) return std::nullopt;
     claim.imported = std::move(*entries);
   }
@@ -67,20 +67,14 @@ void WriteContext::ask(std::vector<AskedClaim>& claims) {
     askers.push_back(&asked);
     requests.push_back(std::move(*claim));
   }
-  std::set<Relation> open_to_version_1;
   for (auto& [tables, group] : by_ledger) {
     LedgerWriter& ledger = writer(tables);
     std::vector<ClaimAnswer> answers = ledger.claim(std::move(group.second));
     for (auto [asked, answer] : std::views::zip(group.first, answers)) {
       asked->writer = &ledger;
       asked->answer = std::move(answer);
-      if (asked->answer.grant == 0 || asked->answer.state.history.upgraded) continue;
-      open_to_version_1.insert(warehouse.relation_of(*asked->model).sibling(""));
     }
   }
-  // A run of 0.1.0 that began before it could see these claims has made a fence by now.
-  call_options.sees = warehouse.commits_so_far();
-  for (const Relation& schema : open_to_version_1) catalog.list_old_fences(schema, call_options);
 }
 
 void WriteContext::claim_ahead(std::vector<AskedClaim> claims) {

@@ -80,13 +80,15 @@ SluiceAdapter open_adapter(const fs::path& file) {
     throw std::runtime_error{
         formatted("declined ABI version {}; use a build made for this Sluice", SLUICE_ABI_VERSION)};
   }
-  const SluiceAdapter api = marshal::current_layout(offered);
-  if (api.abi_version != SLUICE_ABI_VERSION) {
+  if (offered->abi_version != SLUICE_ABI_VERSION) {
     throw std::runtime_error{
         formatted("has ABI version {}, and this Sluice speaks version {}; rebuild the adapter or "
                   "install the Sluice that it was built for",
-                  api.abi_version, SLUICE_ABI_VERSION)};
+                  offered->abi_version, SLUICE_ABI_VERSION)};
   }
+  if (offered->size != sizeof(SluiceAdapter))
+    throw std::runtime_error{"was built with another sluice/adapter.h; rebuild it"};
+  const SluiceAdapter api = *offered;
   if (api.connect == nullptr || api.disconnect == nullptr) throw std::runtime_error{"has no connect or disconnect"};
   return api;
 }

@@ -58,7 +58,6 @@ void merge_updates_its_keys(Fixture& fixture) {
 }
 
 void hooks_share_the_publish(Fixture& fixture) {
-  require(fixture.subject().capabilities.hooks_in_publish, "hooks_in_publish");
   TrialModel model = leased_model(fixture);
   Publish publish = model.replacing_from_stages(one_day(0), 2);
   publish.hooks = {formatted("DELETE FROM {} WHERE row_id < 2 OR row_id > 5", model.table().sql)};

@@ -246,7 +246,7 @@ SluiceAdapter make_api(Arena& arena, const Adapter& adapter) {
                     .abi_version = SLUICE_ABI_VERSION,
                     .name = adapter.name.c_str(),
                     .summary = adapter.summary.c_str(),
-                    .capabilities = marshal::pointer_to_c(arena, with_sdk_capabilities(adapter.capabilities)),
+                    .capabilities = marshal::pointer_to_c(arena, adapter.capabilities),
                     .options = marshal::array_to_c(arena, adapter.options),
                     .option_count = adapter.options.size(),
                     .model_options = marshal::array_to_c(arena, adapter.model_options),

@@ -24,7 +24,6 @@ void pair_fields(Is<SluiceCapabilities> auto& c, auto& value, const auto& copy) 
   copy(c.streaming_publish, value.streaming_publish);
   copy(c.session_time_zone, value.session_time_zone);
   copy(c.update_by_key, value.update_by_key);
-  copy(c.hooks_in_publish, value.hooks_in_publish);
   copy(c.grants, value.grants);
   copy(c.indexes, value.indexes);
   copy(c.select_alarm, value.select_alarm);
@@ -263,7 +262,7 @@ Struct written(Arena& arena, const auto& value) {
 
 template <class Value>
 Value read(const auto* given) {
-  const auto c = current_layout(given);
+  const auto c = copy_of(given);
   Value value;
   pair_fields(c, value, FromC{});
   return value;
@@ -334,7 +333,7 @@ SluiceError to_c(Arena& /*arena*/, const Error& error) {
 }
 
 Error from_c(const SluiceError* given) {
-  const auto c = current_layout(given);
+  const auto c = copy_of(given);
   Error error{ErrorKind{c.kind}, from_c(c.message), c.native_code};
   error.statement = from_c(c.statement);
   error.option = from_c(c.option);
@@ -346,7 +345,7 @@ SluiceSlice to_c(Arena& arena, const Slice& slice) {
 }
 
 Slice from_c(const SluiceSlice* given) {
-  const auto c = current_layout(given);
+  const auto c = copy_of(given);
   return from_c(c.conditions, c.condition_count);
 }
 
@@ -371,7 +370,7 @@ SluiceRows to_c(Arena& arena, const Rows& rows) {
 }
 
 Rows from_c(const SluiceRows* given) {
-  const auto c = current_layout(given);
+  const auto c = copy_of(given);
   Rows rows(c.row_count, Row(c.column_count));
   const char* const* next = c.cells;
   for (Row& row : rows) {

@@ -45,7 +45,7 @@ SluiceReply to_c(Arena& arena, const Reply& reply) {
 }
 
 Reply from_c(const SluiceReply* given) {
-  const auto c = current_layout(given);
+  const auto c = copy_of(given);
   return {from_c(c.rows),
           c.changed,
           from_c(c.error),
@@ -72,7 +72,7 @@ SluiceLinks to_c(const OpenLink& open) {
 }
 
 OpenLink from_c(const SluiceLinks* given) {
-  return [links = current_layout(given)] { return std::make_unique<HostLink>(links); };
+  return [links = copy_of(given)] { return std::make_unique<HostLink>(links); };
 }
 
 }  // namespace sluice::marshal

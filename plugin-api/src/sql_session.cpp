@@ -47,7 +47,7 @@ class SqlSession final : public Session {
         connection_{[connect = adapter.connect, options] { return connect(options); }} {}
 
   void cancel() noexcept override { connection_.cancel(); }
-  Capabilities capabilities() override { return with_sdk_capabilities(connection().refine(declared_)); }
+  Capabilities capabilities() override { return connection().refine(declared_); }
   void label(const Label& label) override { connection().label(label); }
 
   std::string relation_sql(const Relation& relation) override { return dialect_->relation(relation); }
@@ -168,11 +168,6 @@ class SqlSession final : public Session {
 };
 
 }  // namespace
-
-Capabilities with_sdk_capabilities(Capabilities capabilities) {
-  capabilities.hooks_in_publish = true;
-  return capabilities;
-}
 
 std::unique_ptr<Session> open_sql_session(const Adapter& adapter, const Options& options) {
   return std::make_unique<SqlSession>(adapter, options);

@@ -10,7 +10,4 @@ namespace sluice {
 /// Connects, and implements every operation over the adapter's connection and dialect.
 std::unique_ptr<Session> open_sql_session(const Adapter& adapter, const Options& options);
 
-/// Adds what the SDK does for every adapter.
-Capabilities with_sdk_capabilities(Capabilities capabilities);
-
 }  // namespace sluice

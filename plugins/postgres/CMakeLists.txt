@@ -1,7 +1,4 @@
 find_package(PostgreSQL REQUIRED)
-# For the data sources in odbc.ini.
-find_library(ODBCINST_LIBRARY odbcinst REQUIRED)
-
 sluice_bundled_adapter(
   postgres
   client.cpp
@@ -28,4 +25,4 @@ sluice_bundled_adapter(
   snapshot_check.cpp
   syntax.cpp
   table_config.cpp)
-target_link_libraries(sluice_adapter_postgres PRIVATE sluice::rows PostgreSQL::PostgreSQL "${ODBCINST_LIBRARY}")
+target_link_libraries(sluice_adapter_postgres PRIVATE sluice::rows PostgreSQL::PostgreSQL)

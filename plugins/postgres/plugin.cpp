@@ -25,7 +25,7 @@ Adapter describe() {
                            .checksums = true,
                            .shares_snapshots = true},
           .options = {"host", "port", "user", "password", "database", "sslmode", "sslrootcert", "sslcert", "sslkey",
-                      "role", "search_path", "lock_timeout_ms", "driver", "dsn", "connect_timeout", "odbc."},
+                      "role", "search_path", "lock_timeout_ms", "connect_timeout", "libpq."},
           .connect = postgres::connect,
           .dialect = [](const Options& options) { return std::make_unique<postgres::PostgresDialect>(options); },
           .connect_over = postgres::connect_over,

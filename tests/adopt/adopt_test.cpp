@@ -1,8 +1,8 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/matchers/catch_matchers_string.hpp>
 
-#include "core/ledger/state_names.hpp"
 #include "tests/support/events.hpp"
+#include "tests/support/other_run.hpp"
 
 namespace sluice::testing {
 namespace {
@@ -94,9 +94,7 @@ TEST_CASE("while another run holds a model, adopt refuses it and its children, a
   events.model("child", daily_config() + "select * from {{ ref('m') }}");
   build_elsewhere(events);
   build_elsewhere(events, "true", "child");
-  const Relation fence = StateNames{{.schema = "analytics", .name = "m"}}.old_fence();
-  const Lease seen = events.session().read_lease(fence);
-  events.session().take_lease(seen, {.fence = fence, .owner = "elsewhere", .epoch = seen.epoch + 1});
+  hold_elsewhere(events);
 
   const Outcome outcome = events.sluice("adopt" + events.now);
   CHECK(outcome.exit == 1);

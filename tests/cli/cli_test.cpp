@@ -4,21 +4,12 @@
 
 #include <catch2/generators/catch_generators.hpp>
 
-#include "core/ledger/state_names.hpp"
 #include "tests/plugin-api/kit/shell.hpp"
 #include "tests/support/events.hpp"
+#include "tests/support/other_run.hpp"
 #include "tests/support/paths.hpp"
 
 namespace sluice::testing {
-namespace {
-
-void hold_elsewhere(Events& events) {
-  const Relation fence = StateNames{{.schema = "analytics", .name = "m"}}.old_fence();
-  const Lease seen = events.session().read_lease(fence);
-  events.session().take_lease(seen, {.fence = fence, .owner = "elsewhere", .epoch = seen.epoch + 1});
-}
-
-}  // namespace
 
 TEST_CASE("the minimal example loads 32 batches on either connection") {
   const std::string target = GENERATE("local", "mock");

@@ -146,7 +146,7 @@ TEST_CASE("retry finishes the release's rebuild, its restatement and its recipe,
 }
 
 TEST_CASE("a lease that a run of the release still holds keeps today's out, until it is unlocked") {
-  Shop shop{GENERATE(first_release, second_release)};
+  Shop shop{second_release};
   shop.set_killed_runs_renewal("epoch_ms(now())");
   const std::string restate = formatted("run --select daily --event-time-start 2024-03-29{}", as_before);
   const Outcome refused = shop.sluice(restate);
@@ -157,8 +157,6 @@ TEST_CASE("a lease that a run of the release still holds keeps today's out, unti
   shop.succeed("unlock");
   shop.succeed(restate);
   CHECK(shop.read("SELECT DISTINCT version FROM analytics.daily") == "3");
-  // The holder's next publish would have to update its fence.
-  CHECK(shop.read("SELECT count(*) FROM duckdb_tables() WHERE table_name = 'sluice_fence_36d03b583228161e'") == "0");
 }
 
 TEST_CASE("the upgrade survives a failure at each of its statements, and makes nothing due") {
@@ -175,11 +173,10 @@ TEST_CASE("the upgrade survives a failure at each of its statements, and makes n
   int kills = 0;
   for (;; ++kills) {
     REQUIRE(kills < 100);
-    shop.folder().write("sluice.toml",
-                        replace_all(toml, "[connections.main]\n",
-                                    formatted("[connections.main]\nfaults = ['at=lease skip={} action=kill_after', "
-                                              "'at=define sql=sluice_fence action=kill_after']\n",
-                                              kills)));
+    shop.folder().write(
+        "sluice.toml",
+        replace_all(toml, "[connections.main]\n",
+                    formatted("[connections.main]\nfaults = ['at=lease skip={} action=kill_after']\n", kills)));
     const int exit = shop.spawn(run).wait().exit;
     shop.folder().write("sluice.toml", toml);
     CHECK(due_in(shop.plan()) == due);

@@ -38,7 +38,7 @@ def query(rng, depth):
     x, y = (f"({query(rng, rng.randrange(depth))}) {alias}" for alias in "xy")
     key, time, on = rng.choice(KEYS), rng.choice(TIMES), rng.choice(CONDITIONS)
     join, side = rng.choice(("", "", "left", "left", "right", "full")), rng.choice("xxy")
-    grouped = rng.choice(KEYS[:4])
+    grouped, table = rng.choice(KEYS[:4]), rng.choice("abc")
     return rng.choice(
         (
             f"select id, {time} as ts, k, case when n > 2 then n else -n end as n from {x} where k <> 1 or n in (1, 2)",
@@ -50,7 +50,7 @@ def query(rng, depth):
             f"select x.id, {side}.ts, y.k, x.n + y.n as n from {x} {join} join {y} on {on}",
             f"select x.* from {x}, {y} where {on}",
             f"select x.* from {x} {join} join {y} using ({rng.choice(('ts', 'id'))})",
-            f"select * from {x} where {rng.choice(('', 'not'))} exists (select 1 from {rng.choice('abc')} y where {on})",
+            f"select * from {x} where {rng.choice(('', 'not'))} exists (select 1 from {table} y where {on})",
             f"select * from {x} where n >= (select avg(y.n) from {y})",
             f"select * from {x} {rng.choice(('union', 'union all', 'except'))} select id, ts, k, n from {y}",
             f"with t as (select * from {x}) select x.* from t x join t y on {on}",

@@ -15,10 +15,10 @@ namespace {
 nlohmann::json random_queries() {
   const std::string command =
       formatted("'{}' -B '{}/tests/sql/queries.py' 1 300", test_python().string(), source_dir().string());
-  // NOLINTNEXTLINE(bugprone-command-processor): the command is the test's own
-  const std::unique_ptr<std::FILE, decltype([](std::FILE* pipe) { ::pclose(pipe); })> output{
-      ::popen(command.c_str(), "r")};
-  return nlohmann::json::parse(output.get());
+  std::FILE* const output = ::popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor): it is the test's own
+  nlohmann::json queries = nlohmann::json::parse(output);
+  REQUIRE(::pclose(output) == 0);
+  return queries;
 }
 
 std::set<std::string> tables_in(const sql::Reading& reading) {

@@ -2,7 +2,7 @@ sluice_test(warehouse SOURCES loader_test.cpp session_pool_test.cpp LIBRARIES sl
 add_dependencies(warehouse_tests sluice_adapter_duckdb)
 
 # Libraries that load, and are wrong in one way each.
-foreach(flaw symbolless future declining)
+foreach(flaw symbolless past future declining)
   add_library(flawed_${flaw} MODULE flawed_adapter.c)
   string(TOUPPER ${flaw} definition)
   target_compile_definitions(flawed_${flaw} PRIVATE ${definition})

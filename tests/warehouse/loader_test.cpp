@@ -53,6 +53,7 @@ TEST_CASE("a library that is cut short is refused before it can crash the loader
 TEST_CASE("a library without the entry point, or for another ABI version, is refused") {
   const fs::path folder = build_dir() / "tests/flawed";
   check_refused("symbolless", folder, "does not export sluice_adapter_entry");
+  check_refused("past", folder, "has ABI version 1, and this Sluice speaks version");
   check_refused("future", folder, formatted("has ABI version {}", SLUICE_ABI_VERSION + 1));
   check_refused("declining", folder, "declined ABI version");
 }

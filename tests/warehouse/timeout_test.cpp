@@ -43,7 +43,7 @@ class SilentServer {
 TEST_CASE("a login to a silent server times out, is tried again, and names the key") {
   const SilentServer server;
   // With a timeout of its own, the driver is not given Sluice's, and would wait for ever.
-  const std::string driver = GENERATE("", "odbc.pqopt = 'connect_timeout=0'");
+  const std::string driver = GENERATE("", "libpq.connect_timeout = 0");
   TestProject project{server.keys() + "connect_timeout = 1\nretries = 1\nretry_delay_ms = 1\n" + driver};
   project.model("m", "select 1 as n");
   const Outcome outcome = project.spawn("run").wait();
@@ -123,7 +123,7 @@ TEST_CASE("a wrong connect_timeout is refused with its place") {
 
 TEST_CASE("a login timeout that the user gave the driver still works") {
   const OnPostgres project;
-  CHECK(text_of(*project.open({{"odbc.pqopt", "connect_timeout=10"}}), "SELECT 1") == "1");
+  CHECK(text_of(*project.open({{"libpq.connect_timeout", "10"}}), "SELECT 1") == "1");
 }
 
 }  // namespace

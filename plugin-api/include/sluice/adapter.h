@@ -4,10 +4,9 @@
  * use the C++ SDK in sluice/sdk/, which implements everything here over a connection and a dialect.
  *
  * Compatibility
- *   Every struct starts with its own size in bytes. A release only appends fields and functions, and zero or NULL in
- *   an appended field means the older behaviour. A reader treats the fields past `size` as zero, and steps through an
- *   array by the `size` of its first element. SLUICE_ABI_VERSION changes only when that is not enough.
- *   A struct's closing padding counts in its `size`, so no appended field may lie there.
+ *   Sluice loads only an adapter that was built with its own SLUICE_ABI_VERSION, and a release that changes a struct
+ *   raises that. Fields are only appended, and zero or NULL in a new one means the older behaviour, so it is enough to
+ *   compile an adapter again. Of the `size` fields only SluiceAdapter's is read, to catch a header of another commit.
  *
  * Memory
  *   Arguments belong to the host, and are valid during the call. Results and errors belong to the adapter, and must
@@ -34,7 +33,7 @@
 extern "C" {
 #endif
 
-#define SLUICE_ABI_VERSION 1
+#define SLUICE_ABI_VERSION 2
 #define SLUICE_ADAPTER_ENTRY_NAME "sluice_adapter_entry"
 #define SLUICE_EXPORT __attribute__((visibility("default")))
 
@@ -87,10 +86,8 @@ typedef struct SluiceCapabilities {
   int64_t spool_rows;
   int64_t spool_bytes;
   int32_t streaming_publish; /* It offers `publish_stream`. */
-  int32_t unused;            /* Padding in 0.1.0, so it may hold anything. */
   int32_t session_time_zone; /* Its sessions evaluate SQL in the zone that the `project_timezone` option names. */
   int32_t update_by_key;     /* It honours SluicePublish's `update`. */
-  int32_t hooks_in_publish;  /* It honours SluicePublish's `hooks`. */
   int32_t grants;            /* It honours SluiceTableSpec's `grants`. */
   int32_t indexes;           /* It honours SluiceTableSpec's `indexes`. */
   int32_t select_alarm;      /* It honours SluiceSelect's `alarm`. */
@@ -599,7 +596,7 @@ typedef struct SluiceAdapter {
                               size_t* count);
 } SluiceAdapter;
 
-/* The host passes the newest ABI version it speaks, and refuses an adapter whose version it does not speak. */
+/* The host passes its ABI version, and refuses an adapter that has another. */
 typedef const SluiceAdapter*(SluiceAdapterEntry)(int32_t host_abi_version);
 SLUICE_EXPORT const SluiceAdapter* sluice_adapter_entry(int32_t host_abi_version);
 

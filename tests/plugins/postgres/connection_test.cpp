@@ -46,10 +46,10 @@ TEST_CASE("a user's name cannot choose the database") {
              ContainsSubstring("user \"sluice dbname=postgres\""));
 }
 
-TEST_CASE("the odbc table reaches libpq") {
+TEST_CASE("the libpq table reaches libpq") {
   const OnPostgres project;
-  CHECK(text_of(*project.open({{"odbc.pqopt", "options='-c search_path=a;b'"}}),
-                "SELECT current_setting('search_path')") == "a;b");
+  CHECK(text_of(*project.open({{"libpq.options", "-c search_path=a;b"}}), "SELECT current_setting('search_path')") ==
+        "a;b");
 }
 
 TEST_CASE("a refused login is fatal, and an error never repeats the password") {
@@ -59,7 +59,7 @@ TEST_CASE("a refused login is fatal, and an error never repeats the password") {
   CHECK(error.kind == ErrorKind::fatal);
   CHECK_THAT(error.what(), ContainsSubstring("authentication failed for user \"x-*****-x\""));
 
-  const Error overridden = error_of([&] { (void)project.open({{"user", "x-other-x"}, {"odbc.pwd", "other"}}); });
+  const Error overridden = error_of([&] { (void)project.open({{"user", "x-other-x"}, {"libpq.password", "other"}}); });
   CHECK_THAT(overridden.what(), ContainsSubstring("x-*****-x"));
   CHECK(error_of([&] { (void)project.open({{"database", "absent"}}); }).kind == ErrorKind::fatal);
   CHECK(error_of([&] { (void)project.open({{"sslmode", "require"}}); }).kind == ErrorKind::fatal);
@@ -68,12 +68,9 @@ TEST_CASE("a refused login is fatal, and an error never repeats the password") {
 TEST_CASE("a wrong key is named") {
   const OnPostgres project;
   const auto [key, value, words] = GENERATE(table<std::string, std::string, std::string>({
-      {"dsn", "no_such_source", "odbc.ini"},
       {"host", "", "required"},
       {"port", "65536", "65535"},
       {"sslmode", "on", "verify-full"},
-      {"odbc.pqopt", "no such thing", "libpq cannot read"},
-      {"odbc.Driver", "x", "outside the odbc table"},
   }));
   const Error error = error_of([&] { (void)project.open({{key, value}}); });
   CHECK(error.kind == ErrorKind::config);
@@ -81,27 +78,14 @@ TEST_CASE("a wrong key is named") {
   CHECK_THAT(error.what(), ContainsSubstring(words));
 }
 
-TEST_CASE("a connection that names a data source or a driver still works") {
-  OnPostgres project;
-  const std::string keys = GENERATE(true, false) ? "adapter = 'postgres'\ndsn = 'our erp'\n"
-                                                 : project.database.keys() + "driver = 'PostgreSQL Unicode'\n";
-  const Options login = project.database.options();
-  project.folder().write("odbc.ini",
-                         formatted("[our erp]\nDriver = PostgreSQL Unicode\nLFConversion = 1\nServername = "
-                                   "127.0.0.1\nPort = {}\nDatabase = {}\nUsername = sluice\nPassword = {}\n",
-                                   login.text("port"), login.text("database"), login.text("password")));
-  project.configure("[connections.other]\nschema = 'public'\n" + keys);
-  project.model("m", "{{ config(materialized='table') }} select E'é€😀\\n' as \"ü😀\"");
-
-  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread is running
-  ::setenv("ODBCSYSINI", project.folder().path().c_str(), 1);
-  Process run = project.spawn("run --target other");
-  ::unsetenv("ODBCSYSINI");
-  // NOLINTEND(concurrency-mt-unsafe)
-  const Outcome outcome = run.wait();
-  INFO(outcome.all());
-  REQUIRE(outcome.exit == 0);
-  CHECK(project.read("SELECT \"ü😀\", length(\"ü😀\") FROM public.m") == "é€😀\n,4");
+TEST_CASE("the keys of psqlODBC are refused by name") {
+  const OnPostgres project;
+  const std::string key = GENERATE("dsn", "driver", "odbc.pqopt");
+  project.configure(formatted("[connections.other]\nschema = 'public'\n{}{} = 'x'\n", project.database.keys(), key));
+  project.model("m", "select 1 as n");
+  const Outcome outcome = project.sluice("run --target other");
+  CHECK(outcome.exit == 2);
+  CHECK(outcome.says(formatted("unknown key `{}` for the postgres adapter", key)));
 }
 
 TEST_CASE("the session's settings are pinned, whatever the database's are") {

@@ -30,12 +30,10 @@ class Arena {
   std::vector<std::shared_ptr<const void>> held_;
 };
 
-/// A copy in this release's layout: fields that an older struct lacks are zero, and a newer one's extras are dropped.
+/// A null struct reads as one of zeros.
 template <class Struct>
-Struct current_layout(const Struct* given) {
-  Struct full{};
-  if (given != nullptr) std::memcpy(&full, given, std::min(given->size, sizeof full));
-  return full;
+Struct copy_of(const Struct* given) {
+  return given != nullptr ? *given : Struct{};
 }
 
 SluiceError to_c(Arena& arena, const Error& error);
@@ -107,14 +105,11 @@ auto array_to_c(Arena& arena, const std::vector<T>& values) {
   return arena.keep(std::move(converted)).data();
 }
 
-/// Steps by the size that the other side compiled with.
 template <class Struct>
 auto from_c(const Struct* first, std::size_t count) {
   std::vector<decltype(from_c(first))> values;
   values.reserve(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    values.push_back(from_c(reinterpret_cast<const Struct*>(reinterpret_cast<const char*>(first) + (i * first->size))));
-  }
+  for (std::size_t i = 0; i < count; ++i) values.push_back(from_c(first + i));
   return values;
 }
 

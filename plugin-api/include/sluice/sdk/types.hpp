@@ -39,7 +39,6 @@ struct Capabilities {
   bool streaming_publish = false;  ///< The connection implements `append`.
   bool session_time_zone = false;  ///< The connection applies the `project_timezone` option.
   bool update_by_key = false;      ///< The warehouse takes the dialect's `update_matching`.
-  bool hooks_in_publish = false;   ///< The SDK sets this.
   bool grants = false;             ///< The dialect applies a TableSpec's grants.
   bool indexes = false;            ///< The dialect applies a TableSpec's indexes.
   bool select_alarm = false;       ///< Casting a word to INTEGER fails, and the error quotes the word.

@@ -1,8 +1,6 @@
-// The SQLite example of 0.1.0 in today's Sluice: built over the SDK of that release, and over today's.
+// The guide's SQLite example, in a project with every kind of model.
 
 #include <catch2/catch_test_macros.hpp>
-#include <catch2/generators/catch_generators.hpp>
-#include <nlohmann/json.hpp>
 
 #include "tests/support/sessions.hpp"
 #include "tests/support/test_project.hpp"
@@ -12,12 +10,12 @@ namespace {
 
 class OnSqlite : public TestProject {
  public:
-  explicit OnSqlite(const std::string& build)
+  OnSqlite()
       : TestProject{"adapter = 'sqlite'\npath = 'lite.db'",
                     "[sources.main.events]\nevent_time = 'day'\npartition_key = 'kind'"} {
     folder().write("sluice.toml",
                    replace_all(folder().read("sluice.toml"), "plugin_dirs = [",
-                               formatted("plugin_dirs = ['{}', ", (build_dir() / "tests" / build).string())));
+                               formatted("plugin_dirs = ['{}', ", (build_dir() / "tests/kit").string())));
   }
 
   std::string rows(const std::string& model) {
@@ -25,10 +23,8 @@ class OnSqlite : public TestProject {
   }
 };
 
-TEST_CASE("the released adapter loads every kind of model, again after a change, and afresh") {
-  const std::string build = GENERATE("released_binary", "released_source", "current_example");
-  CAPTURE(build);
-  OnSqlite project{build};
+TEST_CASE("the example adapter loads every kind of model, again after a change, and afresh") {
+  OnSqlite project;
   project.sql(
       "CREATE TABLE events (id INTEGER, day DATE, kind TEXT, amount INTEGER); CREATE TABLE hooks (said TEXT); "
       "INSERT INTO events VALUES (1, '2024-01-01', 'a', 1), (2, '2024-01-01', 'b', 2), (3, '2024-01-03', 'a', 4)");
@@ -78,8 +74,8 @@ TEST_CASE("the released adapter loads every kind of model, again after a change,
   CHECK(project.scratch_tables().empty());
 }
 
-TEST_CASE("the released adapter cannot find changes, so the plan says that and every partition is loaded") {
-  OnSqlite project{"released_binary"};
+TEST_CASE("the example adapter cannot find changes, so the plan says that and every partition is loaded") {
+  OnSqlite project;
   project.configure("changes = 'checksum'");
   project.sql("CREATE TABLE events (day DATE, kind TEXT); INSERT INTO events VALUES ('2024-01-01', 'a')");
   project.model("m",
@@ -90,15 +86,6 @@ TEST_CASE("the released adapter cannot find changes, so the plan says that and e
   CHECK(project.succeed("plan").says("does not declare `checksums`"));
   project.succeed("run");
   CHECK(project.rows("m") == "2024-01-02,a");
-}
-
-TEST_CASE("the released adapter still conforms") {
-  const std::string build = GENERATE("released_binary", "released_source");
-  CAPTURE(build);
-  const nlohmann::json report = OnSqlite{build}.succeed("conform --format json").json();
-  const auto passed = std::ranges::count_if(report.at("checks"),
-                                            [](const nlohmann::json& check) { return check.at("status") == "passed"; });
-  CHECK(passed >= 44);  // As many as in the release.
 }
 
 }  // namespace

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/ledger/claim.hpp"
+#include "core/ledger/state_names.hpp"
+#include "core/state/owner.hpp"
+#include "tests/support/test_project.hpp"
+
+namespace sluice::testing {
+
+/// Leaves the ledger and a lease as a live run on another machine would, while it holds all of the model `m`.
+inline void hold_elsewhere(TestProject& project) {
+  const StateNames names{{.schema = "analytics", .name = "m"}};
+  Session& session = project.session();
+  Owner owner = Owner::this_process(new_id());
+  owner.host = "elsewhere";
+  const Lease seen = session.read_lease(names.tables().lease(1));
+  const Lease lease{names.tables().lease(1), owner.text(), std::max(seen.now_ms, seen.epoch + 1)};
+  session.take_lease(seen, lease);
+  session.create_ledger(names.tables().ledger());
+  std::vector<LedgerEntry> entries = GrantedClaim{Claim::everything(), lease.epoch, {1, owner.invocation_id}}.entries();
+  for (LedgerEntry& entry : entries) std::tie(entry.model, entry.epoch) = std::tie(names.key(), lease.epoch);
+  session.publish({.commit = {.lease = lease, .sequence = 1, .ledger = names.tables().ledger(), .entries = entries}});
+}
+
+}  // namespace sluice::testing
