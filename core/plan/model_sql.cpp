@@ -172,13 +172,19 @@ std::string why_windows_mix(const Project& project, const Model& model) {
     return model.inputs[index].before.count == 0 && model.inputs[index].after.count == 0 ? time_of(index) : "";
   };
   for (sql::Reading& reading : readings_of(project, model)) {
-    const auto mixing = [&](const auto& column_of) {
+    const auto mixing = [&](const auto& column_of, const std::vector<sql::Origin>& in_their_place = {}) {
       sql::Slicing slicing = slicing_of(reading, model, column_of);
+      for (const sql::Origin& origin : in_their_place) {
+        if (slicing.columns.contains(origin.scan)) slicing.columns[origin.scan] = origin.column;
+      }
       slicing.coarsest = grain_of(model.batching->size);
       slicing.output_is_filtered = true;
       return reading.mixing(slicing).value_or(sql::Mixing{});
     };
     sql::Mixing found = mixing(unless_widened);
+    // The model's time may come from another column than the input's. A row for which they disagree is a stray row.
+    if (found.is_seen && !mixing(unless_widened, reading.aligned_with(folded(model.event_time->column))).is_seen)
+      found = {};
     if (!found.is_seen) {
       // `reads` says how far the SQL looks, but no width is enough for a limit on rows.
       reading.meetings.clear();

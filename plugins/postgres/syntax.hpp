@@ -20,7 +20,7 @@ constexpr SqlRules sql_rules{
         "json_array_length json_build_array json_build_object json_extract_path_text json_typeof jsonb_array_elements "
         "jsonb_array_elements_text jsonb_array_length jsonb_build_array jsonb_build_object jsonb_each jsonb_each_text "
         "jsonb_extract_path jsonb_extract_path_text jsonb_typeof justify_interval make_date make_interval make_time "
-        "make_timestamp num_nonnulls num_nulls regexp_like regexp_match regexp_matches regexp_split_to_array "
+        "make_timestamp num_nonnulls num_nulls pg_sleep regexp_like regexp_match regexp_matches regexp_split_to_array "
         "regexp_split_to_table sha256 starts_with string_to_array strpos timezone to_char to_date to_hex to_json "
         "to_jsonb "
         "to_number to_timestamp width_bucket"};

@@ -89,7 +89,7 @@ TEST_CASE("where sessions miss each other's commits, every model of a random gra
     const std::string second = models[random() % models.size()];
     events.model(models.emplace_back(formatted("n{}", i)),
                  formatted("{} select a.id, a.ts, least(a.version, b.version) as version from {{{{ ref('{}') }}}} a "
-                           "join {{{{ ref('{}') }}}} b using (id)",
+                           "join {{{{ ref('{}') }}}} b using (id, ts)",
                            configs[random() % configs.size()], first, second));
   }
   const auto expect_versions = [&](const std::string& command, const std::string& expected) {

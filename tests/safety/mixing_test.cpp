@@ -55,6 +55,17 @@ TEST_CASE("SQL that keeps windows apart loads the rows that it gives whole") {
   check_rows(events, "m", sql);
 }
 
+TEST_CASE("a model may group by another column that holds its input's day") {
+  Events events;
+  events.sql("ALTER TABLE raw.events ADD day DATE; UPDATE raw.events SET day = ts::date");
+  const std::string sql = "select day as ts, count(*) as n from raw.events group by day";
+  events.model("m", daily_config() + as_model(sql));
+  events.succeed("run" + events.now);
+  check_rows(events, "m", sql);
+  events.sql("UPDATE raw.events SET day = day + 1 WHERE id = 25");
+  CHECK(events.sluice(events.restate).exit == 1);
+}
+
 TEST_CASE("`reads` and .render() cure SQL that looks into other windows") {
   WithUsers events;
   const std::string rolling =

@@ -77,7 +77,7 @@ TEST_CASE("MariaDB's comments and quotes do not hide a source") {
   const std::string start = GENERATE("# the day's rows\nselect 6 as n,", "select 6 as `it's`,", "select 5--1 as n,",
                                      R"(select "it's" as n,)");
   project.model(
-      "m", model_of(daily,
+      "m", model_of(formatted("{}, per_batch=true", daily),
                     start + " min(ts) as ts, count(*) as total from {{ source('raw', 'events') }} # isn't this all?"));
   project.succeed("run");
   CHECK(project.read("SELECT total FROM analytics.m") == "2 2 2");
