@@ -99,8 +99,8 @@ def with_history(bench: Bench, entries: int) -> Hourly:
     hourly.run(due=1000)
     hourly.database.sql(f"""
         INSERT INTO {LEDGER} SELECT entry.* REPLACE (commit_sequence + again * 1000000 AS commit_sequence)
-        FROM {LEDGER} AS entry, range(1, {entries // 1000}) AS repeats (again) WHERE entry_kind = 'done'""")
-    expect(int(hourly.database.sql(f"SELECT count(*) FROM {LEDGER} WHERE entry_kind = 'done'")), entries, "entries")
+        FROM {LEDGER} AS entry, range(1, {entries // 1000}) AS repeats (again) WHERE entry_kind = 'publication'""")
+    expect(int(hourly.database.sql(f"SELECT count(*) FROM {LEDGER} WHERE entry_kind = 'publication'")), entries, "entries")
     hourly.database.save("start")
     return hourly
 

@@ -1,28 +1,34 @@
 """The guarantees, as checks on what a reader of the warehouse sees."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from soak.clients import Client, NoSuchTable, Rows
 from soak.workloads import NEW_SOURCE, Row, Workload
 
 # One statement, so that the rows and the ledger come from one snapshot.
 SNAPSHOT = """
-SELECT 'row', CAST(day AS VARCHAR), kind, id, version, 0, 0, 0 FROM analytics.m UNION ALL
-SELECT entry_kind, build_name, partition_value, CASE WHEN input_epochs LIKE 'grant=%'
-  THEN CAST(split_part(split_part(input_epochs, ' ', 1), '=', 2) AS BIGINT) ELSE lease_epoch END,
-  commit_sequence, window_start, window_end, row_total
+SELECT 'row', CAST(day AS VARCHAR), kind, id, version, 0, 0, 0, '' FROM analytics.m UNION ALL
+SELECT entry_kind, build_name, partition_value, 0, commit_sequence, window_start, window_end, row_total, input_epochs
 FROM analytics.sluice_ledger WHERE model_name = 'm'"""
 OWN_TABLES = "SELECT table_name FROM information_schema.tables WHERE table_schema = 'analytics'"
-# Sluice leaves a ledger of up to this many entries as it is.
-UNCOMPACTED_ENTRIES = 256
-WRITES = ("done", "open", "due", "swapped", "whole")
+WRITES = ("done", "due", "swapped", "whole")
 
 
 class Violation(Exception):
     """Sluice broke a guarantee."""
+
+
+def meaning(kind: str, body: dict[str, Any]) -> str:
+    """What an entry does to the rows, by docs/state.md. It is one of WRITES if it commits with some."""
+    if kind == "publication":
+        return {"table": "whole", "all_partitions": "read"}.get(body.get("scope", ""), "done")
+    if kind == "invalidation" and "scope" not in body:
+        return "due"
+    return str(body.get("step", kind))
 
 
 class Entry(NamedTuple):
@@ -62,11 +68,12 @@ class Snapshot:
     def of(lines: Rows) -> "Snapshot":
         """From the answer to SNAPSHOT."""
         seen = Snapshot([], [])
-        for kind, first, second, *numbers in lines:
+        for kind, first, second, *numbers, text in lines:
             if kind == "row":
                 seen.rows.append(Row(numbers[0], first, second, numbers[1]))
             else:
-                seen.ledger.append(Entry._make([*map(int, numbers), kind, first, second]))
+                body = json.loads(text)
+                seen.ledger.append(Entry._make([body["epoch"], *map(int, numbers[1:]), meaning(kind, body), first, second]))
         seen.ledger.sort()
         return seen
 
@@ -81,7 +88,7 @@ def rows_recorded(ledger: Iterable[Entry]) -> int | None:
     swapping = False
     for entry in ledger:
         batches = tables[entry.build]
-        if entry.kind in ("done", "open"):
+        if entry.kind == "done":
             batches[entry.start, entry.partition] = entry.rows
         elif entry.kind == "due":
             for start, partition in list(batches):
@@ -141,8 +148,8 @@ class Reader:
         if seen == self.latest:
             return
         self.check_atomic(seen)
-        # Several rivals' hourly batches can lead to a compaction, which forgets the counts.
-        self.compacted |= len(self.latest.ledger) > max(len(seen.ledger), UNCOMPACTED_ENTRIES)
+        # Several runs' hourly batches can lead to a checkpoint, which forgets the counts.
+        self.compacted |= any(entry.kind == "checkpoint" and entry.grant > self.first_grant for entry in seen.ledger)
         if not self.compacted:
             self.check_ledger(seen)
         self.latest = seen

@@ -103,10 +103,6 @@ class MariaDb:
         ("AS VARCHAR)", "AS CHAR)"),
         ("AS BIGINT)", "AS SIGNED)"),
         ("hour TIMESTAMP", "hour DATETIME"),
-        (
-            "split_part(split_part(input_epochs, ' ', 1), '=', 2)",
-            "SUBSTRING_INDEX(SUBSTRING_INDEX(input_epochs, ' ', 1), '=', -1)",
-        ),
     )
 
     def __init__(self, port: int, password: str, lock_wait_seconds: int) -> None:

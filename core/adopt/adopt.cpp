@@ -13,23 +13,9 @@
 namespace sluice {
 namespace {
 
-/// The time that the ledger shows as loaded, or as begun and not finished. Rows there do not show that a window is
-/// complete.
-IntervalSet spoken_for(const History& history, const std::vector<LedgerEntry>& entries) {
-  IntervalSet time;
-  for (const auto& stretch : history.live.within()) time.add(stretch.interval);
-  const LedgerEntry due = ledger_entry(EntryKind::due);
-  for (const LedgerEntry& entry : entries) {
-    const Interval window = window_of(entry);
-    const bool unfinished = entry.kind == due.kind || !entry.partition.empty();
-    if (unfinished && entry.build.empty() && window != all_time) time.add(window);
-  }
-  return time;
-}
-
-/// Sorts the windows into the adoption's sets, and returns the entries that record them.
-AdoptedEntries decide(Adoption& adoption, std::span<const Candidate> windows, const Request& request,
-                      bool include_empty) {
+/// Sorts the windows into the adoption's sets, and returns their records.
+Records decide(Adoption& adoption, std::span<const Candidate> windows, const ModelFacts& facts, const Request& request,
+               bool include_empty) {
   const auto is_evidence = [](const Candidate& window) { return window.rows > 0 && !window.known; };
   // With a range, empty windows are adopted too. A window that a run loaded must then not stretch the range's open end.
   const auto is_held = [&](const Candidate& window) { return window.known ? !request.has_range() : window.rows > 0; };
@@ -40,7 +26,7 @@ AdoptedEntries decide(Adoption& adoption, std::span<const Candidate> windows, co
   const auto end = request.event_time_end ? windows.end() : after_last(is_held);
   const auto after_newest = after_last(is_evidence);
 
-  AdoptedEntries entries;
+  AdoptedWindows adopted{facts, true};
   for (auto window = windows.begin(); window != windows.end(); ++window) {
     if (window->known) add_window(adoption.known, *window);
     if (window->known || window < first || window >= end) continue;
@@ -50,9 +36,9 @@ AdoptedEntries decide(Adoption& adoption, std::span<const Candidate> windows, co
     }
     const bool closed = window->batch.closed && (request.event_time_end || window + 1 != after_newest);
     add_window(closed ? adoption.done : adoption.open, *window);
-    entries.add(closed ? EntryKind::done : EntryKind::open, *window);
+    adopted.add(*window, closed);
   }
-  return entries;
+  return adopted.records();
 }
 
 std::string why_not_adopted(const Project& project, const Model& model, const Table& table) {
@@ -78,10 +64,9 @@ void adopt_model(WriteContext& run, Adoption& adoption, bool include_empty) {
   const ModelFacts facts = table.claim({Claim::everything()});
   adoption.note = why_not_adopted(run.project, model, facts.table);
   if (!adoption.note.empty()) return;
-  const StateNames& names = table.names();
-  const IntervalSet known = spoken_for(facts.history, table.call([&](Session& session) {
-    return session.read_ledger(names.tables().ledger(), {names.key()});
-  }));
+  // Rows in a window that was begun and not finished do not show that it is complete.
+  IntervalSet known = facts.history.live.time();
+  known.add_all(facts.history.partial);
 
   std::vector<Candidate> windows;
   for (const Batch& batch : due_batches({run.project, model, {}, {}}, run.request, true)) {
@@ -90,12 +75,11 @@ void adopt_model(WriteContext& run, Adoption& adoption, bool include_empty) {
   count_rows(table, facts, windows);
 
   Adoption decided = adoption;
-  const std::vector<LedgerEntry> entries = decide(decided, windows, run.request, include_empty).describing(facts);
-  if (entries.empty()) {
+  const Records records = decide(decided, windows, facts, run.request, include_empty);
+  if (records.empty()) {
     decided.note = "its table has no rows in windows that the ledger lacks";
   } else {
-    table.record(entries);
-    table.catch_up();
+    table.record(records);
     run.facts.assume(model, run.facts.read_anew(model, table.call_options()));
     warn_about_parents(decided, facts);
   }
@@ -112,9 +96,7 @@ void accept_model(WriteContext& run, Adoption& adoption) {
   if (!is_in_doubt(run.facts.read(model))) return;
   ClaimedTable table{run, model, call_options_for(run.project, model, run.owner.invocation_id)};
   table.claim(ClaimedTable::Want{});
-  LedgerEntry entry = ledger_entry(EntryKind::accepted);
-  entry.definition = model.whole_definition();
-  table.record({entry});
+  table.record({Settlement{.accepted = model.whole_definition()}});
   adoption.note.clear();
   adoption.accepted = true;
 }
@@ -123,15 +105,15 @@ void accept_model(WriteContext& run, Adoption& adoption) {
 
 std::vector<Adoption> accept_models(const Project& project, Warehouse& warehouse,
                                     const std::vector<std::size_t>& selected, const Request& request) {
-  Catalog catalog{warehouse};
+  Catalog catalog{warehouse, project, selected};
   WriteContext run{project, request, warehouse, catalog, Owner::this_process(new_id())};
   std::vector<Adoption> adoptions;
   for (const std::size_t index : selected) {
     Adoption& adoption = adoptions.emplace_back(&project.models[index]);
     try {
       accept_model(run, adoption);
-    } catch (const std::exception& error) {
-      adoption.failure = Failure::from(error);
+    } catch (const std::exception&) {
+      adoption.failure = Failure::current();
     }
   }
   return adoptions;
@@ -140,7 +122,7 @@ std::vector<Adoption> accept_models(const Project& project, Warehouse& warehouse
 std::vector<Adoption> adopt_models(const Project& project, Warehouse& warehouse,
                                    const std::vector<std::size_t>& selected, const Request& request,
                                    bool include_empty) {
-  Catalog catalog{warehouse};
+  Catalog catalog{warehouse, project, selected};
   WriteContext run{project, request, warehouse, catalog, Owner::this_process(new_id())};
 
   std::vector<Adoption> adoptions;
@@ -162,8 +144,8 @@ std::vector<Adoption> adopt_models(const Project& project, Warehouse& warehouse,
         throw Error{ErrorKind::fatal, formatted("{} must be adopted first", project.models[upstream.model].name)};
       }
       adopt_model(run, adoption, include_empty || request.has_range());
-    } catch (const std::exception& error) {
-      adoption.failure = Failure::from(error);
+    } catch (const std::exception&) {
+      adoption.failure = Failure::current();
       failed[index] = true;
     }
   }

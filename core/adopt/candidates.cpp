@@ -16,23 +16,21 @@ void count_rows(ClaimedTable& table, const ModelFacts& facts, std::span<Candidat
   for (auto [each, rows] : std::views::zip(unknown, counts)) each.rows = rows;
 }
 
-void AdoptedEntries::add(EntryKind kind, const Candidate& window) {
-  LedgerEntry entry = ledger_entry(kind, window.batch.window.instants);
-  if (entries_.empty() || entries_.back().kind != entry.kind || entries_.back().window_end != entry.window_start) {
-    entries_.push_back(std::move(entry));
-  } else {
-    entries_.back().window_end = entry.window_end;
-  }
-  entries_.back().rows += window.rows;
-}
+AdoptedWindows::AdoptedWindows(const ModelFacts& facts, bool is_new)
+    : common_{.load = {.definition = facts.model.whole_definition(),
+                       .inputs = versions_read(facts.upstream, nullptr, all_time),
+                       .zone = facts.project.zone.name()},
+              .is_new = is_new} {}
 
-std::vector<LedgerEntry> AdoptedEntries::describing(const ModelFacts& facts) && {
-  for (LedgerEntry& entry : entries_) {
-    entry.definition = facts.model.whole_definition();
-    add_note(entry, "zone", facts.project.zone.name());
-    add_payload(entry, versions_read(facts.upstream, nullptr, all_time).text());
+void AdoptedWindows::add(const Candidate& window, bool closed) {
+  const Interval& time = window.batch.window.instants;
+  if (publications_.empty() || publications_.back().load.closed != closed ||
+      publications_.back().window.end != time.start) {
+    publications_.emplace_back(common_).window = time;
+    publications_.back().load.closed = closed;
   }
-  return std::move(entries_);
+  publications_.back().window.end = time.end;
+  publications_.back().rows += window.rows;
 }
 
 }  // namespace sluice

@@ -23,15 +23,19 @@ inline void add_window(WindowSet& set, const Candidate& window) {
 /// Fills in `rows`.
 void count_rows(ClaimedTable& table, const ModelFacts& facts, std::span<Candidate> candidates);
 
-/// Entries for windows that are added in order, with one for each stretch of a kind.
-class AdoptedEntries {
+/// Records for windows that are added in order. They say that the model, as it is, loaded the windows from its inputs
+/// as they are.
+class AdoptedWindows {
  public:
-  void add(EntryKind kind, const Candidate& window);
-  /// They say that the model, as it is, loaded the windows from its inputs as they are.
-  std::vector<LedgerEntry> describing(const ModelFacts& facts) &&;
+  /// Without `is_new`, the rows count as older than any that their readers have.
+  AdoptedWindows(const ModelFacts& facts, bool is_new);
+
+  void add(const Candidate& window, bool closed);
+  [[nodiscard]] Records records() const { return {publications_.begin(), publications_.end()}; }
 
  private:
-  std::vector<LedgerEntry> entries_;
+  Publication common_;
+  std::vector<Publication> publications_;
 };
 
 }  // namespace sluice

@@ -9,7 +9,9 @@
 namespace sluice {
 namespace {
 
-bool has_rival(const ModelFacts& facts) { return std::ranges::any_of(facts.rivals, &Rival::alive); }
+bool is_claimed_elsewhere(const ModelFacts& facts) {
+  return std::ranges::any_of(facts.other_claims, &OtherRunClaim::alive);
+}
 
 std::vector<Window> unknown_windows(const ModelFacts& facts, const Interval& range) {
   const Calendar calendar = facts.project.calendar(facts.model);
@@ -27,9 +29,9 @@ std::vector<Window> unknown_windows(const ModelFacts& facts, const Interval& ran
 
 /// `windows` ends with one that has rows. An empty one before that may have been loaded and then deleted on purpose. So
 /// it is recorded as loaded and owed, which has it reported, but never filled as a window that is missing would be.
-std::vector<LedgerEntry> entries_for(const ModelFacts& facts, std::span<const Candidate> windows) {
-  AdoptedEntries loaded;
-  AdoptedEntries owed;
+Records records_for(const ModelFacts& facts, std::span<const Candidate> windows) {
+  AdoptedWindows loaded{facts, !facts.history.live.empty()};
+  IntervalSet owed;
   for (const auto& [position, window] : std::views::enumerate(windows)) {
     // The last window of a load may have been open at the time.
     const Instant end = window.batch.window.instants.end;
@@ -37,14 +39,12 @@ std::vector<LedgerEntry> entries_for(const ModelFacts& facts, std::span<const Ca
     const bool is_followed =
         (next < windows.size() && windows[next].rows > 0 && windows[next].batch.window.instants.start == end) ||
         !facts.history.live.within({end, end + std::chrono::seconds{1}}).empty();
-    loaded.add(is_followed || window.rows == 0 ? EntryKind::done : EntryKind::open, window);
-    if (window.rows == 0) owed.add(EntryKind::owed, window);
+    loaded.add(window, is_followed || window.rows == 0);
+    if (window.rows == 0) owed.add(window.batch.window.instants);
   }
-  std::vector<LedgerEntry> entries = std::move(loaded).describing(facts);
-  std::ranges::move(std::move(owed).describing(facts), std::back_inserter(entries));
-  if (!facts.history.live.empty()) return entries;
-  for (LedgerEntry& entry : entries) add_note(entry, "found");
-  return entries;
+  Records records = loaded.records();
+  for (const Interval& range : owed.intervals()) records.emplace_back(Invalidation{Invalidation::Scope::owed, range});
+  return records;
 }
 
 }  // namespace
@@ -52,7 +52,8 @@ std::vector<LedgerEntry> entries_for(const ModelFacts& facts, std::span<const Ca
 bool give_up_rebuild(const Project& project, const Model& model, Warehouse& warehouse, Catalog& catalog) {
   const Request request{.id = new_id()};
   WriteContext run{project, request, warehouse, catalog, Owner::this_process(new_id())};
-  if (const ModelFacts listed = run.facts.read(model); !listed.history.rebuild || has_rival(listed)) return false;
+  if (const ModelFacts listed = run.facts.read(model); !listed.history.rebuild || is_claimed_elsewhere(listed))
+    return false;
   ClaimedTable table{run, model, call_options_for(project, model, run.owner.invocation_id)};
   const ModelFacts facts = table.claim({.claim = Claim::everything(), .gives_up_swap = true});
   if (facts.history.rebuild) table.abandon(*facts.history.rebuild);
@@ -65,7 +66,7 @@ std::size_t take_over(const Project& project, const Model& model, Warehouse& war
   WriteContext run{project, request, warehouse, catalog, Owner::this_process(new_id())};
   ModelFacts listed = run.facts.read(model);
   const std::vector<Window> unknown = unknown_windows(listed, range);
-  if (unknown.empty() || listed.table.kind != TableKind::table || has_rival(listed)) return 0;
+  if (unknown.empty() || listed.table.kind != TableKind::table || is_claimed_elsewhere(listed)) return 0;
 
   const CallOptions call_options = call_options_for(project, model, run.owner.invocation_id);
   run.facts.describe(listed, Detail::all, call_options);
@@ -83,7 +84,7 @@ std::size_t take_over(const Project& project, const Model& model, Warehouse& war
   ClaimedTable table{run, model, call_options};
   const ModelFacts facts = table.claim({Claim::everything()});
   // Another run may have loaded some since they were counted.
-  if (facts.history.changed == listed.history.changed) table.record(entries_for(facts, windows));
+  if (facts.history.changed == listed.history.changed) table.record(records_for(facts, windows));
   return static_cast<std::size_t>(std::ranges::count_if(windows, [](const Candidate& each) { return each.rows > 0; }));
 }
 

@@ -6,4 +6,4 @@ sluice_library(
   sluice_base
   SOURCES config_error.cpp display.cpp environment.cpp files.cpp json.cpp log.cpp secrets.cpp setting.cpp wording.cpp
   PUBLIC sluice::sdk
-  PRIVATE Boost::headers Iconv::Iconv spdlog::spdlog)
+  PRIVATE Boost::headers nlohmann_json::nlohmann_json Iconv::Iconv spdlog::spdlog)

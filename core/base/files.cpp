@@ -24,37 +24,6 @@ namespace {
 
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
-/// A byte order mark wins. UTF-16 without one shows in the zero half of its first character.
-std::string encoding_of(std::string_view bytes, const std::string& otherwise) {
-  if (bytes.starts_with("\xFF\xFE") || (bytes.size() > 1 && bytes[0] != 0 && bytes[1] == 0)) return "UTF-16LE";
-  if (bytes.starts_with("\xFE\xFF") || (bytes.size() > 1 && bytes[0] == 0 && bytes[1] != 0)) return "UTF-16BE";
-  return bytes.starts_with(byte_order_mark) ? "UTF-8" : otherwise;
-}
-
-std::string to_utf8(std::string bytes, const std::string& encoding, const std::string& shown_as) {
-  if (std::ranges::all_of(bytes, [](unsigned char c) { return c > 0 && c < 0x80; })) return bytes;
-  std::string text(3 * bytes.size() + 1, '\0');
-  char* from = bytes.data();
-  char* to = text.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = text.size();
-  iconv_t converter = ::iconv_open("UTF-8", encoding.c_str());
-  // Windows gives the five bytes that its code page leaves out their values in Latin-1.
-  while (::iconv(converter, &from, &unread, &to, &room) != 0 && errno == EILSEQ && encoding == "CP1252") {
-    to = std::ranges::copy(std::array{'\xC2', *from++}, to).out;
-    --unread;
-  }
-  ::iconv_close(converter);
-  const bool has_nul = std::find(text.data(), to, '\0') != to;
-  text.resize(text.find('\0'));
-  if (unread == 0 && !has_nul) return text;
-  if (unread == 1 && encoding != "UTF-8")
-    throw ConfigError{{shown_as}, "ends within a UTF-16 character, so it is cut short"};
-  throw ConfigError{
-      {shown_as, static_cast<int>(std::ranges::count(text, '\n')) + 1},
-      has_nul ? "this line has a NUL character; remove it" : "this line is not UTF-8 text; save the file as UTF-8"};
-}
-
 std::error_code write_durably(const std::filesystem::path& path, std::string_view content) {
   const std::unique_ptr<std::FILE, decltype([](std::FILE* file) { std::fclose(file); })> file{
       std::fopen(path.c_str(), "wb")};
@@ -85,14 +54,26 @@ std::string read_file(const std::filesystem::path& path, const std::string& show
 }
 
 std::string decode_text(std::string bytes, const std::string& shown_as, const std::string& encoding) {
-  const std::string actual = encoding_of(bytes, encoding);
-  std::string text = to_utf8(std::move(bytes), actual, shown_as);
-  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
-  if (!text.contains('\r')) return text;
-  text = replace_all(text, "\r\n", "\n");
-  // Classic Mac line ends. In a file that has other line ends, a lone CR is content.
-  if (!text.contains('\n')) std::ranges::replace(text, '\r', '\n');
-  return text;
+  const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+  const std::string name = is_utf16 ? "UTF-16" : bytes.starts_with(byte_order_mark) ? "UTF-8" : encoding;
+  std::string text((3 * bytes.size()) + 1, '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv_t converter = ::iconv_open("UTF-8", name.c_str());
+  ::iconv(converter, &from, &unread, &to, &room);
+  ::iconv_close(converter);
+
+  const bool has_nul = text.find('\0') < text.size() - room;
+  text.resize(text.find('\0'));
+  if (has_nul || unread > 0) {
+    throw ConfigError{{shown_as, static_cast<int>(std::ranges::count(text, '\n')) + 1},
+                      has_nul ? "this line has a NUL character; remove it, or save the file as UTF-8"
+                              : formatted("this line is not {} text; save the file as UTF-8", name)};
+  }
+  return replace_all(std::string_view{text}.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0),
+                     "\r\n", "\n");
 }
 
 void replace_file(const std::filesystem::path& path, std::string_view content) {

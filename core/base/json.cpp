@@ -1,11 +1,8 @@
 #include "core/base/json.hpp"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <cmath>
 
-#include <boost/locale/utf.hpp>
+#include <nlohmann/json.hpp>
 
 #include <sluice/sdk/json.hpp>
 
@@ -28,16 +25,7 @@ void JsonWriter::raw(std::string_view token) {
 }
 
 void JsonWriter::quoted(std::string_view text) {
-  namespace utf = boost::locale::utf;
-  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return raw(json_string(text));
-  std::string valid;
-  for (const auto* at = text.begin(); at != text.end();) {
-    const auto* const start = at;
-    const bool is_character = utf::is_valid_codepoint(utf::utf_traits<char>::decode(at, text.end()));
-    if (!is_character) at = start + 1;
-    valid += is_character ? std::string_view{start, at} : "\uFFFD";
-  }
-  raw(json_string(valid));
+  raw(nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
 void JsonWriter::nest(char open, char close, const std::function<void()>& content, Layout layout) {
@@ -65,15 +53,7 @@ JsonWriter& JsonWriter::key(std::string_view name) {
 
 void JsonWriter::value(std::string_view text) { quoted(for_display(text)); }
 
-void JsonWriter::value(double number) {
-  if (!std::isfinite(number)) return value(std::nullopt);
-  std::array<char, 32> buffer{};
-  const std::string_view digits{buffer.data(),
-                                std::to_chars(buffer.begin(), buffer.end(), number, std::chars_format::general).ptr};
-  raw(digits);
-  // So that a member keeps its type in readers that tell integers from floats.
-  if (digits.find_first_of(".e") == std::string_view::npos) text_ += ".0";
-}
+void JsonWriter::value(double number) { raw(nlohmann::json(number).dump()); }
 
 void JsonWriter::value(const std::vector<std::string>& texts) {
   array([&] {

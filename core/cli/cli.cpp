@@ -76,8 +76,9 @@ CommandFlags flags_to_repeat(const Arguments& arguments, const std::vector<Comma
   return all;
 }
 
-Exit report(const std::exception& error, const std::function<void(const std::string&)>& print) {
-  const Failure failure = Failure::from(error);
+/// Of the exception that is being handled.
+Exit report(const std::function<void(const std::string&)>& print) {
+  const Failure failure = Failure::current();
   print(for_display(failure.describe()));
   return failure.kind == ErrorKind::config ? Exit::usage : Exit::failed;
 }
@@ -88,9 +89,9 @@ Exit invoke(const Command& command, const Arguments& arguments, const Console& c
   const Logging logging{arguments, screen};
   try {
     return command.run({arguments, console.out, screen, console.stop});
-  } catch (const std::exception& error) {
+  } catch (const std::exception&) {
     if (!json_log) throw;
-    return report(error, [](const std::string& message) { log::error({}, message); });
+    return report([](const std::string& message) { log::error({}, message); });
   }
 }
 
@@ -158,8 +159,8 @@ void suggest_flags_of(const Arguments& arguments) { set_suggested_flags(flags_to
 Exit run_cli(const std::vector<std::string>& words, const Console& console) {
   try {
     return dispatch(words, console);
-  } catch (const std::exception& error) {
-    return report(error, [&](const std::string& message) { console.err << "error: " << message << '\n'; });
+  } catch (const std::exception&) {
+    return report([&](const std::string& message) { console.err << "error: " << message << '\n'; });
   }
 }
 

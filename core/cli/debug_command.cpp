@@ -82,9 +82,9 @@ class DebugRun {
     Finding finding{.check = std::move(check), .advice = std::move(advice)};
     try {
       finding.detail = work();
-    } catch (const std::exception& error) {
+    } catch (const std::exception&) {
       if (invocation_.stop.stop_requested()) throw;
-      finding.failure = Failure::from(error);
+      finding.failure = Failure::current();
     }
     return record(std::move(finding));
   }

@@ -112,7 +112,7 @@ Exit plan(const Invocation& invocation) {
   select_shard(workspace, request);
   Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_only,
                       invocation.stop.get_token()};
-  Catalog catalog{warehouse};
+  Catalog catalog{warehouse, workspace.project, workspace.selected};
   select_outdated(workspace, request, warehouse, catalog);
   check_selection(workspace, warehouse, catalog);
   ChangeScanner changes{workspace.project, warehouse, catalog, workspace.selected};
@@ -131,7 +131,7 @@ Exit plan(const Invocation& invocation) {
 RunResult plan_and_run(const Invocation& invocation, Workspace& workspace, const Request& request) {
   Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_write,
                       invocation.stop.get_token()};
-  Catalog catalog{warehouse};
+  Catalog catalog{warehouse, workspace.project, workspace.selected};
   select_outdated(workspace, request, warehouse, catalog);
   check_selection(workspace, warehouse, catalog);
   ChangeScanner changes{workspace.project, warehouse, catalog, workspace.selected};
@@ -226,8 +226,8 @@ Exit run_request(const Invocation& invocation, Workspace workspace, Request requ
   RunResult result;
   try {
     result = run_or_retry(invocation, workspace, request, saved);
-  } catch (const std::exception& error) {
-    if (Failure::from(error).kind == ErrorKind::config) earlier.put_back(saved.id);
+  } catch (const std::exception&) {
+    if (Failure::current().kind == ErrorKind::config) earlier.put_back(saved.id);
     throw;
   }
 

@@ -20,8 +20,8 @@ template <class T>
 PagePart<T> read_part(const std::function<std::optional<T>()>& read) {
   try {
     return {.content = read()};
-  } catch (const std::exception& error) {
-    const Failure failure = Failure::from(error);
+  } catch (const std::exception&) {
+    const Failure failure = Failure::current();
     if (failure.kind == ErrorKind::cancelled) throw;
     return {.problem = failure.message};
   }
@@ -50,7 +50,7 @@ Exit write_report(const Invocation& invocation) {
   const Project& project = workspace.project;
   auto ledger = read_part<std::vector<ModelStatus>>([&] {
     Warehouse warehouse{project, workspace.connection, Warehouse::Access::read_only, invocation.stop.get_token()};
-    Catalog catalog{warehouse};
+    Catalog catalog{warehouse, workspace.project, workspace.selected};
     return read_status(project, warehouse, catalog, workspace.selected, now);
   });
   // The stored backlog is shown, because running the advisor would need usage data, and would add to its history.

@@ -27,7 +27,7 @@ struct Candidates {
 ProjectRequests read_stored(const Workspace& workspace, const Invocation& invocation) {
   Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_only,
                       invocation.stop.get_token()};
-  Catalog catalog{warehouse};
+  Catalog catalog{warehouse, workspace.project, all_models(workspace.project)};
   return read_requests(workspace.project, warehouse, catalog, all_models(workspace.project));
 }
 
@@ -118,7 +118,7 @@ Exit resume(const Invocation& invocation, const Candidates& candidates, SavedReq
   request.resuming = true;
   if (const UnfinishedRequest* stored = candidates.stored.find(saved.id)) {
     request.on_record = true;
-    request.first_grant = stored->first_grant;
+    request.first_epoch = stored->first_epoch;
   }
   saved.succeeded = false;
   return run_request(invocation, std::move(workspace), request, std::move(saved));
@@ -132,7 +132,7 @@ Exit say_nothing_to_retry(const Invocation& invocation, const Candidates& candid
   if (candidates.local && !candidates.local->succeeded) {
     Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_write,
                         invocation.stop.get_token()};
-    Catalog catalog{warehouse};
+    Catalog catalog{warehouse, workspace.project, all_models(workspace.project)};
     release_dead_leases(workspace.project, warehouse, catalog);
   }
   const RunResult nothing{
@@ -171,7 +171,7 @@ Exit abandon(const Invocation& invocation, const Candidates& candidates) {
   const Request given_up{.id = saved.id, .wait = read_request(invocation.arguments, workspace).wait, .on_record = true};
   Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_write,
                       invocation.stop.get_token()};
-  Catalog catalog{warehouse};
+  Catalog catalog{warehouse, workspace.project, all_models(workspace.project)};
   WriteContext run{workspace.project, given_up, warehouse, catalog, Owner::this_process(new_id()), invocation.stop};
   abandon_request(run);
   saved.succeeded = true;

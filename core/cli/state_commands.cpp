@@ -17,7 +17,7 @@ Exit status(const Invocation& invocation) {
   const Project& project = workspace.project;
   const Instant now = read_request(invocation.arguments, workspace).now;
   Warehouse warehouse{project, workspace.connection, Warehouse::Access::read_only, invocation.stop.get_token()};
-  Catalog catalog{warehouse};
+  Catalog catalog{warehouse, workspace.project, workspace.selected};
   const std::vector<ModelStatus> statuses = read_status(project, warehouse, catalog, workspace.selected, now);
   std::vector<RequestSummary> requests;
   for (const UnfinishedRequest& request : read_requests(project, warehouse, catalog, workspace.selected).unfinished) {

@@ -51,7 +51,7 @@ void repair(const Invocation& invocation, const Project& project, Warehouse& war
   const std::optional<Request> request = repair_request(result, verified);
   if (!request) return;
   const std::vector<std::size_t> selected{index};
-  Catalog catalog{warehouse};
+  Catalog catalog{warehouse, project, selected};
   ChangeScanner changes{project, warehouse, catalog, selected};
   Progress progress{invocation.screen};
   const std::vector<ModelPlan> plans = Preflight{project, warehouse, catalog, changes, *request}.plan(selected);

@@ -1,1 +1,1 @@
-sluice_library(sluice_csv SOURCES header.cpp reader.cpp PUBLIC sluice_base)
+sluice_library(sluice_csv SOURCES header.cpp reader.cpp PUBLIC sluice_base PRIVATE Boost::headers)

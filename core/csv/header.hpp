@@ -1,7 +1,7 @@
 #pragma once
 
-// Finds a CSV file's delimiter and header. DuckDB's sniffer is not used, because it picks one reading of an ambiguous
-// file, and skips rows that do not fit, without saying so.
+// Takes a CSV file's delimiter from its header, and names the key to set if that is ambiguous. DuckDB's sniffer cannot
+// do this: given a row with an extra field, it silently takes that row for the header.
 
 #include <optional>
 #include <string>
@@ -14,7 +14,7 @@ namespace sluice::csv {
 struct Header {
   char delimiter = ',';
   int line = 0;
-  std::vector<std::string> names;  ///< One for each field, so some may be empty.
+  std::vector<std::string> names;  ///< Up to the last that is not empty.
   bool follows_title = false;
   /// To add to an error, if a later line looks more like the header.
   std::string advice;
@@ -25,9 +25,6 @@ struct Header {
 Header find_header(Session& duckdb, Text text, std::optional<char> delimiter, std::optional<int> skip_lines);
 
 /// The line that has most of these names, if one has any. Names are compared in lower case, with `_` for a space.
-std::optional<Header> find_header_with(Session& duckdb, const Text& text, const std::vector<std::string>& names);
-
-/// As the `delimiter` key takes it.
-std::string delimiter_text(char delimiter);
+std::optional<Header> find_header_with(const Text& text, const std::vector<std::string>& names);
 
 }  // namespace sluice::csv

@@ -4,6 +4,8 @@
 #include <cstdio>
 #include <ranges>
 
+#include <boost/tokenizer.hpp>
+
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/config_error.hpp"
@@ -28,47 +30,75 @@ class TempFile {
   std::unique_ptr<std::FILE, decltype([](std::FILE* file) { std::fclose(file); })> file_{std::tmpfile()};
 };
 
-/// DuckDB does not say which line a record came from, so each line gets its number as a first field. After a lone CR
-/// the number has a plus sign, so that the CR can be put back if it turns out to be inside quotes.
-std::string with_line_numbers(const Text& text, char delimiter) {
-  int line = text.first_line;
-  std::string numbered = std::to_string(line) + delimiter;
-  std::size_t empty_fields = 0;
-  for (const char c : text.content) {
-    // A spreadsheet may pad each row to its 16,384 columns, and DuckDB needs memory for each.
-    empty_fields = c == delimiter ? empty_fields + 1 : 0;
-    if (empty_fields > max_columns) continue;
-    if (c == '\n' || c == '\r') {
-      numbered += (c == '\r' ? "\n+" : "\n") + std::to_string(++line) + delimiter;
-    } else {
-      numbered += c;
-    }
+/// DuckDB does not say which fields were in quotes, so the text is searched for those that would lose blanks. `lines`
+/// counts the lines of a record that are not empty.
+constexpr std::string_view records_sql = R"sql(
+  CREATE OR REPLACE TEMP TABLE csv_records AS
+  WITH rows AS MATERIALIZED (SELECT row_number() OVER () AS place, list_value(*COLUMNS(*)) AS raw FROM {0}),
+  quoted AS MATERIALIZED (
+    SELECT replace(f, '""', '"') AS f
+    FROM (SELECT unnest(regexp_extract_all(content, '(?:^|[\r\n]|\Q{2}\E) ?"((?:[^"]|"")*)"', 1)) AS f FROM read_text({1}))
+    WHERE f <> trim(f, {3})),
+  unquoted AS (
+    SELECT NOT EXISTS (FROM quoted) AS are_all, coalesce(list(f), []) AS padded
+    FROM (SELECT f FROM (SELECT unnest(raw) AS f FROM rows) WHERE f <> trim(f, {3}) AND EXISTS (FROM quoted) EXCEPT FROM quoted)),
+  trimmed AS (
+    SELECT place, raw,
+           [if(f <> trim(f, {3}) AND (are_all OR list_contains(padded, f)), nullif(trim(f, {3}), ''), f) FOR f IN raw] AS bare,
+           1 + list_sum([if(regexp_matches(f, '[\r\n]'), 1 + len([l FOR l IN regexp_split_to_array(f, '[\r\n]')[2:-2]
+                                                                  IF trim(l, {3} || '{2}') <> '']), 0) FOR f IN raw]) AS lines
+    FROM rows, unquoted)
+  SELECT sum(if(is_empty, 0, lines)) OVER (ORDER BY place)::INTEGER AS lines_read,
+         if(is_empty, lines_read - 1, lines_read - lines)::INTEGER AS line, if(is_empty OR {4}, bare, raw) AS fields, is_empty,
+         list_bool_or([prefix(f, '"') AND NOT prefix(raw[i], '"') FOR f, i IN bare]) AS has_late_quote
+  FROM (SELECT *, list_count(bare) = 0 AS is_empty FROM trimmed))sql";
+
+std::vector<int> filled_lines(Text text, char delimiter) {
+  std::vector<int> lines;
+  for (; !text.content.empty(); text = text.from_line(text.first_line + 1)) {
+    if (!is_empty_row(text.first_line_text(), {&delimiter, 1})) lines.push_back(text.first_line);
   }
-  return numbered;
+  return lines;
 }
 
-/// DuckDB does not say which fields were in quotes either, and allows only one space before a quote.
-std::string with_quotes_marked(Session& duckdb, std::string text, char delimiter) {
-  if (!text.contains('"')) return text;
-  const std::string query =
-      formatted(R"(SELECT regexp_replace(content, '(\Q{0}\E)[{1}]*"((?:[^"]|"")*")[{1}]*', '\1"{2}\2', 'g'))",
-                delimiter, replace_all(" \t", {&delimiter, 1}, ""), quoted_mark);
-  return duckdb.fetch(formatted("{} FROM read_text({})", query, TempFile{text}.sql())).at(0).at(0).value();
-}
-
-/// DuckDB's message quotes the record, which starts with its line number.
-ConfigError explained(std::string_view message, const Text& text) {
-  constexpr std::string_view label = "Original Line: ";
-  const std::string_view record =
-      message.substr(std::min(message.find(label), message.size() - label.size()) + label.size());
-  const auto line = parse_integer(record.substr(0, record.find_first_not_of("0123456789")));
-  const Location where{text.file, static_cast<int>(line.value_or(0))};
-  if (message.contains("Expected Number of Columns")) return {where, "this row has more fields than the header"};
-  if (message.contains("aximum line size")) return {where, "this row is over 4 MB; look for a stray quote"};
-  return {where, formatted("text follows a closing quote; {}", quote_advice)};
+/// Refuses the first row that DuckDB has rejected, unless that is only an empty one.
+void check_rejects(Session& duckdb, const Text& text, char delimiter, std::size_t columns, const std::string& advice) {
+  const Rows first = duckdb.fetch(formatted(
+      "SELECT line_byte_position, error_type, csv_line FROM reject_errors WHERE trim(csv_line, e' \\t\\r\\n{}') <> '' "
+      "ORDER BY line, error_type LIKE '%COLUMNS' LIMIT 1",
+      delimiter));
+  if (first.empty()) return;
+  const std::string row = first[0][2].value_or("");
+  const std::size_t start = text.content.find_first_not_of(
+      "\r\n", static_cast<std::size_t>(std::max<std::int64_t>(1, to_integer(first[0][0])) - 1));
+  const auto line_ends =
+      std::ranges::count_if(text.content.substr(0, start), [](char c) { return c == '\n' || c == '\r'; });
+  const Location where{text.file, text.first_line + static_cast<int>(line_ends)};
+  const std::string kind = first[0][1].value_or("");
+  if (kind.contains("LINE SIZE")) throw ConfigError{where, "this row is over 4 MB; look for a stray quote"};
+  if (!kind.contains("COLUMNS")) throw ConfigError{where, formatted("text follows a closing quote; {}", quote_advice)};
+  throw ConfigError{where, formatted("the header, on line {}, ends at field {}, and this row at field {}; give it one "
+                                     "for each column, and quote values that hold {}{}",
+                                     text.first_line, columns, rough_fields(row, delimiter).size(),
+                                     delimiter_text(delimiter), advice)};
 }
 
 }  // namespace
+
+std::string delimiter_text(char delimiter) { return delimiter == '\t' ? R"("\t")" : formatted(R"("{}")", delimiter); }
+
+bool is_empty_row(std::string_view line, std::string_view delimiters) {
+  return std::ranges::all_of(line, [&](char c) { return c == ' ' || c == '\t' || delimiters.contains(c); });
+}
+
+std::vector<std::string> rough_fields(std::string_view row, char delimiter) {
+  const std::string line{row};
+  std::vector<std::string> fields;
+  for (const std::string& field :
+       boost::tokenizer{line, boost::escaped_list_separator<char>{"", std::string{delimiter}, "\""}})
+    fields.emplace_back(trim(field));
+  return fields;
+}
 
 std::string read_csv_sql(const std::string& file, char delimiter, std::size_t columns, std::string_view options) {
   const auto as_text = [](std::size_t index) { return formatted("c{}: 'VARCHAR'", index); };
@@ -81,34 +111,40 @@ std::string read_csv_sql(const std::string& file, char delimiter, std::size_t co
 Text Text::from_line(int line) const {
   Text rest = *this;
   for (; rest.first_line < line && !rest.content.empty(); ++rest.first_line) {
-    rest.content.remove_prefix(std::min(rest.content.find('\n'), rest.content.size() - 1) + 1);
+    rest.content.remove_prefix(std::min(rest.first_line_text().size(), rest.content.size() - 1) + 1);
   }
   return rest;
 }
 
-void load_records(Session& duckdb, const Text& text, char delimiter, std::size_t most_fields, Errors errors) {
-  // DuckDB drops what follows an unclosed quote without an error. A last record on line 0 shows that it got through.
-  const TempFile file{with_quotes_marked(duckdb, with_line_numbers(text, delimiter), delimiter) + "\n0\n"};
-  // No field is null, so null is only the padding of a short record.
-  const std::string options = formatted(
-      R"(header = false, quote = '"', escape = '"', new_line = '\n', nullstr = chr(30), null_padding = true, )"
-      "parallel = false, strict_mode = {0}, ignore_errors = NOT {0}",
-      errors == Errors::refuse);
-  const std::string without_line_numbers = formatted(
-      R"(CASE WHEN contains(f, chr(10)) THEN regexp_replace(regexp_replace(f, '\n\+\d+.', chr(13), 'g'), '\n\d+.', )"
-      "chr(10), 'g') ELSE f END");
+std::vector<int> load_records(Session& duckdb, const Text& text, char delimiter, std::size_t columns, bool trims,
+                              const std::string& advice) {
+  const TempFile file{text.content};
+  const std::string rows = read_csv_sql(
+      file.sql(), delimiter, columns,
+      R"(header = false, quote = '"', escape = '"', allow_quoted_nulls = false, parallel = false, store_rejects = true)");
   try {
-    duckdb.execute(formatted(
-        "CREATE OR REPLACE TEMP TABLE csv_records AS SELECT line, [{} FOR f IN fields IF f IS NOT NULL] AS fields "
-        "FROM (SELECT c0::INTEGER AS line, list_value(*COLUMNS(* EXCLUDE c0)) AS fields FROM {})",
-        without_line_numbers, read_csv_sql(file.sql(), delimiter, most_fields + 1, options)));
+    duckdb.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans");
+    duckdb.execute(formatted(records_sql, rows, file.sql(), delimiter, "' \t'", trims));
   } catch (const Error& error) {
-    if (!std::string_view{error.what()}.contains("CSV")) throw;
-    throw explained(error.what(), text);
+    if (error.kind != ErrorKind::fatal || !text.content.contains('\r')) throw;
+    throw ConfigError{{text.file}, "mixes two kinds of line end; save it with one"};
   }
-  if (duckdb.execute("DELETE FROM csv_records WHERE line = 0") == 1 || errors == Errors::tolerate) return;
-  const auto line = static_cast<int>(to_integer(duckdb.fetch("SELECT max(line) FROM csv_records").at(0).at(0)));
-  throw ConfigError{{text.file, line}, formatted("a quote is opened and never closed; {}", quote_advice)};
+  check_rejects(duckdb, text, delimiter, columns, advice);
+
+  // DuckDB drops what follows an unclosed quote, without an error.
+  std::vector<int> lines = filled_lines(text, delimiter);
+  const auto read =
+      static_cast<std::size_t>(to_integer(duckdb.fetch("SELECT coalesce(max(lines_read), 0) FROM csv_records")[0][0]));
+  if (read != lines.size()) {
+    throw ConfigError{{text.file, read < lines.size() ? lines[read] : 0},
+                      formatted("a quote is opened and never closed; {}", quote_advice)};
+  }
+  for (const Row& row : duckdb.fetch("SELECT min(line) FROM csv_records WHERE has_late_quote HAVING count(*) > 0")) {
+    throw ConfigError{{text.file, lines.at(static_cast<std::size_t>(to_integer(row[0])))},
+                      "blanks come before a quote, which may or may not open the field; remove them"};
+  }
+  duckdb.execute(formatted("DELETE FROM csv_records WHERE is_empty AND ({} > 1 OR lines_read = {})", columns, read));
+  return lines;
 }
 
 }  // namespace sluice::csv

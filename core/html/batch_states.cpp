@@ -29,19 +29,19 @@ void remove_skipped(IntervalSet& set, const Calendar& calendar, const Interval& 
 
 }  // namespace
 
-std::vector<StateSpan> batch_states(const Calendar& calendar, const Standing& standing, const IntervalSet& failed,
-                                    const IntervalSet& outdated) {
+std::vector<StateSpan> batch_states(const Calendar& calendar, const WindowStatus& window_status,
+                                    const IntervalSet& failed, const IntervalSet& outdated) {
   const auto by_urgency = std::to_array<std::pair<std::string_view, const IntervalSet*>>({
       {"failed", &failed},
-      {"missing", &standing.missing},
-      {"changed", &standing.changed},
-      {"stale", &standing.stale},
-      {"stale", &standing.owed},
+      {"missing", &window_status.missing},
+      {"changed", &window_status.changed},
+      {"stale", &window_status.stale},
+      {"stale", &window_status.owed},
       {"outdated", &outdated},
-      {"open", &standing.open},
-      {"frozen", &standing.frozen},
-      {"frozen", &standing.purged},
-      {"done", &standing.done},
+      {"open", &window_status.open},
+      {"frozen", &window_status.frozen},
+      {"frozen", &window_status.purged},
+      {"done", &window_status.done},
   });
   std::vector<StateSpan> spans;
   for (const auto& [state, instants] : by_urgency) {

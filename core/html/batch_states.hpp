@@ -17,7 +17,7 @@ struct StateSpan {
 
 /// The state of each of a model's batches, in order. A batch whose parts differ takes the state that most needs
 /// attention. Batches that clocks skip are left out, so dividing a span by the batch size counts its batches.
-std::vector<StateSpan> batch_states(const Calendar& calendar, const Standing& standing, const IntervalSet& failed,
-                                    const IntervalSet& outdated = {});
+std::vector<StateSpan> batch_states(const Calendar& calendar, const WindowStatus& window_status,
+                                    const IntervalSet& failed, const IntervalSet& outdated = {});
 
 }  // namespace sluice

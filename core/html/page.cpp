@@ -136,7 +136,7 @@ void write_calendar(JsonWriter& json, const Calendar& calendar, const ModelStatu
   constexpr auto units = std::to_array<std::string_view>({"minute", "hour", "day", "week", "month", "year"});
   json.field("unit", units.at(static_cast<std::size_t>(calendar.size().unit)));
   json.field("count", calendar.size().count);
-  json.objects("spans", batch_states(calendar, *status.standing, failed, status.outdated),
+  json.objects("spans", batch_states(calendar, *status.window_status, failed, status.outdated),
                [](JsonWriter& out, const StateSpan& span) {
                  out.field("start", span.start.time_since_epoch().count());
                  out.field("end", span.end.time_since_epoch().count());
@@ -154,7 +154,7 @@ void write_ledger(JsonWriter& json, const Page& page, const std::vector<ModelSta
     if (!status.doubt.empty()) out.field("doubt", status.doubt);
     out.field("rebuilding", status.rebuild.has_value());
     if (status.holder && status.holder_alive) out.field("holder", status.holder->describe());
-    if (!status.standing) return;
+    if (!status.window_status) return;
     out.key("calendar").object([&] {
       write_calendar(out, page.project.calendar(*status.model), status, failed[status.model->name]);
     });

@@ -1,5 +1,6 @@
 sluice_library(
   sluice_ledger
-  SOURCES claim.cpp compaction.cpp coverage.cpp entry.cpp fingerprint.cpp history.cpp requests.cpp
-          load_entries.cpp state_names.cpp timing.cpp
-  PUBLIC sluice_time)
+  SOURCES checkpoint.cpp claim.cpp coverage.cpp fingerprint.cpp history.cpp old_formats.cpp record.cpp requests.cpp
+          state_names.cpp storage.cpp
+  PUBLIC sluice_time
+  PRIVATE nlohmann_json::nlohmann_json)

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/ledger/entry.hpp"
+#include "core/ledger/load.hpp"
 
 namespace sluice {
 
@@ -37,6 +37,7 @@ struct Claim {
   [[nodiscard]] bool empty() const { return windows.empty() && !rebuild && view.empty(); }
   [[nodiscard]] bool overlaps(const Claim& other) const;
   [[nodiscard]] bool covers(const Claim& other) const;
+  bool operator==(const Claim&) const = default;
 };
 
 /// Who holds a claim or works on a request. Both end when this lease does.
@@ -45,17 +46,24 @@ struct Holder {
   std::string invocation_id;
   bool backfill = false;  ///< It asked for more than what was due.
 
-  static Holder of(const LedgerEntry& entry);
-  void note_in(LedgerEntry& entry) const;
+  bool operator==(const Holder&) const = default;
 };
 
-struct GrantedClaim : Claim {
-  Grant grant = 0;
-  Holder holder;
+/// The project and target that a table belongs to. Both parts are digests.
+struct TableOwner {
+  std::string place;   ///< Of the project's name, the target's schema and the table's name.
+  std::string target;  ///< Of the target's name, which a project may change.
 
-  [[nodiscard]] std::vector<LedgerEntry> entries() const;
-  /// Takes in one of those entries.
-  void add(const LedgerEntry& entry);
+  bool operator==(const TableOwner&) const = default;
+};
+
+/// The record of a claim. It lasts until a Settlement releases it, or its holder's lease ends.
+struct HeldClaim : Claim {
+  ClaimEpoch epoch = 0;
+  Holder holder;
+  std::optional<TableOwner> owner;
+
+  bool operator==(const HeldClaim&) const = default;
 };
 
 }  // namespace sluice

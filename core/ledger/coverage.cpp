@@ -1,5 +1,8 @@
 #include "core/ledger/coverage.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 namespace sluice {
 
 void Coverage::split_at(Instant instant) {
@@ -33,6 +36,37 @@ void Coverage::set(const Interval& interval, const Load& load) {
   by_start_.emplace(interval.start, Stretch{interval, load});
   join_at(interval.end);
   join_at(interval.start);
+}
+
+void Coverage::set(LoadRun run) {
+  if (run.fingerprints.empty()) set(run.window, run.load);
+  Instant start = run.window.start;
+  for (auto& [seconds, fingerprint] : run.fingerprints) {
+    const Instant end = start + std::chrono::seconds{seconds};
+    run.load.fingerprint = std::move(fingerprint);
+    set({std::exchange(start, end), end}, run.load);
+  }
+}
+
+std::vector<LoadRun> Coverage::runs(const Interval& range) const {
+  std::vector<LoadRun> runs;
+  for (auto& [interval, load] : within(range)) {
+    Fingerprint fingerprint = std::exchange(load.fingerprint, {});
+    if (runs.empty() || runs.back().window.end != interval.start || runs.back().load != load)
+      runs.push_back({interval, std::move(load)});
+    runs.back().window.end = interval.end;
+    runs.back().fingerprints.emplace_back((interval.end - interval.start).count(), std::move(fingerprint));
+  }
+  for (LoadRun& run : runs) {
+    if (run.fingerprints.size() == 1 && run.fingerprints.front().second.text().empty()) run.fingerprints.clear();
+  }
+  return runs;
+}
+
+IntervalSet Coverage::time() const {
+  IntervalSet time;
+  for (const Stretch& stretch : by_start_ | std::views::values) time.add(stretch.interval);
+  return time;
 }
 
 std::vector<Coverage::Stretch> Coverage::within(const Interval& range) const {

@@ -1,25 +1,21 @@
 #pragma once
 
 #include <map>
-#include <string>
+#include <utility>
 #include <vector>
 
-#include "core/ledger/entry.hpp"
-#include "core/ledger/fingerprint.hpp"
+#include "core/ledger/load.hpp"
 
 namespace sluice {
 
-/// The circumstances in which a stretch of time was published.
-struct Load {
-  bool closed = true;  ///< False if the window had not ended, so that more rows may come.
-  Grant version = 0;
-  std::string definition;
-  std::string inputs;  ///< See InputVersions.
-  std::string request;
-  std::string zone;
-  Fingerprint fingerprint;
+/// The consecutive parts of a window, each as its length in seconds and its fingerprint.
+using WindowFingerprints = std::vector<std::pair<std::int64_t, Fingerprint>>;
 
-  bool operator==(const Load&) const = default;
+/// Neighbouring windows whose loads differ at most in their fingerprints. The ledger stores loads in this form.
+struct LoadRun {
+  Interval window;
+  Load load;
+  WindowFingerprints fingerprints;
 };
 
 /// Which stretches of time a table holds, each with its latest load.
@@ -28,9 +24,12 @@ class Coverage {
   struct Stretch {
     Interval interval;
     Load load;
+
+    bool operator==(const Stretch&) const = default;
   };
 
   void set(const Interval& interval, const Load& load);
+  void set(LoadRun run);
   void clear(const Interval& interval);
   /// Calls `change` with each load in the range.
   void edit(const Interval& range, const auto& change) {
@@ -43,6 +42,9 @@ class Coverage {
   [[nodiscard]] bool empty() const { return by_start_.empty(); }
   /// In order, cut to `range`. Neighbours with equal loads are one stretch.
   [[nodiscard]] std::vector<Stretch> within(const Interval& range = all_time) const;
+  [[nodiscard]] std::vector<LoadRun> runs(const Interval& range = all_time) const;
+  [[nodiscard]] IntervalSet time() const;
+  bool operator==(const Coverage&) const = default;
 
  private:
   void split_at(Instant instant);

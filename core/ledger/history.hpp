@@ -1,94 +1,94 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <set>
-#include <span>
-#include <string>
-#include <tuple>
-#include <vector>
-
-#include "core/ledger/claim.hpp"
-#include "core/ledger/load_entries.hpp"
-#include "core/ledger/table_owner.hpp"
-#include "core/ledger/timing.hpp"
+#include "core/ledger/record.hpp"
 
 namespace sluice {
 
-/// What is known about fitting a model's queries in spool. Zero means no limit is known.
-struct SpoolLessons {
-  std::int64_t quota = 0;  ///< In rows, as declared when the rest was learned.
-  std::int64_t rows_at_once = 0;
-  int queries_at_once = 0;
-  std::map<std::string, int> pieces;  ///< By Partition::ledger_key.
-
-  [[nodiscard]] std::vector<LedgerEntry> entries() const;
-};
-
-/// One model's ledger entries, replayed.
+/// A model's records, replayed. A checkpoint is this struct, stored whole.
 struct History {
   struct Rebuild {
     std::string table;
     std::string request;
     bool swapping = false;
     Coverage coverage;
-    Grant began = 0;  ///< What the table has gained under this grant or a later one, the rebuild may lack.
+    ClaimEpoch began = 0;  ///< The rebuild may lack what the table has gained under this claim or a later one.
     IntervalSet populated;
-  };
-  /// The partitions that one request published, which its `retry` leaves out.
-  struct Landed {
-    Grant grant = 0;
-    std::map<std::pair<std::string, Interval>, std::string> partitions;  ///< With what each read, as InputVersions.
+
+    bool operator==(const Rebuild&) const = default;
   };
 
+  /// The partitions that one request published, which its `retry` leaves out.
+  struct Landed {
+    ClaimEpoch epoch = 0;
+    std::map<std::pair<std::string, Interval>, InputsRead> partitions;
+
+    bool operator==(const Landed&) const = default;
+  };
+
+  struct Whole {
+    std::string request;
+    std::string definition;
+    std::int64_t rows = 0;
+
+    bool operator==(const Whole&) const = default;
+  };
+
+  // What the table holds.
   Coverage live;
-  Coverage owed;          ///< Begun and not published. Each load has only its request.
+  Coverage owed;          ///< Claimed and not yet published. Each load has only its request.
+  IntervalSet partial;    ///< Windows that may have some of their rows, although they are not loaded.
   IntervalSet populated;  ///< Where loads have left rows. If it is not empty and the table is, someone has emptied it.
-  std::optional<TableOwner> owner;
-  Instant purged_until = long_ago;  ///< The input has been seen to purge the rows before this.
-  std::string redo;                 ///< The definition with which the user has begun to redo the older rows.
-  std::optional<Rebuild> rebuild;
-  std::string rebuilt_by;        ///< The request that last swapped a rebuild in.
-  std::string interrupted_swap;  ///< A build that a stalled run may yet swap in.
-  std::optional<LedgerEntry> written_whole;
+  std::optional<Whole> written_whole;
   std::map<std::string, Landed> landed;  ///< By request.
-  bool forgot_landed = false;            ///< Compaction has dropped those of old requests.
-  PartitionFingerprints partition_fingerprints;
-  Fingerprint stamps;  ///< Of the inputs, when a run last found every window to match them.
-  /// The end and the rows of windows that were published one by one, by their start. Compaction drops them.
-  std::map<Instant, std::pair<Instant, std::int64_t>> row_counts;
-  SpoolLessons spool;
-  std::optional<Timing> timing;
-  std::string mark;                      ///< Empty if a run has published since the last one.
-  std::map<Grant, GrantedClaim> claims;  ///< Not released, though their holders may be gone.
-  std::set<Grant> hooks_owed;            ///< Rows were published under these, and no post-hook has run since.
+  bool forgot_landed = false;            ///< A checkpoint has dropped those of old requests.
 
   // The latest load of a model that is not cut by time.
   std::string definition;
-  InputVersions read;
+  InputsRead read;
   bool is_mixed = false;  ///< Since the table was last replaced or accepted, its loads have had several definitions.
   std::string accepted_definition;
 
-  Grant newest = 0;
-  Grant changed = 0;   ///< The last to publish rows to the table.
-  Grant restated = 0;  ///< The last to change rows that a daily run would have left alone.
-  Grant replaced = 0;  ///< The last to replace the whole table.
-  Grant accepted = 0;
-  Grant last_of_version_1 = 0;
-  bool upgraded = false;  ///< No run of 0.1.0 can write the model any more.
-  std::string moved_to;
-  std::size_t entry_count = 0;
-  bool shows_values = false;  ///< Some entry spells out a partition's value, which compaction removes.
+  // Work that is under way.
+  std::map<ClaimEpoch, HeldClaim> claims;  ///< Not released, though their holders may be gone.
+  std::set<ClaimEpoch> hooks_owed;         ///< Rows were published under these, and no post-hook has run since.
+  std::string redo;                        ///< The definition with which the user has begun to redo the older rows.
+  std::optional<Rebuild> rebuild;
+  std::string rebuilt_by;        ///< The request that last swapped a rebuild in.
+  std::string interrupted_swap;  ///< A build that a stalled run may yet swap in.
+
+  // The latest claim to have done each thing.
+  ClaimEpoch newest = 0;
+  ClaimEpoch changed = 0;   ///< Published rows to the table.
+  ClaimEpoch restated = 0;  ///< Changed rows that a daily run would have left alone.
+  ClaimEpoch replaced = 0;  ///< Replaced the whole table.
+  ClaimEpoch accepted = 0;
+  ClaimEpoch last_of_version_1 = 0;  ///< That format set none of the four above, and followed fewer inputs.
+
+  std::optional<TableOwner> owner;
+  std::string moved_to;  ///< The schema whose ledger has the model from now on.
+
+  // From hints.
+  PartitionFingerprints partition_fingerprints;
+  Fingerprint stamps;               ///< Of the inputs, when a run last found every window to match them.
+  Instant purged_until = long_ago;  ///< The input has been seen to purge the rows before this.
+  std::map<Instant, std::pair<Instant, std::int64_t>> row_counts;  ///< Of single batches: start, end and rows.
+  LearnedSpoolLimits spool;
+  std::optional<Timing> timing;
+  std::optional<TableMark> mark;  ///< Nothing if a run has published since the last one.
+
+  /// How it was stored, which is no part of a checkpoint.
+  struct Storage {
+    std::size_t entries = 0;
+    std::size_t of_checkpoint = 0;
+    bool has_old_format = false;
+
+    bool operator==(const Storage&) const = default;
+  } storage;
 
   [[nodiscard]] bool has_partition(const std::string& request, const std::string& key, const Interval& window) const;
+  /// Applies a record that comes after all the others.
+  void apply(const Record& record, const Signature& signature);
+  bool operator==(const History&) const = default;
 };
-
-/// Throws Error if a newer Sluice wrote any of the entries.
-History replay(std::span<const LedgerEntry> entries);
-
-/// Applies an entry that comes after all the others.
-void apply(History& history, const LedgerEntry& entry);
 
 }  // namespace sluice

@@ -37,15 +37,15 @@ std::optional<StateNames> StateNames::former() const {
   return tables_.schema == target_.sibling("") ? std::nullopt : std::optional{StateNames{target_}};
 }
 
-Relation StateNames::build(Grant grant, std::size_t attempt) const {
-  return target_.sibling(formatted("{}{}_{:x}_{}", build_prefix, digest_, grant, attempt));
+Relation StateNames::build(ClaimEpoch epoch, std::size_t attempt) const {
+  return target_.sibling(formatted("{}{}_{:x}_{}", build_prefix, digest_, epoch, attempt));
 }
 
-Relation StateNames::stage(Grant grant, std::size_t job, int attempt) const {
-  return tables_.schema.sibling(formatted("{}{}_{:x}_{}_{}", stage_prefix, digest_, grant, job, attempt));
+Relation StateNames::stage(ClaimEpoch epoch, std::size_t job, int attempt) const {
+  return tables_.schema.sibling(formatted("{}{}_{:x}_{}_{}", stage_prefix, digest_, epoch, job, attempt));
 }
 
-std::optional<Grant> StateNames::grant_of_scratch(std::string_view table) const {
+std::optional<ClaimEpoch> StateNames::epoch_of_scratch(std::string_view table) const {
   if (!is_scratch_name(table)) return std::nullopt;
   const std::vector<std::string> parts = split(to_lower(table.substr(stage_prefix.size())), '_');
   if (parts.size() < 2 || parts[0] != digest_) return std::nullopt;

@@ -5,7 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "core/ledger/entry.hpp"
+#include <sluice/sdk/types.hpp>
+
+#include "core/ledger/load.hpp"
 
 namespace sluice {
 
@@ -37,11 +39,11 @@ class StateNames {
   [[nodiscard]] std::optional<StateNames> former() const;
 
   /// Beside the target, since a swap may be a rename.
-  [[nodiscard]] Relation build(Grant grant, std::size_t attempt = 0) const;
-  [[nodiscard]] Relation stage(Grant grant, std::size_t job, int attempt) const;
+  [[nodiscard]] Relation build(ClaimEpoch epoch, std::size_t attempt = 0) const;
+  [[nodiscard]] Relation stage(ClaimEpoch epoch, std::size_t job, int attempt) const;
 
-  /// The grant under which the table was made, if it is a stage or a build of this target.
-  [[nodiscard]] std::optional<Grant> grant_of_scratch(std::string_view table) const;
+  /// The epoch of the claim under which the table was made, if it is a stage or a build of this target.
+  [[nodiscard]] std::optional<ClaimEpoch> epoch_of_scratch(std::string_view table) const;
 
  private:
   Relation target_;

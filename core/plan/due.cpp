@@ -17,12 +17,12 @@ class DueWindows {
         loaded_{facts.coverage.within()},
         changes_{facts.changes != nullptr ? compare_windows(*facts.changes, facts.coverage) : WindowChanges{}} {}
 
-  [[nodiscard]] Standing standing(Instant now) const {
-    Standing result{.stale = stale(""),
-                    .owed = owed(),
-                    .changed = changes_.changed,
-                    .frozen = frozen_time(facts_, now),
-                    .purged = reach_.purge.kept};
+  [[nodiscard]] WindowStatus window_status(Instant now) const {
+    WindowStatus result{.stale = stale(""),
+                        .owed = owed(),
+                        .changed = changes_.changed,
+                        .frozen = frozen_time(facts_, now),
+                        .purged = reach_.purge.kept};
     result.purged.remove_all(result.frozen);
     result.missing.add(until(now));
     for (const auto& [interval, load] : loaded_) {
@@ -45,7 +45,7 @@ class DueWindows {
 
   [[nodiscard]] std::vector<Batch> batches(Request request, bool rebuilding) const {
     if (rebuilding) request = for_rebuild(std::move(request));
-    const Standing current = standing(request.now);
+    const WindowStatus current = window_status(request.now);
     const IntervalSet kept = kept_time(facts_, request.now);
     // Only windows that this same request made stale are added to those that it names.
     Causes causes{.requested = requested_range(request),
@@ -75,8 +75,8 @@ class DueWindows {
   [[nodiscard]] Request for_rebuild(Request request) const {
     if (facts_.live == nullptr || facts_.live->empty()) return request;
     const Coverage::Stretch newest = facts_.live->within().back();
-    request.now = std::max(request.now, newest.interval.end - std::chrono::seconds{had_ended(newest.load) ? 0 : 1});
-    if (facts_.model.reads_itself && request.event_time_end && !request.allow_erase && facts_.model.delegate == nullptr)
+    request.now = std::max(request.now, newest.interval.end - std::chrono::seconds{newest.load.had_ended() ? 0 : 1});
+    if (facts_.model.reads_itself && request.event_time_end && !request.allow_erase)
       request.event_time_end = std::max(*request.event_time_end, newest.interval.end);
     return request;
   }
@@ -94,7 +94,7 @@ class DueWindows {
   }
 
  private:
-  /// What a request makes due, beyond the model's standing.
+  /// What a request makes due, beyond the windows' own status.
   struct Causes {
     Interval requested;
     Interval recent;
@@ -105,7 +105,7 @@ class DueWindows {
     Instant settled;
   };
 
-  [[nodiscard]] Batch batch_of(const Window& window, const Request& request, const Standing& current,
+  [[nodiscard]] Batch batch_of(const Window& window, const Request& request, const WindowStatus& current,
                                const Causes& causes) const {
     const Interval& time = window.instants;
     Batch batch{.id = calendar_.id(window), .window = window, .why = why(time, request, current, causes)};
@@ -158,7 +158,7 @@ class DueWindows {
     return in_bounds(time);
   }
 
-  [[nodiscard]] Why why(const Interval& window, const Request& request, const Standing& current,
+  [[nodiscard]] Why why(const Interval& window, const Request& request, const WindowStatus& current,
                         const Causes& causes) const {
     if (causes.outdated.overlaps(window)) return Why::outdated;
     if (request.has_range() && causes.requested.overlaps(window)) return Why::requested;
@@ -172,7 +172,7 @@ class DueWindows {
     return changes_.unknown.overlaps(window) || causes.reloaded.overlaps(window) ? Why::unchecked : Why::follows;
   }
 
-  [[nodiscard]] IntervalSet asked_for(const Request& request, bool rebuilding, const Standing& current,
+  [[nodiscard]] IntervalSet asked_for(const Request& request, bool rebuilding, const WindowStatus& current,
                                       const Interval& recent) const {
     if (request.windows) return *request.windows;
     const Interval requested = requested_range(request);
@@ -242,7 +242,8 @@ class DueWindows {
 
   /// The end of the newest window that was loaded after it had ended.
   [[nodiscard]] Instant settled_until() const {
-    const auto closed = std::ranges::find_last_if(loaded_, [](const auto& stretch) { return had_ended(stretch.load); });
+    const auto closed =
+        std::ranges::find_last_if(loaded_, [](const auto& stretch) { return stretch.load.had_ended(); });
     return closed.empty() ? all_time.start : closed.front().interval.end;
   }
 
@@ -254,13 +255,13 @@ class DueWindows {
 
   /// What another run has loaded since the request began counts too. Otherwise two unfinished requests would take
   /// turns to restate each other's windows.
-  void remove_done(IntervalSet& due, const Request& request, const Standing& current) const {
+  void remove_done(IntervalSet& due, const Request& request, const WindowStatus& current) const {
     for (const auto& [interval, load] : loaded_) {
       IntervalSet done;
       done.add(interval);
       if (load.request != request.id) {
-        if (request.first_grant == 0 || !facts_.model.has_definition(load.definition) ||
-            InputVersions::parse(load.inputs).find(read_under_key).value_or(0) <= request.first_grant)
+        if (request.first_epoch == 0 || !facts_.model.has_definition(load.definition) ||
+            load.inputs.read_under <= request.first_epoch)
           continue;
         for (const IntervalSet* set : {&current.stale, &current.owed, &current.changed}) done.remove_all(*set);
       }
@@ -295,7 +296,7 @@ class DueWindows {
 
 }  // namespace
 
-Standing standing(const TimeFacts& facts, Instant now) { return DueWindows{facts}.standing(now); }
+WindowStatus window_status(const TimeFacts& facts, Instant now) { return DueWindows{facts}.window_status(now); }
 
 Interval requested_time(const TimeFacts& facts, const Request& request) {
   return DueWindows{facts}.requested_range(request);

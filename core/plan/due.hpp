@@ -11,7 +11,7 @@
 namespace sluice {
 
 /// Where a model stands at `now`. The sets do not overlap.
-struct Standing {
+struct WindowStatus {
   IntervalSet done;
   IntervalSet open;     ///< Loaded before the window had ended, or before its input had reached its end.
   IntervalSet stale;    ///< Loaded from rows that have been republished since.
@@ -22,7 +22,7 @@ struct Standing {
   IntervalSet purged;   ///< Kept as it is, since its input no longer reaches back to it.
 };
 
-Standing standing(const TimeFacts& facts, Instant now);
+WindowStatus window_status(const TimeFacts& facts, Instant now);
 
 enum class Why { requested, missing, open, stale, lookback, owed, follows, changed, outdated, unchecked };
 std::string_view to_string(Why why);

@@ -5,7 +5,7 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/plan/checks.hpp"
+#include "core/plan/fingerprints.hpp"
 #include "core/plan/sharing.hpp"
 
 namespace sluice {
@@ -28,7 +28,7 @@ std::vector<std::shared_ptr<const Partition>> chosen(const std::vector<Partition
 }
 
 /// A model that has windows too is shared out by those.
-Shard shard_of_partitions(const ModelPlan& plan, const Request& request) {
+Shard shard_of_partitions(const Work& plan, const Request& request) {
   return !plan.method.by_window() && can_be_shared(*plan.model, plan.method) ? request.shard : Shard{};
 }
 
@@ -53,7 +53,7 @@ bool has_landed(const Job& job, const ModelPlan& plan, const ModelFacts& facts, 
   const Interval& window = job.window.instants;
   const std::string key = job.partition->ledger_key();
   if (!facts.history.has_partition(request.id, key, window) || request.reloads.contains(facts.model.name)) return false;
-  const Load load{.version = facts.history.landed.at(request.id).grant,
+  const Load load{.version = facts.history.landed.at(request.id).epoch,
                   .definition = facts.model.whole_definition(),
                   .inputs = facts.history.landed.at(request.id).partitions.at({key, window})};
   if (plan.method.by_window()) {
@@ -62,9 +62,9 @@ bool has_landed(const Job& job, const ModelPlan& plan, const ModelFacts& facts, 
     return stale_time({facts.project, facts.model, loaded, facts.upstream}).empty() &&
            !is_behind_table(facts, window, load);
   }
-  const InputVersions read = InputVersions::parse(load.inputs);
   return std::ranges::all_of(facts.upstream, [&](const UpstreamState& input) {
-    return std::min(input.state->history.changed, input.visible_until) <= read.find(input.key).value_or(load.version);
+    return std::min(input.state->history.changed, input.visible_until) <=
+           load.inputs.of(input.key).version.value_or(load.version);
   });
 }
 
@@ -80,7 +80,7 @@ int pieces_to_fit(std::int64_t rows, std::int64_t quota) {
   return static_cast<int>(std::bit_ceil(needed));
 }
 
-void split_large_jobs(ModelPlan& plan, const SpoolLessons& lessons, std::int64_t quota) {
+void split_large_jobs(ModelPlan& plan, const LearnedSpoolLimits& learned_limits, std::int64_t quota) {
   std::size_t split = 0;
   const Job* too_large = nullptr;
   for (Job& job : plan.jobs) {
@@ -88,8 +88,8 @@ void split_large_jobs(ModelPlan& plan, const SpoolLessons& lessons, std::int64_t
       if (too_large == nullptr && quota > 0 && job.rows > quota) too_large = &job;
       continue;
     }
-    const auto learned = lessons.pieces.find(job.partition ? job.partition->ledger_key() : "");
-    job.pieces = std::max(pieces_to_fit(job.rows, quota), learned != lessons.pieces.end() ? learned->second : 1);
+    const auto learned = learned_limits.pieces.find(job.partition ? job.partition->ledger_key() : "");
+    job.pieces = std::max(pieces_to_fit(job.rows, quota), learned != learned_limits.pieces.end() ? learned->second : 1);
     split += job.pieces > 1 ? 1 : 0;
   }
   if (split > 0) {
@@ -118,14 +118,14 @@ std::int64_t typical_query_rows(const std::vector<Job>& jobs) {
 
 }  // namespace
 
-bool needs_listing(const ModelPlan& plan, const Request& request, const Capabilities& reader) {
+bool needs_listing(const Work& plan, const Request& request, const Capabilities& reader) {
   if (!plan.method.by_partition() || plan.jobs.empty()) return false;
   // Without pushdown each query would scan everything.
   return reader.partition_pushdown || plan.method.partitions_need_own_jobs || !request.partitions.empty() ||
          !shard_of_partitions(plan, request).is_whole();
 }
 
-bool may_join_partitions(const ModelPlan& plan, const ModelFacts& facts, const Request& request) {
+bool may_join_partitions(const Work& plan, const ModelFacts& facts, const Request& request) {
   const Model& model = facts.model;
   const bool tracks_partitions = model.inherited_changes && !model.batching && plan.method.removal != Removal::table;
   return model.recipe && model.recipe->may_join_partitions() && request.partitions.empty() &&
@@ -134,7 +134,7 @@ bool may_join_partitions(const ModelPlan& plan, const ModelFacts& facts, const R
 }
 
 bool spool_is_limited(const ModelFacts& facts, const Capabilities& reader) {
-  const SpoolLessons& learned = facts.history.spool;
+  const LearnedSpoolLimits& learned = facts.history.spool;
   return reader.shared_spool || reader.spool_rows > 0 || reader.spool_bytes > 0 || learned.rows_at_once > 0 ||
          learned.queries_at_once > 0 || !learned.pieces.empty();
 }
@@ -206,7 +206,7 @@ void plan_partitions(ModelPlan& plan, const ModelFacts& facts, const Request& re
 void plan_spool(ModelPlan& plan, const ModelFacts& facts, const Capabilities& reader, std::int64_t row_bytes) {
   const std::int64_t quota = declared_spool_rows(reader, row_bytes);
   // What was learned under another quota no longer holds.
-  plan.spool = facts.history.spool.quota == quota ? facts.history.spool : SpoolLessons{.quota = quota};
+  plan.spool = facts.history.spool.quota == quota ? facts.history.spool : LearnedSpoolLimits{.quota = quota};
   split_large_jobs(plan, plan.spool, quota);
 
   const bool learned = plan.spool.rows_at_once > 0;

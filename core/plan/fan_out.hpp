@@ -10,10 +10,10 @@
 namespace sluice {
 
 /// Whether the plan's rows are read one partition a query, so that the partitions must be listed.
-bool needs_listing(const ModelPlan& plan, const Request& request, const Capabilities& reader);
+bool needs_listing(const Work& plan, const Request& request, const Capabilities& reader);
 
 /// Whether a recipe's partitions could be one job: all are wanted, and nothing is checked or recorded for each.
-bool may_join_partitions(const ModelPlan& plan, const ModelFacts& facts, const Request& request);
+bool may_join_partitions(const Work& plan, const ModelFacts& facts, const Request& request);
 /// Whether a query of that warehouse may be too large for its spool.
 bool spool_is_limited(const ModelFacts& facts, const Capabilities& reader);
 

@@ -49,7 +49,7 @@ struct InputChanges {
   std::vector<PartitionChecksums> partitions;
   std::string of_all;  ///< Empty if it is not known.
 
-  /// Of each partition, by `partition_digest`.
+  /// Of each partition.
   [[nodiscard]] PartitionFingerprints of_partitions(const std::vector<Partition>& present) const;
 };
 

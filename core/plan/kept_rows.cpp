@@ -15,8 +15,7 @@ std::string span_text(const IntervalSet& windows, const ModelFacts& facts) {
 }
 
 void remember(ModelPlan& plan, Instant purged_until) {
-  add_note(plan.checks.emplace_back(ledger_entry(EntryKind::checked, {})), "purged",
-           purged_until.time_since_epoch().count());
+  plan.fingerprint_records.emplace_back(Hint{.purged_until = purged_until});
 }
 
 /// They will never be loaded again, so later runs need not ask what has arrived for them.
@@ -24,17 +23,17 @@ void close_purged(ModelPlan& plan, const ModelFacts& facts, const Request& reque
   const Calendar calendar = facts.project.calendar(facts.model);
   IntervalSet complete = facts.reach.purge.kept;
   complete.remove_all(facts.reach.purge.incomplete);
+  Coverage closed;
   for (const Interval& range : complete.intervals()) {
-    for (Coverage::Stretch stretch : facts.history.live.within(range)) {
+    for (const Coverage::Stretch& stretch : facts.history.live.within(range)) {
       if (stretch.load.closed || stretch.interval.end > std::min(request.now, request.clock) ||
           !facts.reach.has_passed(calendar, stretch.interval))
         continue;
-      const Grant version = std::exchange(stretch.load.version, 0);
-      stretch.load.closed = true;
-      stretch.load.request.clear();
-      add_note(plan.checks.emplace_back(load_entries({&stretch, 1}).front()), "same_as", version);
+      closed.set(stretch.interval, stretch.load);
     }
   }
+  closed.edit(all_time, [](Load& load) { std::tie(load.closed, load.awaits_input) = std::pair{true, false}; });
+  add_publications(plan.fingerprint_records, closed.runs(), {.is_new = false});
 }
 
 std::string incomplete_message(const ModelFacts& facts) {
@@ -54,22 +53,19 @@ void adopt_purged(ModelPlan& plan, const ModelFacts& facts) {
   unrecorded.remove(
       {all_time.start, facts.project.calendar(facts.model).window_at(facts.model.batching->begin).instants.start});
   unrecorded.remove_all(facts.reach.purge.incomplete);
-  for (const auto& stretch : facts.history.live.within()) unrecorded.remove(stretch.interval);
+  unrecorded.remove_all(facts.history.live.time());
   Coverage adopted;
   for (const Interval& range : unrecorded.intervals()) {
     adopted.set(range, {.definition = facts.model.whole_definition(),
-                        .inputs = versions_read(facts.upstream, nullptr, all_time).text(),
+                        .inputs = versions_read(facts.upstream, nullptr, all_time),
                         .zone = facts.project.zone.name()});
   }
-  for (LedgerEntry& entry : load_entries(adopted.within())) {
-    add_note(entry, "found");
-    plan.checks.push_back(std::move(entry));
-  }
+  add_publications(plan.fingerprint_records, adopted.runs(), {.is_new = false});
 }
 
 void plan_rebuild(ModelPlan& plan, const ModelFacts& facts, const Request& request, const TimeFacts& time) {
   plan.kept = kept_time(time, request.now);
-  if (request.has_range() && !request.allow_erase && time.live != nullptr && facts.model.delegate == nullptr) {
+  if (request.has_range() && !request.allow_erase && time.live != nullptr) {
     IntervalSet outside;
     outside.add(all_time);
     outside.remove(rebuilt_time(time, request));
@@ -77,7 +73,7 @@ void plan_rebuild(ModelPlan& plan, const ModelFacts& facts, const Request& reque
   }
   if (plan.kept.empty()) return;
   check_zone(facts, *time.live, plan.kept);
-  for (const auto& stretch : time.coverage.within()) plan.kept.remove(stretch.interval);
+  plan.kept.remove_all(time.coverage.time());
 }
 
 }  // namespace
@@ -115,7 +111,7 @@ void plan_kept_rows(ModelPlan& plan, const ModelFacts& facts, const Request& req
   if (purged.empty()) return;
   if (facts.reach.purge.until > facts.history.purged_until) remember(plan, facts.reach.purge.until);
   adopt_purged(plan, facts);
-  if (facts.rivals.empty()) close_purged(plan, facts, request);
+  if (facts.other_claims.empty()) close_purged(plan, facts, request);
   if (!facts.reach.purge.incomplete.empty()) plan.doubt = incomplete_message(facts);
   (is_asked_for(purged) || request.outdated ? plan.warnings : plan.notes)
       .push_back(formatted("the rows of {} are kept, since the input no longer reaches back to them; "

@@ -108,7 +108,7 @@ class ModeChooser {
     if (facts_.timing->job <= std::max(facts_.timing->commit, quick_query)) {
       return "its few batches were quick last time, so they share one commit";
     }
-    if (!facts_.crowded || facts_.timing->job > slow_query) return "";
+    if (!facts_.threads_saturated || facts_.timing->job > slow_query) return "";
     return "other models keep the threads busy, so its few batches share one commit";
   }
 

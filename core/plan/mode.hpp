@@ -7,7 +7,7 @@
 
 #include <sluice/sdk/types.hpp>
 
-#include "core/ledger/timing.hpp"
+#include "core/ledger/record.hpp"
 #include "core/plan/load_method.hpp"
 #include "core/plan/request.hpp"
 
@@ -23,24 +23,31 @@ struct ModeFacts {
   /// The table that the batches go into. Missing if it is yet to be created.
   const Table& table;
   std::size_t queries = 0;
-  /// Set for a plain run on a table that it has to itself.
+  /// Set for a day's run on a table that it has to itself.
   std::optional<Timing> timing;
-  bool crowded = false;
+  bool threads_saturated = false;
 };
 
 /// No batch joins a shared transaction that is older than this, so slow batches never wait for each other.
 inline constexpr std::chrono::milliseconds shared_commit_budget{250};
 
-struct ModeChoice {
+/// How the jobs overlap.
+struct Schedule {
   Mode mode = Mode::serial;
   int workers = 1;
   bool in_order = false;        ///< The user or the model needs the batches in time order.
   bool delete_waits = false;    ///< DELETE locks the table, so its time is mostly waiting.
   bool shares_commits = false;  ///< A worker may publish several quick batches in one transaction.
   bool one_commit = false;      ///< All of them are published in one.
-  std::vector<std::string> reasons;
-  std::vector<std::string> warnings;
+};
 
+struct Explanation {
+  std::vector<std::string> reasons;  ///< For the schedule.
+  std::vector<std::string> notes;    ///< On what is loaded.
+  std::vector<std::string> warnings;
+};
+
+struct ModeChoice : Schedule, Explanation {
   /// Lowers the workers, with the reason. A limit of 0 is none.
   void cap_workers(int limit, std::string_view why);
 };

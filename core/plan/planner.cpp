@@ -5,9 +5,9 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/wording.hpp"
-#include "core/plan/checks.hpp"
 #include "core/plan/columns.hpp"
 #include "core/plan/edits.hpp"
+#include "core/plan/fingerprints.hpp"
 #include "core/plan/kept_rows.hpp"
 #include "core/plan/model_sql.hpp"
 #include "core/plan/sharing.hpp"
@@ -20,28 +20,6 @@ namespace {
 void extend(Window& window, const Window& next) {
   window.instants.end = next.instants.end;
   window.wall_end = next.wall_end;
-}
-
-std::vector<Job> group_into_jobs(const std::vector<Batch>& batches, std::size_t per_query) {
-  std::vector<Job> jobs;
-  for (const Batch& batch : batches) {
-    const Interval& interval = batch.window.instants;
-    if (jobs.empty() || jobs.back().batch_count == per_query || jobs.back().window.instants.end != interval.start ||
-        jobs.back().compares != batch.compares) {
-      jobs.push_back({.id = batch.id,
-                      .window = batch.window,
-                      .ended_until = interval.start,
-                      .closed_until = interval.start,
-                      .compares = batch.compares});
-    } else {
-      extend(jobs.back().window, batch.window);
-      ++jobs.back().batch_count;
-    }
-    jobs.back().restates = jobs.back().restates || batch.restates;
-    if (batch.ended && jobs.back().ended_until == interval.start) jobs.back().ended_until = interval.end;
-    if (batch.closed && jobs.back().closed_until == interval.start) jobs.back().closed_until = interval.end;
-  }
-  return jobs;
 }
 
 std::vector<Window> ranges_of(const std::vector<Job>& jobs) {
@@ -100,12 +78,12 @@ void plan_copy(ModelPlan& plan, const ModelFacts& facts, const Request& request)
   const bool is_first_snapshot = plan.starts_table && plan.kept.empty() && facts.source_holds_still &&
                                  plan.destination != Destination::table && request.shard.is_whole();
   if (facts.model.unique_key.empty() && !is_first_snapshot) plan.method.keep_unique(facts.model, facts.source_key);
-  const auto holds_them = [](const Rival& rival) { return rival.alive && rival.windows.overlaps(no_time); };
+  const auto holds_them = [](const OtherRunClaim& other) { return other.alive && other.windows.overlaps(no_time); };
   const bool is_done = facts.history.has_partition(request.id, std::string{every_partition}, no_time);
   plan.copies_timeless_rows =
       facts.has_timeless_rows &&
       (plan.builds_aside() || (!is_done && request.partitions.empty() && request.shard.index == 1 &&
-                               std::ranges::none_of(facts.rivals, holds_them)));
+                               std::ranges::none_of(facts.other_claims, holds_them)));
 }
 
 void plan_windows(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
@@ -225,36 +203,44 @@ bool restates_table(const ModelPlan& plan, const ModelFacts& facts, const Reques
     return true;
   const auto brings_restatement = [&](const UpstreamState& input) {
     return !input.upstream.certain &&
-           is_behind_restatement(input, history.read, history.read.find(input.key).value_or(history.changed));
+           is_behind_restatement(input, history.read, history.read.of(input.key).version.value_or(history.changed));
   };
   return !facts.model.has_definition(history.definition) || !history.live.empty() ||
          std::ranges::any_of(facts.upstream, brings_restatement);
 }
 
-// The ledger's entry then comes later, and may be lost. That must cost only work, which it does unless the load
-// restates the table or ends a swap.
-bool may_overwrite(const ModelPlan& plan, const ModelFacts& facts) {
-  const Model& model = facts.model;
-  const History& history = facts.history;
-  const bool is_plain = !model.seed && model.audits.empty() && !model.hybrid && model.cluster_by.empty() &&
-                        model.indexes.empty() && facts.table.kind != TableKind::view && !facts.table.hybrid;
-  // A new table would have the schema's default grants for a moment.
-  if (!facts.table.exists() && !model.grants.entries.empty()) return false;
-  const bool only_ever_whole = history.written_whole || history.changed + history.last_of_version_1 == 0;
-  return plan.destination == Destination::rebuild && is_plain && only_ever_whole && !plan.restates &&
-         history.interrupted_swap.empty() && !history.rebuild;
-}
-
-std::set<Grant> hooks_owed(const ModelFacts& facts) {
+std::set<ClaimEpoch> hooks_owed(const ModelFacts& facts) {
   if (facts.model.post_hooks.empty() || !facts.table.exists()) return {};
-  std::set<Grant> owed = facts.history.hooks_owed;
-  for (const Rival& rival : facts.rivals) {
-    if (rival.alive) owed.erase(rival.grant);
+  std::set<ClaimEpoch> owed = facts.history.hooks_owed;
+  for (const OtherRunClaim& other : facts.other_claims) {
+    if (other.alive) owed.erase(other.epoch);
   }
   return owed;
 }
 
 }  // namespace
+
+std::vector<Job> group_into_jobs(const std::vector<Batch>& batches, std::size_t per_query) {
+  std::vector<Job> jobs;
+  for (const Batch& batch : batches) {
+    const Interval& interval = batch.window.instants;
+    if (jobs.empty() || jobs.back().batch_count == per_query || jobs.back().window.instants.end != interval.start ||
+        jobs.back().compares != batch.compares) {
+      jobs.push_back({.id = batch.id,
+                      .window = batch.window,
+                      .ended_until = interval.start,
+                      .closed_until = interval.start,
+                      .compares = batch.compares});
+    } else {
+      extend(jobs.back().window, batch.window);
+      ++jobs.back().batch_count;
+    }
+    jobs.back().restates = jobs.back().restates || batch.restates;
+    if (batch.ended && jobs.back().ended_until == interval.start) jobs.back().ended_until = interval.end;
+    if (batch.closed && jobs.back().closed_until == interval.start) jobs.back().closed_until = interval.end;
+  }
+  return jobs;
+}
 
 std::vector<Window> join_neighbours(const std::vector<Window>& windows) {
   std::vector<Window> joined;
@@ -268,102 +254,24 @@ std::vector<Window> join_neighbours(const std::vector<Window>& windows) {
   return joined;
 }
 
-std::size_t ModelPlan::batch_count() const {
-  return std::ranges::fold_left(jobs, std::size_t{0},
-                                [](std::size_t sum, const Job& job) { return sum + job.batch_count; });
-}
-
-bool ModelPlan::has_unknown_effects() const {
-  return !method.moving_key.empty() || std::ranges::any_of(jobs, &Job::compares);
-}
-
-const Table& ModelFacts::table_for(Destination destination) const {
-  static const Table to_be_created;
-  if (destination == Destination::resumed_rebuild) return rebuild_table;
-  return destination == Destination::rebuild ? to_be_created : table;
-}
-
-Relation ModelFacts::relation_for(Destination destination) const {
-  return destination == Destination::resumed_rebuild ? relation.sibling(history.rebuild->table) : relation;
-}
-
-TimeFacts ModelFacts::time_for(Destination destination) const {
-  static const Coverage nothing;
-  const Coverage* const live = table.kind == TableKind::table ? &history.live : nullptr;
-  if (destination == Destination::resumed_rebuild)
-    return {project, model, history.rebuild->coverage, upstream, nullptr, live, &changes, &reach};
-  if (destination == Destination::rebuild || destination == Destination::new_table)
-    return {project, model, nothing, upstream, nullptr, live, nullptr, &reach};
-  return {project, model, history.live, upstream, &history.owed, live, &changes, &reach};
-}
-
 bool wants_rebuild(const ModelFacts& facts, const Request& request) {
   const Destination destination = job_destination({.cut = Cut::window, .removal = Removal::batch}, facts, request);
   return destination == Destination::rebuild || destination == Destination::resumed_rebuild;
 }
 
-void assume_truncated(ModelFacts& facts) {
-  LedgerEntry entry = ledger_entry(EntryKind::due);
-  entry.epoch = facts.history.newest;
-  apply(facts.history, entry);
-  facts.is_truncated = true;
-}
-
 bool must_finish_swap(const ModelFacts& facts, const Request& request) {
   const auto& rebuild = facts.history.rebuild;
   if (!facts.model.is_incremental() || !rebuild || !rebuild->swapping) return false;
-  if (std::ranges::any_of(facts.rivals, &Rival::alive)) return false;
+  if (std::ranges::any_of(facts.other_claims, &OtherRunClaim::alive)) return false;
   return !wants_full_refresh(facts.model, request) || rebuild->request == request.id;
 }
 
-void assume_swap_finished(ModelFacts& facts) {
-  const bool has_build = facts.rebuild_table.exists();
-  if (has_build) {
-    facts.table = facts.rebuild_table;
-    facts.relation = facts.relation_for(Destination::resumed_rebuild);
-  }
-  LedgerEntry entry =
-      ledger_entry(has_build ? EntryKind::swapped : EntryKind::abandoned, all_time, facts.history.rebuild->table);
-  entry.epoch = planned_grant;
-  apply(facts.history, entry);
-}
-
-bool is_behind_table(const ModelFacts& facts, const Interval& window, const Load& load) {
-  const auto& rebuild = facts.history.rebuild;
-  if (!rebuild || !facts.catches_up) return false;
-  const Grant seen = InputVersions::parse(load.inputs).find(own_table_key).value_or(rebuild->began - 1);
-  return std::ranges::any_of(facts.history.live.within(window),
-                             [&](const Coverage::Stretch& stretch) { return stretch.load.version > seen; });
-}
-
-void assume_rebuild_behind(ModelFacts& facts) {
-  facts.catches_up = true;
-  Coverage& built = facts.history.rebuild->coverage;
-  for (const auto& published : facts.history.live.within()) {
-    for (const auto& [interval, load] : built.within(published.interval)) {
-      if (is_behind_table(facts, interval, load)) built.clear(interval);
-    }
-  }
-}
-
-void add_timeless_job(ModelPlan& plan) {
-  plan.jobs.push_back({.id = "no time", .window = {no_time}, .closed_until = no_time.end});
-}
-
-void set_aside_empty(ModelPlan& plan, const IntervalSet& empty) {
-  const auto rest = std::ranges::stable_partition(
-      plan.batches, [&](const Batch& batch) { return !empty.covers(batch.window.instants); });
-  if (rest.empty()) return;
-  plan.notes.push_back(formatted("{} with no input and no old rows {} recorded without a query",
-                                 counted_batches(rest.size()), rest.size() == 1 ? "is" : "are"));
-  plan.empty_jobs = group_into_jobs({rest.begin(), rest.end()}, max_batches);
-  plan.batches.erase(rest.begin(), rest.end());
-  plan.jobs = group_into_jobs(plan.batches, static_cast<std::size_t>(plan.model->batching->batches_per_query));
-}
-
-bool may_start_table(const ModelPlan& plan, const ModelFacts& facts) {
-  return plan.destination == Destination::table && !plan.starts_table && plan.method.cut != Cut::none &&
-         facts.history.live.empty() && facts.history.landed.empty() && facts.rivals.empty();
+bool may_be_never_loaded(const ModelFacts& facts, const Request& request) {
+  if (!facts.table.exists() || !facts.history.live.empty() || !facts.history.landed.empty() ||
+      !facts.other_claims.empty() || !request.shard.is_whole() || !facts.model.refusal.empty())
+    return false;
+  const LoadMethod method = load_method(facts.project, facts.model);
+  return method.cut != Cut::none && job_destination(method, facts, request) == Destination::table;
 }
 
 ModelPlan plan_work(const ModelFacts& facts, const Request& request) {
@@ -381,100 +289,19 @@ ModelPlan plan_work(const ModelFacts& facts, const Request& request) {
   }
   if (!model.batching && !facts.reach.failure.empty()) plan.failure = facts.reach.failure;
   plan_claim(plan, facts, request);
-  plan_checks(plan, facts, request);
+  plan_fingerprints(plan, facts, request);
   plan.restates = plan.destination != Destination::nowhere && restates_table(plan, facts, request);
   plan.hooks_owed = hooks_owed(facts);
   plan.timing = facts.history.timing;
-  plan.crowded = facts.crowded;
-  // The cures that these name are for a project of Sluice's own.
+  plan.threads_saturated = facts.threads_saturated;
+  // These warnings suggest settings that dbt lacks.
   if (plan.method.has_jobs() && model.delegate == nullptr) add_job_warnings(plan, facts, request);
+  add_adapter_warnings(plan, facts.capabilities());
+  if (plan.destination == Destination::nowhere) return plan;
+  const bool is_incremental = plan.destination == Destination::table;
+  plan.starts_table = plan.starts_table || (is_incremental && facts.is_never_loaded);
+  plan.pre_hooks = plan_pre_hooks(model, plan.method, facts.swapped_into.value_or(facts.relation), is_incremental);
   return plan;
-}
-
-void plan_mode(ModelPlan& plan, const ModelFacts& facts, const Request& request, const Capabilities& declared,
-               const CapabilityOverrides& overrides, bool empty_in_range) {
-  LoadMethod& method = plan.method;
-  if (!method.has_jobs()) {
-    plan.overwrites = overrides.apply_to(declared).overwrites && may_overwrite(plan, facts);
-    if (plan.overwrites) plan.reasons = {"a plain table is replaced by one statement"};
-    return;
-  }
-  // A hybrid table enforces its key, so a row that has moved fails its batch.
-  const Table& written = facts.table_for(plan.destination);
-  if (!method.moving_key.empty() && facts.model.hybrid && !facts.model.unique_key.empty() &&
-      overrides.apply_to(declared).hybrid_tables && (written.hybrid || !written.exists())) {
-    method.moving_key.clear();
-    if (facts.model.audits.empty()) method.landing = Landing::direct;
-  }
-  if (method.removal == Removal::batch ? empty_in_range && !plan.copies_timeless_rows
-                                       : method.removal == Removal::keys && plan.starts_table) {
-    method.removal = Removal::nothing;
-  }
-  const bool is_routine = request.is_plain() && plan.destination == Destination::table && facts.rivals.empty();
-  ModeChoice choice = choose_mode({facts.model, method, request, declared, overrides, written, plan.jobs.size(),
-                                   is_routine ? plan.timing : std::nullopt, facts.crowded});
-  choice.warnings.insert(choice.warnings.begin(), plan.warnings.begin(), plan.warnings.end());
-  static_cast<ModeChoice&>(plan) = std::move(choice);
-  if (!plan.jobs.empty() && plan.kept.empty()) plan.jobs.front().first = true;
-  if (!plan.why_one_query.empty()) {
-    plan.reasons.push_back(plan.why_one_query);
-  } else if (method.by_partition() && !plan.by_partition && !plan.jobs.empty()) {
-    plan.reasons.emplace_back(plan.partitions_unlisted ? "its partitions are listed when it runs, and may change this"
-                                                       : "without partition_pushdown, one query reads every partition");
-  }
-  if (plan.by_partition && method.partitions_need_own_jobs && !method.streams_rows &&
-      !overrides.apply_to(declared).partition_pushdown) {
-    plan.reasons.emplace_back(
-        "each partition is a query even without partition_pushdown, as one query might give other rows");
-  }
-  if (facts.model.recipe) plan.reasons.insert(plan.reasons.begin(), facts.model.recipe->scope_reason);
-  if (plan.builds_aside()) plan.reasons.emplace_back("the table is rebuilt aside, and replaced at the end");
-  if (plan.jobs.size() < plan.batch_count()) {
-    plan.reasons.push_back(
-        formatted("batches_per_query joins {} batches into {} queries", plan.batch_count(), plan.jobs.size()));
-  }
-}
-
-ModelState state_after(const ModelPlan& plan, const ModelFacts& facts, const Request& request, Grant grant) {
-  ModelState state{facts.history, facts.rivals, plan.left};
-  History& history = state.history;
-  history.claims.clear();
-  if (plan.destination == Destination::nowhere) return state;
-  if (facts.is_truncated ||
-      (plan.destination == Destination::new_table && !(history.live.empty() && history.landed.empty()))) {
-    history.replaced = grant;
-  }
-  history.newest = history.changed = grant;
-  // A job that compares its rows is expected to find them unchanged.
-  const auto restates = [](const Job& job) { return job.restates && !job.compares; };
-  if (plan.restates || std::ranges::any_of(plan.jobs, restates)) history.restated = grant;
-  InputVersions read = versions_read(facts.upstream, nullptr, all_time);
-  facts.reach.note_in(read, Reach::Stage::complete);
-  if (!plan.method.by_partition() || (request.partitions.empty() && request.shard.is_whole())) history.read = read;
-  history.live = facts.time_for(plan.destination).coverage;
-  for (const Interval& kept : plan.kept.intervals()) {
-    for (const auto& [interval, load] : facts.history.live.within(kept)) history.live.set(interval, load);
-  }
-  if (plan.builds_aside()) {
-    history.replaced = grant;
-    history.rebuilt_by = request.id;
-    history.live.edit(all_time, [&](Load& load) { load.version = grant; });
-  }
-  if (!plan.method.by_window()) return state;
-  const Load planned{
-      .version = grant, .definition = facts.model.whole_definition(), .inputs = read.text(), .request = request.id};
-  IntervalSet written;
-  for (const Window& range : plan.ranges) written.add(range.instants);
-  for (const Job& job : plan.jobs | std::views::filter(&Job::compares)) written.remove(job.window.instants);
-  for (const Interval& range : written.intervals()) {
-    if (plan.method.by_partition() && !request.partitions.empty()) {
-      history.live.edit(range,
-                        [&](Load& load) { load = {load.closed, grant, load.definition, load.inputs, request.id}; });
-    } else {
-      history.live.set(range, planned);
-    }
-  }
-  return state;
 }
 
 }  // namespace sluice

@@ -107,15 +107,15 @@ class PurgeFinder {
   }
 
   /// In another zone, the same rows of a column without one had other instants.
-  [[nodiscard]] InputVersions read_by(const Load& load) const {
-    return InputVersions::parse(load.zone == calendar_.zone().name() ? load.inputs : "");
+  [[nodiscard]] InputsRead read_by(const Load& load) const {
+    return load.zone == calendar_.zone().name() ? load.inputs : InputsRead{};
   }
 
   /// Stands in for loads that recorded no start: if the input has moved on since any load, it is being purged.
   Instant earliest_start_of(const InputReach& input) {
     const auto [place, is_new] = earliest_recorded_.try_emplace(&input, all_time.end);
     for (const auto& stretch : is_new ? facts_.history.live.within() : std::vector<Coverage::Stretch>{}) {
-      const auto start = recorded_start(read_by(stretch.load), input);
+      const auto start = read_by(stretch.load).of(input.key).first;
       place->second = std::min(place->second, start.value_or(all_time.end));
     }
     return place->second;
@@ -135,10 +135,10 @@ class PurgeFinder {
 
   Start start_of(const InputReach& input, const Candidate& candidate, const Interval& range) {
     const auto loads = facts_.history.live.within(candidate.window.instants);
-    const InputVersions read = loads.empty() ? InputVersions{} : read_by(loads.front().load);
-    const auto recorded = recorded_start(read, input);
-    const bool was_quiet = loads.size() == 1 && recorded_end(read, input).value_or(all_time.end) < range.start;
-    const bool is_new_input = !recorded && records_starts(read) && inputs_.size() > 1 &&
+    const InputsRead read = loads.empty() ? InputsRead{} : read_by(loads.front().load);
+    const auto recorded = read.of(input.key).first;
+    const bool was_quiet = loads.size() == 1 && read.of(input.key).last.value_or(all_time.end) < range.start;
+    const bool is_new_input = !recorded && read.latest_start && inputs_.size() > 1 &&
                               !facts_.model.has_definition(loads.front().load.definition);
     // The window has read nothing from it, so it can have lost nothing.
     if (was_quiet || is_new_input) return {{.first = all_time.start}};
@@ -361,9 +361,9 @@ class PurgeFinder {
       std::vector<Interval> times;
       std::vector<Window> unread;
       for (const auto& [time, load] : open) {
-        const Instant last = recorded_end(InputVersions::parse(load.inputs), input).value_or(long_ago);
+        const Instant last = load.inputs.of(input.key).last.value_or(long_ago);
         const Interval range = time.within({std::max(last, long_ago) + 1s, all_time.end});
-        if (range.empty() || (!input.shows_end && had_ended(load))) continue;
+        if (range.empty() || (!input.shows_end && load.had_ended())) continue;
         times.push_back(time);
         unread.push_back(window_of(range));
       }

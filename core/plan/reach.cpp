@@ -8,33 +8,22 @@
 namespace sluice {
 namespace {
 
-// Names in a load's InputVersions. No model's name has a colon.
-constexpr std::string_view latest_start_key = "first:";
-constexpr std::string_view ended_key = "ended:";
-std::string first_key(const TimedInput& input) { return "first: " + input.key; }
-std::string last_key(const TimedInput& input) { return "last: " + input.key; }
-std::string rows_key(const TimedInput& input) { return "rows: " + input.key; }
-
-std::optional<Instant> recorded_time(const InputVersions& read, std::string_view key) {
-  return read.find(key).transform([](std::int64_t seconds) { return Instant{std::chrono::seconds{seconds}}; });
-}
-
 /// In the order of the loads, without those whose inputs were empty.
-std::vector<std::pair<Grant, Instant>> recorded_starts(const Coverage& loaded) {
-  std::vector<std::pair<Grant, Instant>> starts;
+std::vector<std::pair<ClaimEpoch, Instant>> recorded_starts(const Coverage& loaded) {
+  std::vector<std::pair<ClaimEpoch, Instant>> starts;
   for (const auto& [interval, load] : loaded.within()) {
-    const auto start = recorded_time(InputVersions::parse(load.inputs), latest_start_key);
+    const auto& start = load.inputs.latest_start;
     if (start && *start != all_time.end) starts.emplace_back(load.version, *start);
   }
   std::ranges::sort(starts);
   return starts;
 }
 
-bool has_brought_nothing(const InputReach& input, const InputVersions& read, const Interval& range) {
-  const auto last_then = recorded_end(read, input);
+bool has_brought_nothing(const InputReach& input, const InputSeen& seen, const Interval& range) {
+  const auto& last_then = seen.last;
   if (!last_then) return false;
   if (*last_then >= range.end || std::max(*last_then, input.extent.last) < range.start) return true;
-  return *last_then == input.extent.last && input.newest_rows && read.find(rows_key(input)) == input.newest_rows;
+  return *last_then == input.extent.last && input.newest_rows && seen.newest_rows == input.newest_rows;
 }
 
 }  // namespace
@@ -57,46 +46,33 @@ bool Reach::has_passed(const Calendar& calendar, const Interval& window) const {
   });
 }
 
-void Reach::note_in(InputVersions& read, Stage stage) const {
-  if (stage == Stage::awaiting_input) read.add(ended_key, 1);
-  std::optional<Instant> latest_start;
+void Reach::note_in(InputsRead& read, bool stays_open) const {
   for (const InputReach& input : inputs) {
     if (input.shows_start) {
-      read.add(first_key(input), input.extent.first.time_since_epoch().count());
-      if (!input.is_joined) latest_start = std::max(latest_start, std::optional{input.extent.first});
+      std::optional<Instant>& first = read[input.key].first;
+      first = std::min(input.extent.first, first.value_or(all_time.end));
+      if (!input.is_joined) read.latest_start = std::max(read.latest_start, std::optional{input.extent.first});
     }
-    if (!input.shows_end || stage == Stage::complete) continue;
-    read.add(last_key(input), input.extent.last.time_since_epoch().count());
-    if (input.newest_rows) read.add(rows_key(input), *input.newest_rows);
+    if (!input.shows_end || !stays_open) continue;
+    read[input.key].last = input.extent.last;
+    read[input.key].newest_rows = input.newest_rows;
   }
-  if (latest_start) read.add(latest_start_key, latest_start->time_since_epoch().count());
 }
 
 IntervalSet Reach::still_waiting(const Calendar& calendar, const Coverage& loaded) const {
   IntervalSet waiting;
   for (const auto& [interval, load] : loaded.within()) {
-    if (load.closed) continue;
-    const InputVersions read = InputVersions::parse(load.inputs);
-    if (inputs.empty() || !read.find(ended_key)) continue;
+    if (!load.awaits_input || inputs.empty()) continue;
     for (const Window& window : calendar.windows(interval, max_batches)) {
       const auto is_quiet = [&](const InputReach& input) {
-        return !input.shows_end || has_brought_nothing(input, read, input.read_by(calendar, window.instants));
+        return !input.shows_end ||
+               has_brought_nothing(input, load.inputs.of(input.key), input.read_by(calendar, window.instants));
       };
       if (std::ranges::all_of(inputs, is_quiet)) waiting.add(window.instants.within(interval));
     }
   }
   return waiting;
 }
-
-std::optional<Instant> recorded_start(const InputVersions& read, const TimedInput& input) {
-  return recorded_time(read, first_key(input));
-}
-
-std::optional<Instant> recorded_end(const InputVersions& read, const TimedInput& input) {
-  return recorded_time(read, last_key(input));
-}
-
-bool records_starts(const InputVersions& read) { return read.find(latest_start_key).has_value(); }
 
 Instant earliest_recorded_start(const Coverage& loaded) {
   const auto starts = recorded_starts(loaded);
@@ -115,14 +91,12 @@ Instant start_of_history(const Coverage& loaded) {
   if (stretches.empty()) return all_time.end;
   Instant start = stretches.front().interval.start;
   for (const auto& [interval, load] : stretches) {
-    const auto first = recorded_time(InputVersions::parse(load.inputs), latest_start_key);
+    const auto& first = load.inputs.latest_start;
     if (!first || *first <= interval.start) break;
     if (*first < interval.end) return *first;
     start = interval.end;
   }
   return start;
 }
-
-bool had_ended(const Load& load) { return load.closed || InputVersions::parse(load.inputs).find(ended_key); }
 
 }  // namespace sluice

@@ -47,21 +47,11 @@ struct Reach {
 
   /// Whether every input has a row beyond what the window reads.
   [[nodiscard]] bool has_passed(const Calendar& calendar, const Interval& window) const;
-  /// A load is `awaiting_input` if its window has ended, and some input has not passed it.
-  enum class Stage { running, awaiting_input, complete };
   /// Notes how far the inputs reach, for a load that starts now.
-  void note_in(InputVersions& read, Stage stage) const;
+  void note_in(InputsRead& read, bool stays_open) const;
   /// The open windows for which nothing has arrived since they were loaded.
   [[nodiscard]] IntervalSet still_waiting(const Calendar& calendar, const Coverage& loaded) const;
 };
-
-/// Where the input began when the load read it. Nothing if the load did not record that.
-std::optional<Instant> recorded_start(const InputVersions& read, const TimedInput& input);
-
-/// The time of its newest row then. Only an open window records that.
-std::optional<Instant> recorded_end(const InputVersions& read, const TimedInput& input);
-/// Whether the load recorded where its inputs began, as those of 0.1.0 and of dbt did not.
-bool records_starts(const InputVersions& read);
 
 /// Where the inputs began at the first load that recorded it. The start of time if none did.
 Instant earliest_recorded_start(const Coverage& loaded);
@@ -70,8 +60,5 @@ std::optional<Instant> latest_recorded_start(const Coverage& loaded);
 
 /// The time before which a batched model has no windows, or has windows that were loaded after a purge.
 Instant start_of_history(const Coverage& loaded);
-
-/// Whether the window had ended when it was loaded, even if its input had not reached that far.
-bool had_ended(const Load& load);
 
 }  // namespace sluice

@@ -35,9 +35,9 @@ struct Request {
   // The run starts no batch beyond these.
   std::optional<std::chrono::seconds> max_duration;
   std::optional<int> max_batches;
-  bool resuming = false;   ///< It has run before, so it may have left hooks and cleaning up undone.
-  bool on_record = false;  ///< The ledger has it as unfinished, and so has kept what it did.
-  Grant first_grant = 0;   ///< That of its first attempt, if it is on record.
+  bool resuming = false;       ///< It has run before, so it may have left hooks and cleaning up undone.
+  bool on_record = false;      ///< The ledger has it as unfinished, and so has kept what it did.
+  ClaimEpoch first_epoch = 0;  ///< That of its first attempt, if it is on record.
   // As in StoredRequest. A request without flags is not stored.
   std::string flags;
   std::string work;
@@ -46,6 +46,11 @@ struct Request {
   [[nodiscard]] bool has_range() const { return event_time_start || event_time_end; }
   /// Whether it names its windows, in place of taking those that are due.
   [[nodiscard]] bool chooses_windows() const { return has_range() || outdated; }
+  /// Whether it is a day's run: a plain one, or one for a short range such as a scheduler gives.
+  [[nodiscard]] bool is_routine() const {
+    const bool is_short = event_time_start && event_time_end.value_or(now) - *event_time_start <= std::chrono::days{2};
+    return is_plain() || (is_short && !outdated && !repairs && partitions.empty() && !full_refresh && shard.is_whole());
+  }
   /// Whether it asks for what is due, and no more or less.
   [[nodiscard]] bool is_plain() const {
     return !chooses_windows() && !repairs && partitions.empty() && !full_refresh && shard.is_whole();

@@ -11,23 +11,21 @@
 namespace sluice {
 namespace {
 
-// A claim lists its partitions in one ledger entry.
-constexpr std::size_t most_partitions_claimed = 400;
-
 bool is_exclusive(const ModelPlan& plan, const ModelFacts& facts) {
-  return facts.one_session_only || !can_be_shared(facts.model, plan.method) || !plan.method.moving_key.empty();
+  return !facts.capabilities().microbatch_concurrency || !can_be_shared(facts.model, plan.method) ||
+         !plan.method.moving_key.empty();
 }
 
-const Rival* rival_for(const ModelFacts& facts, const Claim& claim) {
-  const auto found =
-      std::ranges::find_if(facts.rivals, [&](const Rival& rival) { return rival.alive && rival.overlaps(claim); });
-  return found != facts.rivals.end() ? &*found : nullptr;
+const OtherRunClaim* claim_in_the_way(const ModelFacts& facts, const Claim& claim) {
+  const auto found = std::ranges::find_if(
+      facts.other_claims, [&](const OtherRunClaim& other) { return other.alive && other.overlaps(claim); });
+  return found != facts.other_claims.end() ? &*found : nullptr;
 }
 
-IntervalSet held_by_others(const std::vector<Rival>& rivals) {
+IntervalSet held_by_others(const std::vector<OtherRunClaim>& other_claims) {
   IntervalSet held;
-  for (const Rival& rival : rivals) {
-    if (rival.alive) held.add_all(rival.windows);
+  for (const OtherRunClaim& other : other_claims) {
+    if (other.alive) held.add_all(other.windows);
   }
   return held;
 }
@@ -38,9 +36,9 @@ class PendingInputs {
   explicit PendingInputs(const ModelFacts& facts) : calendar_{facts.project.calendar(facts.model)} {
     for (const UpstreamState& input : facts.upstream) {
       IntervalSet pending = input.state->left;
-      for (const Rival& rival : input.state->rivals) {
+      for (const OtherRunClaim& other : input.state->other_claims) {
         // A model that cannot be shared is claimed whole, however little of it is loaded.
-        if (rival.alive) pending.add_all(rival.windows.covers(all_time) ? rival.owed : rival.windows);
+        if (other.alive) pending.add_all(other.windows.covers(all_time) ? other.owed : other.windows);
       }
       if ((input.upstream.by_window || input.upstream.is_cut) && !pending.empty())
         inputs_.emplace_back(input.upstream, std::move(pending));
@@ -62,13 +60,13 @@ class PendingInputs {
 };
 
 void leave_to_others(ModelPlan& plan, const ModelFacts& facts, const PendingInputs& pending) {
-  const IntervalSet held = held_by_others(facts.rivals);
+  const IntervalSet held = held_by_others(facts.other_claims);
   const auto is_held = [&](const Batch& batch) { return held.overlaps(batch.window.instants); };
-  const auto is_backfill = [](const Rival& rival) {
-    return rival.alive && rival.holder.backfill && !rival.windows.empty();
+  const auto is_backfill = [](const OtherRunClaim& other) {
+    return other.alive && other.holder.backfill && !other.windows.empty();
   };
   // A run that would do only what another plain run is doing is turned away, so that the scheduler sees the overlap.
-  if (std::ranges::all_of(plan.batches, is_held) && std::ranges::none_of(facts.rivals, is_backfill)) return;
+  if (std::ranges::all_of(plan.batches, is_held) && std::ranges::none_of(facts.other_claims, is_backfill)) return;
 
   std::size_t held_count = 0;
   std::size_t waiting_count = 0;
@@ -88,7 +86,7 @@ void leave_to_others(ModelPlan& plan, const ModelFacts& facts, const PendingInpu
   plan.is_left = plan.batches.empty() && !plan.left.empty();
   if (held_count > 0) {
     plan.warnings.push_back(formatted("leaves {} to another run: {}", counted_batches(held_count),
-                                      rival_for(facts, {.windows = plan.left})->who));
+                                      claim_in_the_way(facts, {.windows = plan.left})->who));
   }
   if (waiting_count > 0) {
     plan.warnings.push_back(formatted("leaves {} until another run has loaded what {}", counted_batches(waiting_count),
@@ -99,7 +97,7 @@ void leave_to_others(ModelPlan& plan, const ModelFacts& facts, const PendingInpu
 Claim claim_of(const ModelPlan& plan, const ModelFacts& facts, const Request& request) {
   if (plan.destination == Destination::nowhere) return {};
   if (plan.builds_aside() && plan.method.by_window() && facts.table.kind == TableKind::table &&
-      !facts.one_session_only) {
+      facts.capabilities().microbatch_concurrency) {
     return {.rebuild = true};
   }
   if (plan.builds_aside() || !plan.method.has_jobs()) return Claim::everything();
@@ -111,7 +109,7 @@ Claim claim_of(const ModelPlan& plan, const ModelFacts& facts, const Request& re
   if (plan.copies_timeless_rows) claim.windows.add(no_time);
   if (is_exclusive(plan, facts)) {
     claim.windows.add(all_time);
-  } else if (some_partitions && request.partitions.size() <= most_partitions_claimed) {
+  } else if (some_partitions) {
     for (const std::string& name : request.partitions) claim.partitions.insert(partition_number(name));
   } else if (!plan.method.by_window()) {
     claim.shard = request.shard;
@@ -161,15 +159,15 @@ void share_batches(ModelPlan& plan, const ModelFacts& facts, const Request& requ
 }
 
 std::string blocked_message(const ModelFacts& facts, const Claim& claim) {
-  const Rival* rival = rival_for(facts, claim);
-  if (rival == nullptr) return "";
-  const bool is_whole = rival->covers({.windows = Claim::everything().windows}) || rival->rebuild;
+  const OtherRunClaim* other = claim_in_the_way(facts, claim);
+  if (other == nullptr) return "";
+  const bool is_whole = other->covers({.windows = Claim::everything().windows}) || other->rebuild;
   const std::string cure =
       facts.model.delegate != nullptr
           ? "Try again when it has ended"
           : formatted("Wait for it, as --wait does, or if it is gone, run `sluice unlock --select {}`",
                       facts.model.name);
-  return formatted("another run holds this model{}: {}. {}", is_whole ? "" : "'s batches", rival->who, cure);
+  return formatted("another run holds this model{}: {}. {}", is_whole ? "" : "'s batches", other->who, cure);
 }
 
 void plan_claim(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
@@ -178,14 +176,14 @@ void plan_claim(ModelPlan& plan, const ModelFacts& facts, const Request& request
   // Built from a table that was left as it is, it lacks the newest rows too.
   const auto is_left_whole = [](const UpstreamState& input) { return input.state->left.covers(all_time); };
   if (!plan.method.by_window() && std::ranges::any_of(facts.upstream, is_left_whole)) plan.left.add(all_time);
-  const Rival* rival = rival_for(facts, plan.claim);
-  if (rival == nullptr) return;
-  if (!request.is_plain() || !rival->holder.backfill || !facts.table.exists() ||
+  const OtherRunClaim* other = claim_in_the_way(facts, plan.claim);
+  if (other == nullptr) return;
+  if (!request.is_plain() || !other->holder.backfill || !facts.table.exists() ||
       plan.destination == Destination::view) {
     plan.blocked = blocked_message(facts, plan.claim);
     return;
   }
-  plan.warnings.push_back("leaves the model to another run: " + rival->who);
+  plan.warnings.push_back("leaves the model to another run: " + other->who);
   plan.left.add_all(plan.claim.owed);
   if (!plan.method.by_window()) plan.left.add(all_time);
   plan.is_left = true;

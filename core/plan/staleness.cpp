@@ -21,21 +21,10 @@ Interval readers_of(const Calendar& calendar, const Upstream& upstream, const In
   return calendar.round_out(widened(calendar, rounded, upstream.after, upstream.before)).instants;
 }
 
-/// The version of the input that the load read. Nothing if the input was added since: that is a changed definition,
-/// which is redone only on request.
-std::optional<Grant> version_seen(const Model& model, const Load& load, const InputVersions& seen,
-                                  const UpstreamState& input) {
-  const auto recorded = seen.find(input.key);
-  if (recorded && !input.upstream.via) return recorded;
-  if (!recorded && !model.has_definition(load.definition)) return std::nullopt;
-  // 0.1.0 did not follow this input, and the upgrade must make nothing due.
-  return std::max(recorded.value_or(load.version), input.state->history.last_of_version_1);
-}
-
 /// What has changed of `range` since the version `seen`.
-IntervalSet published_since(const UpstreamState& input, const Interval& range, Grant seen, const std::string& by) {
+IntervalSet published_since(const UpstreamState& input, const Interval& range, ClaimEpoch seen, const std::string& by) {
   const History& history = input.state->history;
-  const auto is_new = [&](Grant version, const std::string& request) {
+  const auto is_new = [&](ClaimEpoch version, const std::string& request) {
     return version > seen && version <= input.visible_until && (by.empty() || request == by);
   };
   IntervalSet changed;
@@ -47,22 +36,20 @@ IntervalSet published_since(const UpstreamState& input, const Interval& range, G
   return changed;
 }
 
-bool is_restated_since(const UpstreamState& input, Grant seen) {
-  const Grant restated = input.state->history.restated;
+bool is_restated_since(const UpstreamState& input, ClaimEpoch seen) {
+  const ClaimEpoch restated = input.state->history.restated;
   return restated > seen && restated <= input.visible_until;
 }
 
 /// Whether another run is loading windows that the input lacks.
 bool has_gaps_under_way(const ModelState& input) {
   IntervalSet gaps;
-  for (const Rival& rival : input.rivals) gaps.add_all(rival.owed);
+  for (const OtherRunClaim& other : input.other_claims) gaps.add_all(other.owed);
   for (const auto& [interval, load] : input.history.live.within()) {
     if (load.closed) gaps.remove(interval);
   }
   return !gaps.empty();
 }
-
-std::string gaps_key(const UpstreamState& input) { return input.key + " with gaps"; }
 
 std::string flag_time(Instant instant, const Zone& zone) {
   const WallClock wall = zone.wall_clock(instant);
@@ -104,38 +91,45 @@ Interval range_read(const Calendar& calendar, const Upstream& upstream, const In
                  rounding_reach(calendar, upstream.grain));
 }
 
-InputVersions versions_read(const std::vector<UpstreamState>& upstream, const Calendar* calendar,
-                            const Interval& range) {
-  InputVersions versions;
+std::optional<ClaimEpoch> version_seen(const Model& model, const Load& load, const UpstreamState& input) {
+  const auto recorded = load.inputs.of(input.key).version;
+  if (recorded && !input.upstream.via) return recorded;
+  if (!recorded && !model.has_definition(load.definition)) return std::nullopt;
+  // Ledger version 1 did not follow this input, and opening such a ledger must make nothing due.
+  return std::max(recorded.value_or(load.version), input.state->history.last_of_version_1);
+}
+
+InputsRead versions_read(const std::vector<UpstreamState>& upstream, const Calendar* calendar, const Interval& range) {
+  InputsRead versions;
   for (const UpstreamState& input : upstream) {
-    Grant seen = std::min(input.state->history.newest, input.visible_until);
-    for (const Rival& rival : input.state->rivals) {
+    ClaimEpoch seen = std::min(input.state->history.newest, input.visible_until);
+    for (const OtherRunClaim& other : input.state->other_claims) {
       const bool is_cut = calendar != nullptr && input.upstream.certain;
-      if (rival.windows.overlaps(is_cut ? range_read(*calendar, input.upstream, range) : all_time)) {
-        seen = std::min(seen, rival.grant - 1);
+      if (other.windows.overlaps(is_cut ? range_read(*calendar, input.upstream, range) : all_time)) {
+        seen = std::min(seen, other.epoch - 1);
       }
     }
-    versions.add(input.key, seen);
-    if (!input.upstream.certain && !input.state->rivals.empty() && has_gaps_under_way(*input.state))
-      versions.add(gaps_key(input), 1);
+    InputSeen& recorded = versions[input.key];
+    recorded.version = std::min(seen, recorded.version.value_or(seen));
+    recorded.had_gaps |=
+        !input.upstream.certain && !input.state->other_claims.empty() && has_gaps_under_way(*input.state);
   }
   return versions;
 }
 
-bool is_behind_restatement(const UpstreamState& input, const InputVersions& read, Grant seen) {
-  return is_restated_since(input, seen) || read.find(gaps_key(input));
+bool is_behind_restatement(const UpstreamState& input, const InputsRead& read, ClaimEpoch seen) {
+  return is_restated_since(input, seen) || read.of(input.key).had_gaps;
 }
 
 IntervalSet stale_time(const TimeFacts& facts, const std::string& by) {
   const Calendar calendar = facts.project.calendar(facts.model);
   IntervalSet stale;
-  Grant newest_before = 0;
+  ClaimEpoch newest_before = 0;
   for (const auto& [interval, load] : facts.coverage.within()) {
-    const InputVersions seen = facts.upstream.empty() ? InputVersions{} : InputVersions::parse(load.inputs);
     for (const UpstreamState& input : facts.upstream) {
       // It was loaded while another run was filling the input's gaps.
-      if (by.empty() && input.state->rivals.empty() && seen.find(gaps_key(input))) stale.add(interval);
-      const auto version = input.upstream.by_window ? version_seen(facts.model, load, seen, input) : std::nullopt;
+      if (by.empty() && input.state->other_claims.empty() && load.inputs.of(input.key).had_gaps) stale.add(interval);
+      const auto version = input.upstream.by_window ? version_seen(facts.model, load, input) : std::nullopt;
       if (!version || input.state->history.newest <= *version) continue;
       const Interval read = range_read(calendar, input.upstream, interval);
       for (const Interval& changed : published_since(input, read, *version, by).intervals()) {
@@ -149,18 +143,17 @@ IntervalSet stale_time(const TimeFacts& facts, const std::string& by) {
   return stale;
 }
 
-Restatements restated_since(const TimeFacts& facts, Grant accepted, bool uncertain_only) {
+Restatements restated_since(const TimeFacts& facts, ClaimEpoch accepted, bool uncertain_only) {
   Restatements found;
   if (facts.upstream.empty()) return found;
   for (const auto& [interval, load] : facts.coverage.within()) {
-    const InputVersions read = InputVersions::parse(load.inputs);
     for (const UpstreamState& input : facts.upstream) {
       if (uncertain_only && input.upstream.certain) continue;
-      const auto version = version_seen(facts.model, load, read, input);
+      const auto version = version_seen(facts.model, load, input);
       if (!version) continue;
       // Gaps alone leave no doubt, since they make the load stale.
       if (uncertain_only ? !is_restated_since(input, std::max(*version, accepted))
-                         : !is_behind_restatement(input, read, *version))
+                         : !is_behind_restatement(input, load.inputs, *version))
         continue;
       found.time.add(interval);
       found.inputs.insert(facts.project.models[input.upstream.model].name);

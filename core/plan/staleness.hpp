@@ -38,16 +38,16 @@ Span rounding_reach(const Calendar& calendar, std::optional<Unit> grain);
 /// The part of an upstream model that the model's windows in `range` read.
 Interval range_read(const Calendar& calendar, const Upstream& upstream, const Interval& range);
 
-/// In a load's InputVersions, the grant under which all of its rows were read. Its version may be later.
-inline constexpr std::string_view read_under_key = "grant:";
+/// The version of the input that the load read. Nothing if the input was added since: that is a changed definition,
+/// which is redone only on request.
+std::optional<ClaimEpoch> version_seen(const Model& model, const Load& load, const UpstreamState& input);
 
 /// What a load of `range` that starts now may claim to have read. `calendar` is null for a model that has none.
-InputVersions versions_read(const std::vector<UpstreamState>& upstream, const Calendar* calendar,
-                            const Interval& range);
+InputsRead versions_read(const std::vector<UpstreamState>& upstream, const Calendar* calendar, const Interval& range);
 
 /// Whether the input was restated after a load that saw this version of it, or had gaps then that another run was
 /// filling.
-bool is_behind_restatement(const UpstreamState& input, const InputVersions& read, Grant seen);
+bool is_behind_restatement(const UpstreamState& input, const InputsRead& read, ClaimEpoch seen);
 
 /// Loaded time that reads something published since: by the request `by`, or by any if that is empty.
 IntervalSet stale_time(const TimeFacts& facts, const std::string& by = "");
@@ -59,7 +59,7 @@ struct Restatements {
 };
 
 /// Of any input. `uncertain_only` leaves out those of which `stale_time` knows the exact effect.
-Restatements restated_since(const TimeFacts& facts, Grant accepted, bool uncertain_only);
+Restatements restated_since(const TimeFacts& facts, ClaimEpoch accepted, bool uncertain_only);
 
 /// Rows that may be out of date, where Sluice cannot tell which: those of a batched or an accumulating model.
 Restatements doubts_about(const TimeFacts& facts, const History& history, Instant now);

@@ -115,12 +115,11 @@ UpstreamState upstream_state(const Project& project, const Upstream& upstream, s
                              const ModelState* via) {
   const std::string& name = project.models[upstream.model].name;
   if (via == nullptr) return {upstream, std::move(state), name};
-  const std::string indirect = name + " via a table";
-  constexpr Grant unknown = std::numeric_limits<Grant>::max();
-  const InputVersions& read = via->history.read;
-  const bool is_known = read.find(name) || read.find(indirect);
-  return {upstream, std::move(state), indirect,
-          is_known ? std::min(read.find(name).value_or(unknown), read.find(indirect).value_or(unknown)) : 0};
+  constexpr ClaimEpoch unknown = std::numeric_limits<ClaimEpoch>::max();
+  const InputsRead& read = via->history.read;
+  const ClaimEpoch seen =
+      std::min(read.of(name).version.value_or(unknown), read.of(indirect_key(name)).version.value_or(unknown));
+  return {upstream, std::move(state), indirect_key(name), seen != unknown ? seen : 0};
 }
 
 }  // namespace sluice

@@ -33,7 +33,7 @@ std::vector<Upstream> upstream_of(const Project& project, const Model& model);
 std::optional<Unit> source_rounding(const Project& project, const Model& model);
 
 /// Another run's claim.
-struct Rival : GrantedClaim {
+struct OtherRunClaim : HeldClaim {
   bool alive = false;  ///< If not, its lease has run out, but it may still wake and publish.
   std::string who;     ///< For messages.
   Lease lease;
@@ -42,18 +42,21 @@ struct Rival : GrantedClaim {
 /// What the ledger and the leases say of one model.
 struct ModelState {
   History history;
-  std::vector<Rival> rivals;
+  std::vector<OtherRunClaim> other_claims;
   IntervalSet left;  ///< The windows that this run has left to others.
 };
 
 struct UpstreamState {
   Upstream upstream;
   std::shared_ptr<const ModelState> state;
-  /// Its name in InputVersions.
+  /// Its name in InputsRead.
   std::string key;
-  /// What was published under a later grant has not yet reached the table of `via`.
-  Grant visible_until = std::numeric_limits<Grant>::max();
+  /// What was published under a later claim has not yet reached the table of `via`.
+  ClaimEpoch visible_until = std::numeric_limits<ClaimEpoch>::max();
 };
+
+/// The name in InputsRead of a model that is read through another's table.
+inline std::string indirect_key(const std::string& model) { return model + " via a table"; }
 
 /// `via` is the state of the upstream's `via`, if it has one.
 UpstreamState upstream_state(const Project& project, const Upstream& upstream, std::shared_ptr<const ModelState> state,

@@ -55,7 +55,7 @@ void warn_about_history(ModelPlan& plan, const ModelFacts& facts, const Request&
     plan.warnings.emplace_back("--full-refresh does not apply: the model sets full_refresh = false");
   }
   const bool is_rebuilding =
-      std::ranges::any_of(facts.rivals, [](const Rival& each) { return each.alive && each.rebuild; });
+      std::ranges::any_of(facts.other_claims, [](const OtherRunClaim& each) { return each.alive && each.rebuild; });
   if (facts.history.rebuild && !is_rebuilding && plan.destination != Destination::resumed_rebuild) {
     plan.warnings.emplace_back(plan.builds_aside()
                                    ? "an unfinished rebuild is given up, and this one takes its place"

@@ -163,7 +163,7 @@ struct Model : Node {
 
   /// As the ledger stores it.
   [[nodiscard]] std::string whole_definition() const { return definition + ":" + context; }
-  /// 0.1.0 stored no context.
+  /// Ledger version 1 has no context.
   [[nodiscard]] bool has_definition(const std::string& stored) const {
     return stored == definition || stored == whole_definition();
   }

@@ -26,18 +26,6 @@ std::int64_t pour(Session& from, const std::string& query,
 /// Up to this many rows, splitting them here costs little, and each partition then succeeds or fails by itself.
 constexpr std::int64_t most_rows_split_locally = 100'000;
 
-/// The rows of the jobs' partitions, or all rows if no short condition picks those.
-Slice slice_of_all(const std::vector<Job>& jobs, const std::vector<Column>& key) {
-  constexpr std::size_t most_values = 200;
-  std::vector<std::string> values;
-  for (const Job& job : jobs) {
-    const std::vector<std::string>& spellings = job.partition->spellings.front();
-    if (spellings.empty() || values.size() == most_values) return {};
-    values.push_back(spellings.front());
-  }
-  return {{.column = key.front(), .value = values.front(), .alternatives = {values.begin() + 1, values.end()}}};
-}
-
 class RecipeRows final : public JobSource {
  public:
   RecipeRows(const Project& project, const Model& model, bool buffered, Warehouse& target, InputTable source)
@@ -64,7 +52,7 @@ class RecipeRows final : public JobSource {
     return source_.keyed_rows(range);
   }
 
-  void begin_reading(const ModelPlan& plan, const CallOptions& call_options) override {
+  void begin_reading(const Work& plan, const CallOptions& call_options) override {
     if (plan.jobs.size() > 1 || plan.method.by_partition() || !model_.split_by.empty())
       source_.hold_snapshot(call_options);
   }
@@ -76,25 +64,15 @@ class RecipeRows final : public JobSource {
     return "the source would be scanned for each partition, so one query reads them all";
   }
 
-  Ranges ranges(const ModelFacts& facts, const Request& request, const CallOptions& call_options) override {
-    return source_.ranges(facts, request, row_bytes(), call_options);
-  }
-
-  void expect(ModelPlan& plan, const ModelFacts& facts, const Request& request,
-              const CallOptions& call_options) override {
-    const auto reads = std::ranges::count(plan.jobs, false, &Job::gone);
-    reads_once_ =
-        plan.by_partition && !buffered_ && !model_.batching && reads > 1 &&
-        (!reader_.capabilities().partition_pushdown || source_.is_scanned_for_each_partition(facts, call_options));
-    if (reads_once_) {
-      if (!request.partitions.empty() || model_.inherited_changes || request.resuming)
-        due_ = slice_of_all(plan.jobs, source_.key());
-    } else if (const std::string why = source_.why_no_snapshot(); reads > 1 && !why.empty()) {
-      plan.notes.push_back(
-          formatted("its queries do not read from one snapshot, as {}; a row that changes meanwhile may be copied "
-                    "twice or missed",
-                    why));
-    }
+  SourceFindings survey(SourceFindings found, const Work& work, const ModelFacts& facts, const Request& request,
+                        const CallOptions& call_options) override {
+    if (work.method.cut == Cut::none && work.jobs.size() == 1)
+      found.ranges = source_.ranges(facts, request, row_bytes(), call_options);
+    if (found.partitions && found.partitions->present.size() > 1 && !buffered_ && !model_.batching &&
+        (!reader_.capabilities().partition_pushdown || source_.is_scanned_for_each_partition(facts, call_options)))
+      found.read_once_by = source_.key().front();
+    found.why_no_snapshot = source_.why_no_snapshot();
+    return found;
   }
 
   [[nodiscard]] std::int64_t row_bytes() const override { return sluice::row_bytes(pipeline_.reads()); }
@@ -111,7 +89,7 @@ class RecipeRows final : public JobSource {
   }
 
   std::string query(Session& reader, const Job& job, HashBucket bucket) const override {
-    return source_.select(reader, columns_read(), source_.slice(job, bucket));
+    return source_.select(reader, columns_read(job), source_.slice(job, bucket));
   }
 
   void stage(const JobRead& read, Stages& stages) override {
@@ -124,7 +102,7 @@ class RecipeRows final : public JobSource {
     const RowSink sink = [&](Session& session, std::unique_ptr<RowStream> rows) {
       return stages.receive(session, stage_columns_, std::move(rows));
     };
-    if (!streams_through()) return prepare_and_send(read, sink);
+    if (!streams_through(read.job)) return prepare_and_send(read, sink);
     std::int64_t rows = 0;
     BucketReader{reader_, read}.read_all([&](HashBucket bucket) { rows += pass_through(read, bucket, sink); });
     read.counts.rows_read = rows;
@@ -133,7 +111,7 @@ class RecipeRows final : public JobSource {
   bool stream(const JobRead& read, const std::vector<Column>& table, const RowSink& sink) override {
     // A stream fills the table by position.
     if (column_names(stage_columns_) != column_names(table)) return false;
-    if (streams_through())
+    if (streams_through(read.job))
       return BucketReader{reader_, read}.try_whole([&] { read.counts.rows_read = pass_through(read, {}, sink); });
     prepare_and_send(read, sink);
     return true;
@@ -171,11 +149,12 @@ class RecipeRows final : public JobSource {
 
   [[nodiscard]] bool only_picks() const { return !pipeline_.passes_through().empty(); }
   // Within one connection a stream would need two sessions at once, and max_sessions may allow one.
-  [[nodiscard]] bool streams_through() const {
-    return (only_picks() || model_.recipe->works_row_by_row()) && !buffered_ && &reader_ != &target_ && !reads_once_;
+  [[nodiscard]] bool streams_through(const Job& job) const {
+    return (only_picks() || model_.recipe->works_row_by_row()) && !buffered_ && &reader_ != &target_ &&
+           !job.shared_read;
   }
-  [[nodiscard]] std::vector<std::string> columns_read() const {
-    return streams_through() && only_picks() ? pipeline_.passes_through() : column_names(pipeline_.reads());
+  [[nodiscard]] std::vector<std::string> columns_read(const Job& job) const {
+    return streams_through(job) && only_picks() ? pipeline_.passes_through() : column_names(pipeline_.reads());
   }
 
   /// A load that fails leaves no rows behind, so the bucket can be read again.
@@ -212,7 +191,7 @@ class RecipeRows final : public JobSource {
   /// Brings the job's rows into DuckDB, and sends what the steps make of them to the sink.
   void prepare_and_send(const JobRead& read, const RowSink& sink) {
     std::optional<LocalDuckDb::Table> table;
-    if (!reads_once_) gather(read, table.emplace(duckdb_.new_table(pipeline_.reads())).relation());
+    if (!read.job.shared_read) gather(read, table.emplace(duckdb_.new_table(pipeline_.reads())).relation());
     const Select rows = table ? Select{table->relation()} : from_one_read(read);
     target_.call(read.call_options, [&](Session& session) {
       prepare(rows, [&](std::unique_ptr<RowStream> prepared) { return sink(session, std::move(prepared)); });
@@ -246,7 +225,8 @@ class RecipeRows final : public JobSource {
   Select from_one_read(const JobRead& read) {
     std::call_once(everything_read_, [&] {
       try {
-        gather({model_, {.id = read.job.id, .range = due_}, read.call_options, read.counts}, buffer());
+        const Job all{.id = read.job.id, .range = *read.job.shared_read, .shared_read = read.job.shared_read};
+        gather({model_, all, read.call_options, read.counts}, buffer());
       } catch (...) {
         read_failure_ = std::current_exception();
       }
@@ -266,8 +246,6 @@ class RecipeRows final : public JobSource {
   Pipeline pipeline_;
   std::vector<Column> local_key_;
   std::vector<Column> stage_columns_;
-  bool reads_once_ = false;  // One query serves all the jobs.
-  Slice due_;                // What that query reads.
 
   std::mutex mutex_;
   std::vector<std::shared_ptr<const Partition>> gathered_;
@@ -279,7 +257,7 @@ class RecipeRows final : public JobSource {
 
 }  // namespace
 
-std::unique_ptr<RowSource> make_recipe_rows(const Project& project, const ModelPlan& plan, Warehouse& target,
+std::unique_ptr<RowSource> make_recipe_rows(const Project& project, const Work& plan, Warehouse& target,
                                             InputTable source) {
   return std::make_unique<RecipeRows>(project, *plan.model, plan.method.landing == Landing::buffer, target,
                                       std::move(source));

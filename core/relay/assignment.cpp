@@ -96,7 +96,10 @@ Assignment read_assignment(const Json& given) {
     const Source& source = assignment.project.sources.emplace_back(read_tracked(parent));
     drafts.back().references.push_back({.kind = Input::Kind::source, .name = source.name, .whole = false});
   }
-  assignment.project.models = link_models(std::move(drafts), assignment.project.sources);
+  const std::string name = drafts.back().model.name;
+  for (const Json& node : given.at("readers")) drafts.push_back(read_node(node));
+  const auto& models = assignment.project.models = link_models(std::move(drafts), assignment.project.sources);
+  assignment.index = static_cast<std::size_t>(std::ranges::find(models, name, &Model::name) - models.begin());
 
   Model& model = assignment.model();
   model.definition = digest(given.at("checksum").get<std::string>());

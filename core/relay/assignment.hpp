@@ -9,15 +9,16 @@
 namespace sluice::relay {
 
 struct Assignment {
-  /// The model, which is the last, and the ancestors through which its batches can become stale.
+  /// The model, the ancestors through which its batches can become stale, and the microbatch models that read it.
   Project project;
+  std::size_t index = 0;  ///< Of the model.
   ConnectionConfig connection;
   IntervalSet batches;    ///< Those that dbt would load.
   bool is_plain = false;  ///< They are the newest of an existing table, so there may be gaps before them.
   bool full_refresh = false;
   bool fills_gaps = false;
 
-  [[nodiscard]] Model& model() { return project.models.back(); }
+  [[nodiscard]] Model& model() { return project.models[index]; }
 };
 
 Assignment read_assignment(const Json& given);

@@ -65,7 +65,9 @@ std::string DbtDelegate::table_digest() {
   return digest(channel_.call("mark", Json::object()).at("mark").get<std::string>());
 }
 
-std::string DbtDelegate::mark() { return outside_write_ ? Mark{table_digest(), *outside_write_}.text() : ""; }
+std::optional<TableMark> DbtDelegate::mark() {
+  return outside_write_.transform([&](ClaimEpoch outside_write) { return TableMark{table_digest(), outside_write}; });
+}
 
 IntervalSet DbtDelegate::offer(const std::vector<Gap>& gaps) {
   Json offered = Json::array();

@@ -4,9 +4,9 @@
 
 #include "core/relay/channel.hpp"
 #include "core/relay/gaps.hpp"
-#include "core/rows/delegate.hpp"
 #include "core/run/results.hpp"
 #include "core/warehouse/warehouse.hpp"
+#include "core/write/delegate.hpp"
 
 namespace sluice::relay {
 
@@ -26,12 +26,12 @@ class DbtDelegate final : public Delegate, public RunObserver {
   std::optional<std::string> publish_sql(const Job& job, const Relation& stage) override;
   void publish(const Job& job, const Relation& stage) override;
   void swap() override;
-  std::string mark() override;
+  std::optional<TableMark> mark() override;
 
   /// A digest that changes when the table is written. It costs a scan.
   std::string table_digest();
-  /// From now on, each load leaves a Mark with this grant in the ledger.
-  void keep_marks(Grant outside_write) { outside_write_ = outside_write; }
+  /// From now on, each load leaves a TableMark with this epoch in the ledger.
+  void keep_marks(ClaimEpoch outside_write) { outside_write_ = outside_write; }
   /// Tells dbt of the gaps, and returns those that it lets Sluice load.
   IntervalSet offer(const std::vector<Gap>& gaps);
 
@@ -43,7 +43,7 @@ class DbtDelegate final : public Delegate, public RunObserver {
 
   Channel& channel_;
   Warehouse& warehouse_;
-  std::optional<Grant> outside_write_;
+  std::optional<ClaimEpoch> outside_write_;
   std::counting_semaphore<> turns_{1};
   int threads_asked_for_ = 1;
   int threads_ = 1;  ///< Only the channel's thread changes it.

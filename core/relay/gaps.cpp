@@ -7,19 +7,6 @@
 
 namespace sluice::relay {
 
-std::optional<Mark> Mark::parse(std::string_view text) {
-  const std::size_t at = text.find('@');
-  if (at == std::string_view::npos) return std::nullopt;
-  Mark mark{.digest = std::string{text.substr(0, at)}};
-  const std::string_view grant = text.substr(at + 1);
-  if (std::from_chars(grant.data(), grant.data() + grant.size(), mark.outside_write).ec != std::errc{}) {
-    return std::nullopt;
-  }
-  return mark;
-}
-
-std::string Mark::text() const { return formatted("{}@{}", digest, outside_write); }
-
 Instant first_asked_for(const History& history) {
   Instant first = all_time.end;
   for (const Coverage* known : {&history.live, &history.owed}) {
@@ -28,10 +15,10 @@ Instant first_asked_for(const History& history) {
   return first;
 }
 
-std::vector<Gap> gaps_before(Instant end, const ModelFacts& facts, Instant now, Grant outside_write) {
+std::vector<Gap> gaps_before(Instant end, const ModelFacts& facts, Instant now, ClaimEpoch outside_write) {
   const Interval range{first_asked_for(facts.history), end};
   const TimeFacts time = facts.time_for(Destination::table);
-  const Standing current = standing(time, now);
+  const WindowStatus current = window_status(time, now);
   const IntervalSet outdated = outdated_time(facts.model, time.coverage);
   const Calendar calendar = facts.project.calendar(facts.model);
 
@@ -41,8 +28,8 @@ std::vector<Gap> gaps_before(Instant end, const ModelFacts& facts, Instant now, 
       if (const Interval part = interval.within(range); !part.empty()) due.add(calendar.round_out(part).instants);
     }
   }
-  for (const Rival& rival : facts.rivals) {
-    if (rival.alive) due.remove_all(rival.windows);
+  for (const OtherRunClaim& other : facts.other_claims) {
+    if (other.alive) due.remove_all(other.windows);
   }
 
   const auto why = [&](const Interval& window) {

@@ -11,16 +11,6 @@
 
 namespace sluice::relay {
 
-/// What a run leaves in the ledger, so that the next can tell whether anything else has written the table.
-struct Mark {
-  std::string digest;
-  /// The newest grant when such a write was last noticed. Windows that were loaded until then may have lost rows.
-  Grant outside_write = 0;
-
-  static std::optional<Mark> parse(std::string_view text);
-  [[nodiscard]] std::string text() const;
-};
-
 struct Gap {
   Interval window;
   Why why = Why::missing;
@@ -34,6 +24,6 @@ struct Gap {
 Instant first_asked_for(const History& history);
 
 /// In order. Windows that another run is loading are left out.
-std::vector<Gap> gaps_before(Instant end, const ModelFacts& facts, Instant now, Grant outside_write);
+std::vector<Gap> gaps_before(Instant end, const ModelFacts& facts, Instant now, ClaimEpoch outside_write);
 
 }  // namespace sluice::relay

@@ -32,13 +32,13 @@ class Turn {
 
   /// Returns why the model failed, if that was not for a batch's own reasons.
   std::optional<Failure> run() {
-    catalog_.emplace(warehouse_);
+    renew_catalog();
     const std::vector<Gap> gaps = survey();
     const ModelResult own = load(assignment_.batches);
     if (own.status != Status::success || gaps.empty()) return own.failure;
     const IntervalSet added = delegate_.offer(gaps);
     if (added.empty()) return std::nullopt;
-    catalog_.emplace(warehouse_);
+    renew_catalog();
     return load(added).failure;
   }
 
@@ -49,18 +49,20 @@ class Turn {
     return assignment;
   }
 
-  [[nodiscard]] std::vector<std::size_t> selected() const { return {assignment_.project.models.size() - 1}; }
+  [[nodiscard]] std::vector<std::size_t> selected() const { return {assignment_.index}; }
+  /// To be called after each write to the ledger.
+  Catalog& renew_catalog() { return catalog_.emplace(warehouse_, assignment_.project, selected()); }
   ModelFacts read_facts() { return FactReader{assignment_.project, warehouse_, *catalog_}.read(assignment_.model()); }
 
   /// Brings the ledger in line with the table, and finds the gaps.
   std::vector<Gap> survey() {
     const Project& project = assignment_.project;
     const Model& model = assignment_.model();
-    if (give_up_rebuild(project, model, warehouse_, *catalog_)) catalog_.emplace(warehouse_);
+    if (give_up_rebuild(project, model, warehouse_, *catalog_)) renew_catalog();
     const ModelFacts found = read_facts();
     const bool keeps_table = found.table.kind == TableKind::table && !assignment_.full_refresh;
-    std::optional<Grant> outside_write;
-    if (const auto mark = Mark::parse(found.history.mark);
+    std::optional<ClaimEpoch> outside_write;
+    if (const auto& mark = found.history.mark;
         assignment_.fills_gaps && keeps_table && mark && mark->digest == delegate_.table_digest()) {
       outside_write = mark->outside_write;
     }
@@ -73,7 +75,7 @@ class Turn {
           is_unknown ? Interval{all_time.start, present()} : Interval{first_asked_for(found.history), own_start};
       if (const std::size_t adopted = take_over(project, model, warehouse_, *catalog_, range); adopted > 0) {
         log::info({}, formatted("adopted {} that the table already held", counted_batches(adopted)));
-        catalog_.emplace(warehouse_);
+        renew_catalog();
         outside_write.reset();
       }
     }
@@ -97,7 +99,7 @@ class Turn {
     ModelResult result =
         run_models(project, request, plans, warehouse_, *catalog_, changes, delegate_, stop_).models.front();
     if (result.status != Status::success && plans.front().builds_aside() && !stop_.stop_requested()) {
-      give_up_rebuild(project, assignment_.model(), warehouse_, catalog_.emplace(warehouse_));
+      give_up_rebuild(project, assignment_.model(), warehouse_, renew_catalog());
     }
     if (result.status == Status::error && !result.note.empty()) log::info({}, result.note);
     return result;
@@ -107,7 +109,7 @@ class Turn {
   Assignment assignment_;
   Warehouse warehouse_;
   DbtDelegate delegate_;
-  std::optional<Catalog> catalog_;  ///< Made anew after each write to the ledger.
+  std::optional<Catalog> catalog_;
 };
 
 }  // namespace
@@ -120,8 +122,8 @@ void serve(std::istream& in, std::ostream& out, const std::stop_source& stop) {
   std::optional<Failure> failure;
   try {
     failure = Turn{channel, stop}.run();
-  } catch (const std::exception& error) {
-    failure = Failure::from(error);
+  } catch (const std::exception&) {
+    failure = Failure::current();
   }
   channel.tell(
       "end", {{"error", failure ? failure->message : ""}, {"is_held", failure && failure->kind == ErrorKind::fenced}});

@@ -120,6 +120,8 @@ ModelResult read_model(const json& model) {
                      .rows = model.at("rows"),
                      .started = seconds_at(model, "started_seconds"),
                      .elapsed = seconds_at(model, "elapsed_seconds")};
+  // A model that succeeded has a note only if it had nothing to write.
+  result.is_untouched = !result.note.empty();
   result.choice.mode = named(model.at("mode"), Mode::delete_first);
   result.choice.reasons = model.at("reasons");
   result.choice.warnings = model.at("warnings");

@@ -14,15 +14,15 @@ namespace sluice {
 namespace {
 
 constexpr std::size_t ranges_shown = 8;
-constexpr auto standings = std::to_array<std::pair<std::string_view, IntervalSet Standing::*>>({
-    {"done", &Standing::done},
-    {"open", &Standing::open},
-    {"frozen", &Standing::frozen},
-    {"purged", &Standing::purged},
-    {"changed", &Standing::changed},
-    {"stale", &Standing::stale},
-    {"owed", &Standing::owed},
-    {"missing", &Standing::missing},
+constexpr auto standings = std::to_array<std::pair<std::string_view, IntervalSet WindowStatus::*>>({
+    {"done", &WindowStatus::done},
+    {"open", &WindowStatus::open},
+    {"frozen", &WindowStatus::frozen},
+    {"purged", &WindowStatus::purged},
+    {"changed", &WindowStatus::changed},
+    {"stale", &WindowStatus::stale},
+    {"owed", &WindowStatus::owed},
+    {"missing", &WindowStatus::missing},
 });
 
 std::string claimed_text(const Claim& claim, const Zone& zone) {
@@ -48,8 +48,8 @@ std::string model_text(const ModelStatus& status, const Zone& zone) {
   const Model& model = *status.model;
   std::vector<std::vector<std::string>> rows;
   for (const auto& [name, set] : standings) {
-    if (status.standing && !(*status.standing.*set).empty()) {
-      rows.push_back({std::string{name}, ranges_text(*status.standing.*set, zone)});
+    if (status.window_status && !(*status.window_status.*set).empty()) {
+      rows.push_back({std::string{name}, ranges_text(*status.window_status.*set, zone)});
     }
   }
   if (status.rebuild) {
@@ -72,7 +72,7 @@ std::string model_text(const ModelStatus& status, const Zone& zone) {
   if (!status.doubt.empty()) rows.push_back({"in doubt", status.doubt});
   if (status.owes_post_hooks)
     rows.push_back({"hooks", "the post-hooks have not run since the last load; the next run runs them"});
-  for (const Rival& claim : status.claims) {
+  for (const OtherRunClaim& claim : status.claims) {
     rows.push_back(
         {"lease", formatted("{}held by {}{}", claimed_text(claim, zone), Owner::parse(claim.lease.owner).describe(),
                             claim.alive ? "" : ", which is gone; the next run takes over")});
@@ -82,8 +82,8 @@ std::string model_text(const ModelStatus& status, const Zone& zone) {
                    status.kind == TableKind::missing ? ", not built" : "", aligned(rows, "  "));
 }
 
-void write_standing(JsonWriter& json, const Standing& standing) {
-  for (const auto& [name, set] : standings) write_ranges(json, name, standing.*set);
+void write_window_status(JsonWriter& json, const WindowStatus& window_status) {
+  for (const auto& [name, set] : standings) write_ranges(json, name, window_status.*set);
 }
 
 void write_status(JsonWriter& json, const ModelStatus& status) {
@@ -91,15 +91,15 @@ void write_status(JsonWriter& json, const ModelStatus& status) {
   json.field("materialized", to_string(status.model->materialized));
   json.field("exists", status.kind != TableKind::missing);
   json.field("definition_changed", status.definition_changed);
-  if (status.standing) write_standing(json, *status.standing);
-  if (status.rebuild) json.key("rebuild").object([&] { write_standing(json, *status.rebuild); });
-  if (status.standing) write_ranges(json, "outdated", status.outdated);
+  if (status.window_status) write_window_status(json, *status.window_status);
+  if (status.rebuild) json.key("rebuild").object([&] { write_window_status(json, *status.rebuild); });
+  if (status.window_status) write_ranges(json, "outdated", status.outdated);
   if (status.has_changed_inputs) json.field("changed_partitions", status.changed_partitions);
   if (!status.warnings.empty()) json.field("warnings", status.warnings);
   if (!status.doubt.empty()) json.field("doubt", status.doubt);
   if (status.owes_post_hooks) json.field("owes_post_hooks", true);
   if (!status.holder) return;
-  json.objects("claims", status.claims, [](JsonWriter& out, const Rival& claim) {
+  json.objects("claims", status.claims, [](JsonWriter& out, const OtherRunClaim& claim) {
     out.field("invocation_id", Owner::parse(claim.lease.owner).invocation_id);
     out.field("alive", claim.alive);
     out.field("rebuild", claim.rebuild);

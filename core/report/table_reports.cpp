@@ -74,11 +74,11 @@ void write_adoption(JsonWriter& json, const Adoption& adoption) {
   json.field("warnings", adoption.warnings);
 }
 
-std::string_view remark_on(std::string_view standing) {
-  if (standing == "frozen") return "it is frozen, so no load replaces it";
-  if (standing == "open") return "it was loaded before it had ended";
-  if (standing == "stale") return "what it reads was published again";
-  return standing == "missing" ? "the ledger does not have it" : "";
+std::string_view remark_on(std::string_view window_status) {
+  if (window_status == "frozen") return "it is frozen, so no load replaces it";
+  if (window_status == "open") return "it was loaded before it had ended";
+  if (window_status == "stale") return "what it reads was published again";
+  return window_status == "missing" ? "the ledger does not have it" : "";
 }
 
 std::string headline(const Verification& result) {
@@ -115,7 +115,7 @@ std::string batch_lines(const Verification& result) {
     }
     lines.push_back({batch.job.id, with_commas(batch.difference.missing) + " missing",
                      with_commas(batch.difference.extra) + " extra",
-                     std::string{batch.job.gone ? "no longer in the source" : remark_on(batch.standing)}});
+                     std::string{batch.job.gone ? "no longer in the source" : remark_on(batch.window_status)}});
   }
   if (listed > batches_shown)
     lines.push_back({formatted("and {} more, which --format json lists", listed - batches_shown)});
@@ -156,7 +156,7 @@ void write_check(JsonWriter& json, const Model& model, const BatchCheck& batch) 
   json.field("id", batch.job.id);
   if (model.batching) write_interval(json, batch.job.window.instants);
   write_partition(json, model, batch.job);
-  if (!batch.standing.empty()) json.field("ledger", batch.standing);
+  if (!batch.window_status.empty()) json.field("ledger", batch.window_status);
   json.field("status", batch.failure ? "error" : batch.difference.any() ? "differs" : "same");
   if (batch.failure) return json.field("message", batch.failure->message);
   json.field("rows", batch.difference.expected);

@@ -58,8 +58,8 @@ std::string stand_in(Session& session, const std::vector<Column>& columns) {
 
 }  // namespace
 
-ModelRows::ModelRows(const Project& project, const ModelPlan& plan, Warehouse& warehouse,
-                     std::vector<InputTable> inputs, Relation destination)
+ModelRows::ModelRows(const Project& project, const Work& plan, Warehouse& warehouse, std::vector<InputTable> inputs,
+                     Relation destination)
     : project_{project},
       model_{*plan.model},
       warehouse_{warehouse},

@@ -14,10 +14,10 @@ namespace sluice {
 ///
 /// Stray rows are found without a second evaluation. At first each job's query raises an alarm if it has one, which
 /// costs nothing more. Once that has happened, or if the adapter has no alarm, jobs are staged and the strays counted.
-class ModelRows final : public JobSource {
+class ModelRows final : public JobSource, public TargetQuery {
  public:
   /// `destination` is what `this` means. Throws ConfigError if the inputs cannot serve the model.
-  ModelRows(const Project& project, const ModelPlan& plan, Warehouse& warehouse, std::vector<InputTable> inputs,
+  ModelRows(const Project& project, const Work& plan, Warehouse& warehouse, std::vector<InputTable> inputs,
             Relation destination);
 
   std::vector<Column> describe(const CallOptions& call_options) override;
@@ -31,14 +31,11 @@ class ModelRows final : public JobSource {
   std::string query(Session& reader, const Job& job, HashBucket bucket) const override;
   void stage(const JobRead& read, Stages& stages) override;
 
-  /// How many of the job's rows no batch would load. It evaluates the model twice.
-  std::int64_t count_strays(Session& session, const Job& job) const;
-  /// `query`, with the alarm for stray rows.
-  std::string load_query(Session& session, const Job& job, HashBucket bucket = {}) const;
-  /// Whether the error is that alarm. If so, `counts_strays` becomes true.
-  bool notice_alarm(const Error& error);
-  /// Whether jobs must go through `stage`, and not use `load_query`.
-  [[nodiscard]] bool counts_strays() const { return counts_strays_; }
+  TargetQuery* in_target() override { return this; }
+  std::string load_query(Session& session, const Job& job, HashBucket bucket) const override;
+  bool notice_alarm(const Error& error) override;
+  [[nodiscard]] bool counts_strays() const override { return counts_strays_; }
+  std::int64_t count_strays(Session& session, const Job& job) const override;
 
  private:
   /// The columns by which an input is cut down to a job.

@@ -56,10 +56,10 @@ std::string value_at(const Column& column, double position) {
 std::vector<std::string> finer_bounds(const Column& column, const std::vector<HistogramCell>& cells,
                                       std::int64_t most_rows) {
   const auto is_crowded = [&](const HistogramCell& cell) { return cell.rows > most_rows && cell.first != cell.last; };
-  const auto crowded = static_cast<std::size_t>(std::ranges::count_if(cells, is_crowded));
+  const auto threads_saturated = static_cast<std::size_t>(std::ranges::count_if(cells, is_crowded));
   std::vector<std::string> bounds;
-  if (crowded == 0) return bounds;
-  const std::size_t parts = std::max<std::size_t>(2, probes_per_scan / crowded);
+  if (threads_saturated == 0) return bounds;
+  const std::size_t parts = std::max<std::size_t>(2, probes_per_scan / threads_saturated);
   for (const HistogramCell& cell : cells) {
     bounds.push_back(cell.first);
     if (!is_crowded(cell)) continue;

@@ -13,11 +13,11 @@ namespace sluice {
 class Stages {
  public:
   /// `attempts` counts the tables, and makes each name new.
-  Stages(const StateNames& names, Grant grant, std::size_t job, int& attempts)
-      : names_{&names}, grant_{grant}, job_{job}, attempts_{&attempts} {}
+  Stages(const StateNames& names, ClaimEpoch epoch, std::size_t job, int& attempts)
+      : names_{&names}, epoch_{epoch}, job_{job}, attempts_{&attempts} {}
 
   /// A new name each time, since an attempt that seemed to fail may still be running.
-  Relation new_table() { return unused_.emplace_back(names_->stage(grant_, job_, ++*attempts_)); }
+  Relation new_table() { return unused_.emplace_back(names_->stage(epoch_, job_, ++*attempts_)); }
   /// Marks a table as complete, and holding some of the job's rows.
   void keep(const Relation& table, std::int64_t rows) {
     kept_.push_back(table);
@@ -44,7 +44,7 @@ class Stages {
 
  private:
   const StateNames* names_;
-  Grant grant_;
+  ClaimEpoch epoch_;
   std::size_t job_;
   int* attempts_;
   std::vector<Relation> unused_;

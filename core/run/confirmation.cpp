@@ -27,7 +27,7 @@ IntervalSet windows_loaded(const ModelPlan& plan, const ModelFacts& facts, const
 }
 
 struct Confirmed {
-  std::vector<LedgerEntry> entries;
+  Hint hint;
   bool is_all = true;
 };
 
@@ -44,7 +44,7 @@ Confirmed confirm_windows(const InputChanges& before, const InputChanges& after,
       is_all = false;
     }
   }
-  return {check_entries(same.within(), build), is_all};
+  return {{same, build}, is_all};
 }
 
 Confirmed confirm_partitions(const ModelPlan& plan, const InputChanges& before, const InputChanges& after,
@@ -58,14 +58,14 @@ Confirmed confirm_partitions(const ModelPlan& plan, const InputChanges& before, 
     const std::string key = job.partition->ledger_key();
     if (is_all || now.at(key) == job.fingerprint) same[key] = job.fingerprint;
   }
-  return {check_entries(same), is_all};
+  return {{.partitions = same}, is_all};
 }
 
 }  // namespace
 
-std::vector<LedgerEntry> confirm_fingerprints(const ModelPlan& plan, const ModelFacts& facts, const Request& request,
-                                              const std::vector<JobResult>& jobs, const Relation& destination,
-                                              ChangeScanner& scanner, const CallOptions& call_options) {
+Records confirm_fingerprints(const ModelPlan& plan, const ModelFacts& facts, const Request& request,
+                             const std::vector<JobResult>& jobs, const Relation& destination, ChangeScanner& scanner,
+                             const CallOptions& call_options) {
   const InputChanges& before = facts.changes;
   IntervalSet loaded;
   if (plan.method.by_window()) {
@@ -86,9 +86,11 @@ std::vector<LedgerEntry> confirm_fingerprints(const ModelPlan& plan, const Model
       return {};
     }
   }
+  Records records;
+  if (!confirmed.hint.windows.empty() || !confirmed.hint.partitions.empty()) records.emplace_back(confirmed.hint);
   if (confirmed.is_all && std::ranges::all_of(jobs, has_succeeded))
-    std::ranges::copy(plan.confirmed_checks, std::back_inserter(confirmed.entries));
-  return std::move(confirmed.entries);
+    std::ranges::copy(plan.confirmed_records, std::back_inserter(records));
+  return records;
 }
 
 }  // namespace sluice

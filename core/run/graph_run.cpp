@@ -13,7 +13,7 @@ namespace {
 // A turn at the gate costs eight statements and a login, but an idle claim is in the way of other runs.
 constexpr Seconds claimed_ahead_by{60};
 constexpr std::size_t most_claimed_ahead = 500;
-// A child that starts at once can have its parent's session. That is worth this much of another model's longer path.
+// A priority bonus for a child that starts at once, since it can reuse its parent's session.
 constexpr Seconds worth_of_a_login{30};
 
 }  // namespace
@@ -98,12 +98,12 @@ void GraphRun::begin(std::size_t index) {
   Neighbours neighbours{.urgency = urgencies_[index], .feed = node.feed ? &*node.feed : nullptr};
   for (const Prerequisite& prerequisite : order_[index]) {
     Node& parent = nodes_[prerequisite.plan];
-    node.sight.add(parent.sight);
+    node.commits.add(parent.commits);
     node.changes_inputs = node.changes_inputs || parent.changes_inputs;
     if (!prerequisite.by_window) continue;
     for (const Upstream& path : prerequisite.paths) neighbours.followed.push_back({&*parent.feed, path});
   }
-  node.run.emplace(run_, plans_[index], results_[index], std::move(neighbours), node.sight,
+  node.run.emplace(run_, plans_[index], results_[index], std::move(neighbours), node.commits,
                    [this, index] { finished(index); });
   run_.scheduler.submit(Scheduler::Lane::work, [this, index, changed = node.changes_inputs] {
     claim_ahead(index);
@@ -133,8 +133,8 @@ void GraphRun::claim_ahead(std::size_t index) {
     if (std::exchange(nodes_[other].asked_to_claim, true) || plan.claim.empty() || !plan.blocked.empty()) return;
     claims.push_back({plan.model, plan.claim});
   };
-  // Only a plain run claims tables ahead, as the claims of a backfill make other runs leave models to it.
-  if (!nodes_[index].asked_to_claim && run_.request.is_plain() && !run_.request.resuming) {
+  // Only a day's run claims tables ahead, as the claims of a backfill make other runs leave models to it.
+  if (!nodes_[index].asked_to_claim && run_.request.is_routine() && !run_.request.resuming) {
     add(index);
     const std::size_t most = claims.size() + most_claimed_ahead;
     for (std::size_t other = 0; other < plans_.size() && claims.size() < most; ++other) {
@@ -162,7 +162,7 @@ void GraphRun::opened(std::size_t index) {
   if (run_.request.threads == 1 || results_[index].choice.one_commit || plans_[index].jobs.size() < 2) return;
   const std::scoped_lock lock{mutex_};
   Node& node = nodes_[index];
-  node.sight = node.run->sight();
+  node.commits = node.run->commits();
   node.changes_inputs = true;
   release_children(index, true);
   start_ready();
@@ -174,7 +174,7 @@ void GraphRun::finished(std::size_t index) {
     const std::scoped_lock lock{mutex_};
     --(node.is_follower ? followers_ : under_way_);
     const ModelResult& result = results_[index];
-    node.sight = node.run->sight();
+    node.commits = node.run->commits();
     if (result.model->materialized != Materialization::view && !had_nothing_to_do(result)) node.changes_inputs = true;
     node.stopped_by = index;
     if (result.status == Status::skipped)

@@ -26,7 +26,7 @@ class GraphRun {
     std::optional<WindowFeed> feed;
     std::vector<std::pair<std::size_t, bool>> children;  ///< With Prerequisite::by_window.
     std::size_t waiting = 0;
-    Sight sight;
+    RequiredCommits commits;
     bool asked_to_claim = false;
     bool has_let_followers_go = false;
     bool is_follower = false;

@@ -24,12 +24,12 @@ std::size_t group_size_for(const ModelPlan& plan) {
 
 }  // namespace
 
-JobDispatcher::JobDispatcher(RunContext& run, const ModelPlan& plan, const Neighbours& neighbours,
-                             JobStatements& statements, std::vector<JobResult>& results, std::function<void()> finished)
+JobDispatcher::JobDispatcher(RunContext& run, const ModelPlan& plan, const Neighbours& neighbours, Writer& writer,
+                             std::vector<JobResult>& results, std::function<void()> finished)
     : run_{run},
       plan_{plan},
       neighbours_{neighbours},
-      statements_{statements},
+      writer_{writer},
       results_{results},
       finished_{std::move(finished)},
       group_size_{neighbours.feed != nullptr || !plan.method.moving_key.empty() ? 1 : group_size_for(plan)},
@@ -70,24 +70,24 @@ bool JobDispatcher::admit_now(std::size_t job) {
     admit(job);
     advance();
   };
-  Sight sight;
+  RequiredCommits commits;
   for (const auto& [feed, path] : neighbours_.followed) {
     const Interval read = range_read(run_.project.calendar(*plan_.model), path, plan_.jobs[job].window.instants);
-    const WindowFeed::State state = feed->ask(read, sight, ask_again);
+    const WindowFeed::State state = feed->ask(read, commits, ask_again);
     if (state == WindowFeed::State::pending) ++awaiting_input_;
     if (state == WindowFeed::State::lost) lacked_input_ = true;
     if (state != WindowFeed::State::landed) return false;
   }
   // A buffer does not outlast the run, so a later one could not go on from here.
   if (plan_.method.landing != Landing::buffer && !run_.take_batches(plan_.jobs[job].batch_count)) return false;
-  statements_.must_see(job, sight);
+  writer_.must_see(job, commits);
   queue_.add(job, !run_.request.outdated && urgency_of(job) > neighbours_.urgency.typical);
   return true;
 }
 
 void JobDispatcher::advance() {
   if (run_.stop.stop_requested()) queue_.stop("cancelled");
-  if (plan_.mode == Mode::concurrent && statements_.keeps_deadlocking()) staged_ = true;
+  if (plan_.mode == Mode::concurrent && writer_.keeps_deadlocking()) staged_ = true;
   start_jobs();
   start_publish();
   const bool busy = evaluating_ > 0 || publishing_ || undropped_ > 0 || awaiting_input_ > 0;
@@ -97,9 +97,8 @@ void JobDispatcher::advance() {
 // A worker may be offered many jobs, since the adapter stops taking them when the time is up. Offers shrink towards
 // the end so that the workers finish together, but stay large enough to be worth a commit.
 std::size_t JobDispatcher::jobs_per_commit() const {
-  if (plan_.one_commit && statements_.can_insert_query()) return plan_.jobs.size();
-  if (!plan_.shares_commits || staged_ || !statements_.can_insert_query() ||
-      2 * latest_job_time_ > shared_commit_budget)
+  if (plan_.one_commit && writer_.shares_commits()) return plan_.jobs.size();
+  if (!plan_.shares_commits || staged_ || !writer_.shares_commits() || 2 * latest_job_time_ > shared_commit_budget)
     return 1;
   const Seconds job_time = std::max(latest_job_time_, least_work_per_commit / most_jobs_per_publish);
   const std::size_t fair_share = queue_.pending() / static_cast<std::size_t>(plan_.workers);
@@ -181,7 +180,7 @@ void JobDispatcher::succeed(std::size_t job, std::int64_t rows) {
   results_[job].status = Status::success;
   results_[job].rows = rows;
   run_.observer.job_finished(*plan_.model, results_[job]);
-  if (neighbours_.feed != nullptr) neighbours_.feed->landed(plan_.jobs[job], statements_.sight());
+  if (neighbours_.feed != nullptr) neighbours_.feed->landed(plan_.jobs[job], writer_.commits());
   const std::scoped_lock lock{mutex_};
   queue_.succeeded();
 }
@@ -201,11 +200,11 @@ void JobDispatcher::load(std::size_t job) {
   JobResult& result = begin(job);
   bool gave_way = false;
   try {
-    statements_.load(job, result);
+    writer_.load({job}, results_);
     succeed(job, result.rows);
-  } catch (const std::exception& error) {
+  } catch (const std::exception&) {
     result.evaluate = run_.elapsed() - result.started - result.wait;
-    const Failure failure = Failure::from(error);
+    const Failure failure = Failure::current();
     gave_way = plan_.mode == Mode::concurrent && failure.kind == ErrorKind::lock;
     if (!gave_way) fail(job, failure);
   }
@@ -224,7 +223,7 @@ void JobDispatcher::load_together(const std::vector<std::size_t>& jobs) {
   const Seconds began = run_.elapsed();
   std::size_t settled = 0;
   try {
-    settled = statements_.load_together(jobs, results_);
+    settled = writer_.load(jobs, results_);
     // On the worker's timeline they follow one another, and the last one pays for the commit.
     Seconds clock = began;
     for (const std::size_t job : jobs | std::views::take(settled)) {
@@ -234,9 +233,9 @@ void JobDispatcher::load_together(const std::vector<std::size_t>& jobs) {
       if (job == jobs[settled - 1]) result.publish += run_.elapsed() - clock;
       succeed(job, result.rows);
     }
-  } catch (const std::exception& error) {
+  } catch (const std::exception&) {
     // Most errors are one job's. Each is then tried alone, which finds that one and spares the rest.
-    const Failure failure = Failure::from(error);
+    const Failure failure = Failure::current();
     if (!may_be_redone(failure.kind)) settled = jobs.size();
     for (const std::size_t job : jobs | std::views::take(settled)) {
       begin(job);
@@ -253,12 +252,12 @@ void JobDispatcher::load_together(const std::vector<std::size_t>& jobs) {
 
 void JobDispatcher::stage(std::size_t job) {
   JobResult& result = begin(job);
-  Stages stages = statements_.new_stages(job, result);
+  Stages stages = writer_.new_stages(job, result);
   std::optional<Failure> failure;
   try {
-    statements_.stage(stages, result);
-  } catch (const std::exception& error) {
-    failure = Failure::from(error);
+    writer_.stage(stages, result);
+  } catch (const std::exception&) {
+    failure = Failure::current();
   }
   result.evaluate = run_.elapsed() - result.started - result.wait;
   if (failure) fail(job, *failure);
@@ -287,9 +286,9 @@ void JobDispatcher::publish_together(const std::vector<Stages>& group) {
   std::optional<Failure> failure;
   std::map<std::size_t, std::int64_t> rows;
   try {
-    rows = statements_.publish(group);
-  } catch (const std::exception& error) {
-    failure = Failure::from(error);
+    rows = writer_.publish(group);
+  } catch (const std::exception&) {
+    failure = Failure::current();
   }
   // The target may refuse one job's rows, as with a constraint. Halving finds it and spares the rest.
   if (failure && (failure->kind == ErrorKind::fatal || failure->kind == ErrorKind::out_of_spool) && group.size() > 1) {
@@ -317,7 +316,7 @@ void JobDispatcher::publish(const std::vector<Stages>& group) {
 }
 
 void JobDispatcher::drop(const std::vector<Relation>& tables) {
-  statements_.drop(tables);
+  writer_.drop(tables);
   const std::scoped_lock lock{mutex_};
   undropped_ -= tables.size();
   advance();

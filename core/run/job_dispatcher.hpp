@@ -8,9 +8,9 @@
 
 #include "core/plan/forecast.hpp"
 #include "core/run/job_queue.hpp"
-#include "core/run/job_statements.hpp"
 #include "core/run/run_context.hpp"
 #include "core/run/window_feed.hpp"
+#include "core/write/writer.hpp"
 
 namespace sluice {
 
@@ -29,7 +29,7 @@ struct Neighbours {
 class JobDispatcher {
  public:
   /// `results` has one element for each job. `finished` is submitted once they are final and the stages are dropped.
-  JobDispatcher(RunContext& run, const ModelPlan& plan, const Neighbours& neighbours, JobStatements& statements,
+  JobDispatcher(RunContext& run, const ModelPlan& plan, const Neighbours& neighbours, Writer& writer,
                 std::vector<JobResult>& results, std::function<void()> finished);
 
   void start();
@@ -69,7 +69,7 @@ class JobDispatcher {
   RunContext& run_;
   const ModelPlan& plan_;
   const Neighbours& neighbours_;
-  JobStatements& statements_;
+  Writer& writer_;
   std::vector<JobResult>& results_;
   std::function<void()> finished_;
   std::size_t group_size_;

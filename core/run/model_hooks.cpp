@@ -19,7 +19,6 @@ std::string ModelHooks::render(Session& session, const SqlTemplate& hook, bool i
 
 CallOptions ModelHooks::once(CallOptions call_options) const {
   call_options.repeatable = false;
-  call_options.catch_up();
   return call_options;
 }
 

@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 
-#include "core/run/emptied_batches.hpp"
 #include "core/run/job_dispatcher.hpp"
 #include "core/run/model_hooks.hpp"
 
@@ -16,11 +15,13 @@ class ModelRun {
  public:
   /// `expected` is the plan made before the run. `finished` is called on a pool thread, once `result` is final.
   /// Its statements see `parents`. It is made just before it starts, since it keeps a session for itself.
-  ModelRun(RunContext& run, const ModelPlan& expected, ModelResult& result, Neighbours neighbours, const Sight& parents,
-           std::function<void()> finished);
+  ModelRun(RunContext& run, const ModelPlan& expected, ModelResult& result, Neighbours neighbours,
+           const RequiredCommits& parents, std::function<void()> finished);
 
   /// What it takes to see its work so far. Thread-safe, until `finished` has returned.
-  [[nodiscard]] Sight sight() const { return call_options_.trail ? call_options_.trail->sight() : Sight{}; }
+  [[nodiscard]] RequiredCommits commits() const {
+    return call_options_.affinity ? call_options_.affinity->commits() : RequiredCommits{};
+  }
 
   /// Returns once the model's jobs are under way, or it is finished. `parents_changed` tells whether the expected plan
   /// may be out of date.
@@ -30,14 +31,13 @@ class ModelRun {
   /// One plan, and what carries it out. A rebuild may need a second, for what other runs loaded meanwhile.
   struct Pass {
     ModelFacts facts;
-    ModelPlan plan;
+    const ModelPlan plan;
     Relation destination;
     std::unique_ptr<RowSource> source;
     std::vector<JobResult> jobs;
-    std::optional<EmptiedBatches> emptied;
-    std::optional<JobStatements> statements;
+    std::unique_ptr<Writer> writer;
     std::optional<JobDispatcher> dispatcher;
-    std::vector<LedgerEntry> confirmations;
+    Records confirmations;
   };
 
   /// Runs a step, and finishes the model if it throws or says that the model is done.
@@ -48,15 +48,16 @@ class ModelRun {
   void inspect(ModelFacts& facts);
   void run_hooks_of_windows(ModelFacts& facts);
   bool begin_load();
-  /// Plans a pass under the claim. For a model without windows, it runs the pre-hooks.
-  void plan_pass(ModelFacts facts);
+  void check(const ModelPlan& plan) const;
+  /// Plans a pass under the claim, once the pre-hooks have run.
+  Pass& plan_pass(ModelFacts facts, const ModelPlan& work);
+  void open_writer(Pass& pass);
   void start_jobs();
   bool end_pass();
   bool end_short(const Pass& pass);
-  bool catch_up();
-  void build(const Pass& pass);
-  /// Tells the ledger what the rows that are now in the table were loaded from. Losing that would cost only work.
-  void record_checks(const Pass& pass);
+  bool reload_concurrent_windows();
+  /// Tells the ledger what the rows that are now in the table were loaded from. That is safe to lose.
+  void record_fingerprints(const Pass& pass);
   void confirm(Pass& pass);
   /// Throws Error if the table is left in doubt.
   void settle_doubt(const Pass& pass);
@@ -65,7 +66,6 @@ class ModelRun {
   void finish();
 
   void warn(std::string warning);
-  void warn_of_emptied(std::int64_t old_rows);
   void compare_with_listing(const Pass& pass);
   void report_lost_rows(const Pass& pass);
   [[nodiscard]] const CallOptions& call_options() const { return table_ ? table_->call_options() : call_options_; }

@@ -7,7 +7,7 @@
 
 #include "core/plan/schema_change.hpp"
 #include "core/rows/render.hpp"
-#include "core/run/planning.hpp"
+#include "core/run/probes.hpp"
 #include "core/run/scheduler.hpp"
 #include "core/state/inspection.hpp"
 #include "core/state/ownership.hpp"
@@ -44,14 +44,15 @@ void check_sources_are_local(const Project& project, const Model& model, const s
 
 /// Says what the run will make of differences between the model's columns and its table's. Returns the table's columns
 /// as they will then be.
-std::vector<Column> predict_schema_change(ModelPlan& plan, std::vector<Column> given, std::vector<Column> stored) {
+std::vector<Column> predict_schema_change(ColumnFindings& found, const Model& model, std::vector<Column> given,
+                                          std::vector<Column> stored) {
   for (Column& column : given) {
     // Only the warehouse knows which type it would choose for a column from elsewhere, and a plan may not ask.
     if (const Column* same = find_column(stored, column.name); same != nullptr && column.type.empty()) column = *same;
   }
   try {
-    const SchemaChange change = plan_schema_change(plan.model->on_schema_change, given, stored);
-    plan.warnings.insert(plan.warnings.end(), change.notes.begin(), change.notes.end());
+    const SchemaChange change = plan_schema_change(model.on_schema_change, given, stored);
+    found.changes = change.notes;
     for (const auto& [alteration, column] : change.steps) {
       const auto old = std::ranges::find(stored, column.name, &Column::name);
       if (alteration == Alteration::add) stored.push_back(column);
@@ -59,8 +60,7 @@ std::vector<Column> predict_schema_change(ModelPlan& plan, std::vector<Column> g
       if (alteration == Alteration::widen) *old = column;
     }
   } catch (const Error& error) {
-    plan.failure = error.what();
-    plan.has_other_columns = true;
+    found.failure = error.what();
   }
   return stored;
 }
@@ -90,9 +90,9 @@ void Preflight::give_stored_types(std::vector<Column>& columns, const Relation& 
 }
 
 // An error that only the warehouse can judge is left for the run to report, since a hook or a parent may yet cure it.
-void Preflight::check_columns(ModelPlan& plan, const ModelFacts& facts, std::size_t index) {
+ColumnFindings Preflight::check_columns(const ModelPlan& plan, const ModelFacts& facts, std::size_t index) {
   const Model& model = facts.model;
-  if (model.delegate != nullptr) return;
+  ColumnFindings found;
   const std::vector<Column> stored =
       plan.method.has_jobs() ? facts.table_for(plan.destination).columns : std::vector<Column>{};
   std::vector<Column> columns = stored;
@@ -100,7 +100,9 @@ void Preflight::check_columns(ModelPlan& plan, const ModelFacts& facts, std::siz
     return input.kind == Input::Kind::model && has_guessed_types_[input.index];
   });
   try {
-    auto source = make_row_source(project_, plan, warehouse_, reader_.inputs(model), warehouse_.relation_of(model));
+    const auto read_inputs = [&] { return reader_.inputs(model); };
+    auto source = make_row_source(project_, plan, warehouse_, read_inputs, warehouse_.relation_of(model));
+    if (!source) return found;
     if (columns.empty()) {
       columns = source->describe({});
       if (plan.method.streams_rows) give_stored_types(columns, facts.relation);
@@ -111,18 +113,19 @@ void Preflight::check_columns(ModelPlan& plan, const ModelFacts& facts, std::siz
       if (reads_guessed_types) {
         for (Column& column : given) column.type.clear();
       }
-      columns = predict_schema_change(plan, std::move(given), stored);
+      columns = predict_schema_change(found, model, std::move(given), stored);
     }
     const std::vector<Column>& written = stored.empty() ? columns : stored;
     if (JobSource* jobs = source->by_job()) jobs->write_to(plan.method.streams_rows ? source->describe({}) : written);
     if (purpose_ == Purpose::show) sources_[index] = std::move(source);
   } catch (const Error& error) {
     if (error.kind == ErrorKind::cancelled) throw;
-    plan.unchecked = error.what();
+    found.unchecked = error.what();
   }
   has_guessed_types_[index] =
       std::ranges::contains(columns, "", &Column::type) || (stored.empty() && reads_guessed_types);
   if (plan.destination != Destination::table || columns != stored) reader_.assume(index, std::move(columns));
+  return found;
 }
 
 bool Preflight::has_loaded_as_it_is(const Model& model) {
@@ -135,10 +138,10 @@ bool Preflight::has_loaded_as_it_is(const Model& model) {
          catalog_.listed(warehouse_.relation_of(model)).kind == TableKind::table;
 }
 
-/// The incremental models whose columns are checked, and those that they depend on. That costs statements, so a plain
+/// The incremental models whose columns are checked, and those that they depend on. That costs statements, so a day's
 /// run leaves it until a model's turn, unless the model or an ancestor is new or edited.
 std::vector<bool> Preflight::columns_wanted(const std::vector<std::size_t>& selected) {
-  const bool checks_all = purpose_ == Purpose::show || !request_.is_plain() || request_.mode;
+  const bool checks_all = purpose_ == Purpose::show || !request_.is_routine() || request_.mode;
   std::vector<bool> edited(project_.models.size(), checks_all);
   for (const std::size_t index : selected) {
     const Model& model = project_.models[index];
@@ -156,14 +159,13 @@ std::vector<bool> Preflight::columns_wanted(const std::vector<std::size_t>& sele
   return wanted;
 }
 
-ModelPlan Preflight::plan_model(std::size_t index, bool columns_wanted, bool crowded) {
+ModelPlan Preflight::plan_model(std::size_t index, bool columns_wanted, bool threads_saturated) {
   const Model& model = project_.models[index];
   check_sources_are_local(project_, model, warehouse_.config().name);
   ModelFacts facts = reader_.read(model);
   reader_.describe(facts, columns_wanted ? Detail::all : Detail::no_columns);
-  facts.crowded = crowded;
-  const bool finishes_swap = must_finish_swap(facts, request_);
-  if (finishes_swap) assume_swap_finished(facts);
+  facts.threads_saturated = threads_saturated;
+  if (must_finish_swap(facts, request_)) assume_swap_finished(facts);
   facts.has_pending_parents = std::ranges::contains(model.inputs, Input::Kind::model, &Input::kind);
   if (const std::string why = why_not_ours(project_, warehouse_, catalog_, model, facts.history);
       !why.empty() && (facts.history.owner || model.materialized != Materialization::view))
@@ -171,22 +173,20 @@ ModelPlan Preflight::plan_model(std::size_t index, bool columns_wanted, bool cro
   CallOptions call_options;
   const auto when = purpose_ == Purpose::show ? Inspection::When::to_show : Inspection::When::before_run;
   Inspection{facts, request_, when, warehouse_, catalog_, call_options}.read_all(changes_);
-  const auto plan_with = [&](bool lists_partitions) {
-    return make_plan(facts, request_, warehouse_, {}, [&](ModelPlan& plan) {
-      if (columns_wanted && plan.destination != Destination::nowhere) check_columns(plan, facts, index);
-      return lists_partitions ? sources_[index].get() : nullptr;
-    });
-  };
-  ModelPlan plan;
+  const ModelPlan work = plan_work(facts, request_);
+  const bool checks_columns = columns_wanted && work.destination != Destination::nowhere;
+  ColumnFindings columns = checks_columns ? check_columns(work, facts, index) : ColumnFindings{};
+  const Prober prober{work, facts, request_, warehouse_, {}};
+  Findings found;
   try {
-    plan = plan_with(true);
+    found = prober.find_all(sources_[index].get());
   } catch (const Error& error) {
     // The partitions of a parent that is yet to be built cannot be listed.
     if (error.kind != ErrorKind::not_found || !sources_[index]) throw;
-    plan = plan_with(false);
+    found = prober.find_all(nullptr);
   }
-  plan.finishes_swap = finishes_swap;
-  plan.is_provisional = facts.changes.is_provisional || facts.reach.is_provisional;
+  found.columns = std::move(columns);
+  ModelPlan plan = complete_plan(work, facts, request_, found);
   if (plan.method.landing != Landing::view) reader_.assume(model, state_after(plan, facts, request_));
   return plan;
 }

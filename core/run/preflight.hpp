@@ -32,9 +32,9 @@ class Preflight {
  private:
   [[nodiscard]] bool has_loaded_as_it_is(const Model& model);
   std::vector<bool> columns_wanted(const std::vector<std::size_t>& selected);
-  ModelPlan plan_model(std::size_t index, bool columns_wanted, bool crowded);
+  ModelPlan plan_model(std::size_t index, bool columns_wanted, bool threads_saturated);
   void give_stored_types(std::vector<Column>& columns, const Relation& relation);
-  void check_columns(ModelPlan& plan, const ModelFacts& facts, std::size_t index);
+  ColumnFindings check_columns(const ModelPlan& plan, const ModelFacts& facts, std::size_t index);
 
   const Project& project_;
   Warehouse& warehouse_;

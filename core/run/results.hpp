@@ -10,35 +10,9 @@
 #include <sluice/sdk/error.hpp>
 
 #include "core/plan/planner.hpp"
-#include "core/rows/read_counts.hpp"
+#include "core/write/job_result.hpp"
 
 namespace sluice {
-
-enum class Status { success, error, skipped, cancelled };
-std::string_view to_string(Status status);
-
-struct Failure {
-  ErrorKind kind = ErrorKind::fatal;
-  std::string message;
-  std::string statement;
-  int native_code = 0;
-
-  static Failure from(const std::exception& error);
-  [[nodiscard]] Status status() const { return kind == ErrorKind::cancelled ? Status::cancelled : Status::error; }
-  /// The message, then the start of the statement.
-  [[nodiscard]] std::string describe() const;
-};
-
-struct JobResult : ReadCounts {
-  Job job;
-  Status status = Status::skipped;
-  std::int64_t rows = 0;
-  int worker = 0;     ///< 0 if it never started.
-  Seconds started{};  ///< Since the run began. Evaluating, waiting and publishing follow in that order.
-  Seconds evaluate{};
-  Seconds publish{};
-  std::optional<Failure> failure;
-};
 
 struct ModelResult {
   std::string name;
@@ -46,8 +20,9 @@ struct ModelResult {
   Relation relation;
   Status status = Status::skipped;
   ModeChoice choice;
-  std::string note;       ///< Why it was skipped, stopped early or had nothing to do.
-  bool deferred = false;  ///< It is skipped, wholly or in part, only for --max-duration or --max-batches.
+  std::string note;           ///< Why it was skipped, stopped early or had nothing to do.
+  bool is_untouched = false;  ///< Its plan had nothing to write.
+  bool deferred = false;      ///< It is skipped, wholly or in part, only for --max-duration or --max-batches.
   std::optional<Failure> failure;
   std::vector<JobResult> jobs;
   std::int64_t rows = 0;
@@ -58,9 +33,8 @@ struct ModelResult {
   [[nodiscard]] std::size_t batch_count(Status with) const;
 };
 
-/// The only note that a successful model can have says that it had nothing to do.
 inline bool had_nothing_to_do(const ModelResult& result) {
-  return result.status == Status::success && !result.note.empty();
+  return result.status == Status::success && result.is_untouched;
 }
 
 struct RunResult {

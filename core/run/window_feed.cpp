@@ -11,12 +11,12 @@ void WindowFeed::expect(const std::vector<Job>& jobs) {
   for (const Job& job : jobs) by_end_[job.window.instants.end].start = job.window.instants.start;
 }
 
-void WindowFeed::landed(const Job& job, const Sight& sight) {
+void WindowFeed::landed(const Job& job, const RequiredCommits& commits) {
   std::unique_lock lock{mutex_};
   const auto found = by_end_.find(job.window.instants.end);
   if (found == by_end_.end()) return;
   found->second.landed = true;
-  found->second.sight = sight;
+  found->second.commits = commits;
   const auto waiting = std::exchange(found->second.waiting, {});
   const bool is_first = !std::exchange(is_open_, true);
   lock.unlock();
@@ -40,13 +40,14 @@ bool WindowFeed::is_open() const {
   return is_open_;
 }
 
-WindowFeed::State WindowFeed::ask(const Interval& range, Sight& sight, const std::function<void()>& changed) {
+WindowFeed::State WindowFeed::ask(const Interval& range, RequiredCommits& commits,
+                                  const std::function<void()>& changed) {
   const std::scoped_lock lock{mutex_};
   // The last is the likeliest to land last, so a coarse window is not woken for each fine one.
   Expected* last_pending = nullptr;
   for (auto at = by_end_.upper_bound(range.start); at != by_end_.end() && at->second.start < range.end; ++at) {
     if (!at->second.landed) last_pending = &at->second;
-    sight.add(at->second.sight);
+    commits.add(at->second.commits);
   }
   if (last_pending == nullptr) return State::landed;
   if (is_closed_) return State::lost;

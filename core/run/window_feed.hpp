@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/plan/planner.hpp"
-#include "core/warehouse/sight.hpp"
+#include "core/warehouse/required_commits.hpp"
 
 namespace sluice {
 
@@ -19,20 +19,20 @@ class WindowFeed {
   explicit WindowFeed(std::function<void()> opened) : opened_{std::move(opened)} {}
 
   void expect(const std::vector<Job>& jobs);
-  void landed(const Job& job, const Sight& sight);
+  void landed(const Job& job, const RequiredCommits& commits);
   /// What has not landed never will.
   void close();
 
   [[nodiscard]] bool is_open() const;
   /// Whether the expected windows in the range have landed. If so, adds what it takes to see them. While they are
   /// pending, `changed` is called once, when it is worth asking again.
-  State ask(const Interval& range, Sight& sight, const std::function<void()>& changed);
+  State ask(const Interval& range, RequiredCommits& commits, const std::function<void()>& changed);
 
  private:
   struct Expected {
     Instant start;
     bool landed = false;
-    Sight sight;
+    RequiredCommits commits;
     std::vector<std::function<void()>> waiting;
   };
 

@@ -95,6 +95,7 @@ struct ColumnTyper {
   Session& duckdb;
   const Seed& seed;
   const std::vector<std::string>& sampled_files;
+  const std::vector<int>& lines;
   std::string name;
   std::size_t position = 0;
   std::string declared;  ///< Its entry in column_types, if it has one.
@@ -143,12 +144,12 @@ struct ColumnTyper {
   }
 
   [[nodiscard]] Location place_of(const Example& example) const {
-    if (sampled_files.empty()) return {seed.file, example.line};
+    if (sampled_files.empty()) return {seed.file, lines.at(static_cast<std::size_t>(example.line))};
     return {sampled_files.at(static_cast<std::size_t>(example.line))};
   }
 
   [[nodiscard]] std::string elsewhere(const Example& example) const {
-    return sampled_files.empty() ? formatted("line {}", example.line) : place_of(example).file;
+    return sampled_files.empty() ? formatted("line {}", place_of(example).line) : place_of(example).file;
   }
 
   /// One bad file among good ones must not turn a column into text.
@@ -318,7 +319,7 @@ std::vector<ColumnTyper> make_typers(Session& duckdb, const SeedFile& file, cons
   std::vector<ColumnTyper> typers;
   typers.reserve(file.columns.size());
   for (const std::string& name : file.columns)
-    typers.push_back({duckdb, seed, file.sampled_files, name, typers.size() + 1});
+    typers.push_back({duckdb, seed, file.sampled_files, file.lines, name, typers.size() + 1});
   for (const Option& entry : seed.options.table("column_types").entries) {
     const auto found = std::ranges::find_if(
         typers, [&](const ColumnTyper& typer) { return equals_ignoring_case(typer.name, entry.key); });
@@ -361,7 +362,7 @@ TypedSeed type_columns(Session& duckdb, const SeedFile& file, const Seed& seed, 
                          : formatted("list_transform([nullif(trim(fields[{0}]), '')], lambda v: {1})[1] AS t{0}",
                                      typer.position, value));
   }
-  typed.query = formatted("SELECT {} FROM seed_text ORDER BY line", join(values, ", "));
+  typed.query = formatted("SELECT {} FROM seed_text ORDER BY line, is_empty", join(values, ", "));
   return typed;
 }
 

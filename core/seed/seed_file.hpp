@@ -14,6 +14,7 @@ struct SeedFile {
   char delimiter = ',';
   std::vector<std::string> columns;
   std::vector<std::string> warnings;
+  std::vector<int> lines;  ///< A row's `line` is a position in this.
   /// Set if the rows are only a sample, from a source's files. Each row's `line` is then its file's position here.
   std::vector<std::string> sampled_files;
 };

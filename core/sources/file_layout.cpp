@@ -140,11 +140,10 @@ FileLayout FileReader::csv_layout(Session& duckdb, const DataFile& file, std::st
   if (options.text("encoding") == "windows-1252" && !head.starts_with(utf8_mark)) layout.encoding = "latin-1";
   if (head.starts_with(utf16_mark)) layout.encoding = "utf-16";
   const std::string text = decode_text(std::move(head), file.name, layout.encoding == "latin-1" ? "CP1252" : "UTF-8");
-  csv::Header header =
+  const csv::Header header =
       csv::find_header(duckdb, {text, file.name},
                        options.find("delimiter").transform([](const std::string& given) { return given.front(); }),
                        options.find("skip_rows").transform([](const std::string& given) { return std::stoi(given); }));
-  while (header.names.back().empty()) header.names.pop_back();
   const auto is_value = [](const std::string& name) {
     return !name.empty() && name.find_first_not_of("0123456789-.,:/ ") == std::string::npos;
   };
@@ -153,9 +152,8 @@ FileLayout FileReader::csv_layout(Session& duckdb, const DataFile& file, std::st
         {file.name, header.line},
         formatted("this line looks like values; add a header, or if it is one, set skip_rows = {}", header.line - 1)};
   }
-  const std::string_view from_header = csv::Text{text}.from_line(header.line).content;
-  layout.is_padded =
-      from_header.substr(0, from_header.find('\n')).contains(formatted("{} {}", header.delimiter, header.names.back()));
+  const std::string_view header_line = csv::Text{text}.from_line(header.line).first_line_text();
+  layout.is_padded = header_line.contains(formatted("{} {}", header.delimiter, header.names.back()));
   for (const std::string& name : header.names)
     layout.columns.push_back({.name = name.empty() ? formatted("column{}", layout.columns.size()) : name});
   layout.delimiter = header.delimiter;

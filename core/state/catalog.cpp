@@ -12,7 +12,25 @@ using std::chrono::steady_clock;
 // Someone may alter a table during a long run.
 constexpr std::chrono::minutes columns_trusted_for{2};
 
+// Warehouses limit the length of a list.
+constexpr std::size_t keys_per_query = 5'000;
+
 }  // namespace
+
+Catalog::Catalog(Warehouse& warehouse, const Project& project, const std::vector<std::size_t>& selected)
+    : warehouse_{warehouse} {
+  std::vector<std::size_t> to_visit = selected;
+  std::set<std::size_t> visited{selected.begin(), selected.end()};
+  while (!to_visit.empty()) {
+    const Model& model = project.models[to_visit.back()];
+    to_visit.pop_back();
+    expect(model);
+    for (const Input& input : model.inputs) {
+      if (input.kind != Input::Kind::model || !visited.insert(input.index).second) continue;
+      project.models[input.index].batching ? expect(project.models[input.index]) : to_visit.push_back(input.index);
+    }
+  }
+}
 
 Catalog::Schema& Catalog::schema_of(const Relation& relation) {
   const Relation name = relation.sibling("");
@@ -28,7 +46,7 @@ Catalog::Schema& Catalog::schema_of(const Relation& relation) {
   round_trip_ = std::min<Seconds>(round_trip_.value_or(Seconds::max()), steady_clock::now() - asked);
   schema.exists = !schema.tables.empty();
   schema.has_ledger = schema.tables.contains(StateTables{name}.ledger().name);
-  if (!schema.has_ledger) schema.ledger.emplace();
+  schema.had_ledger = schema.has_ledger;
   return schemas_.emplace(name, std::move(schema)).first->second;
 }
 
@@ -87,26 +105,57 @@ Seconds Catalog::round_trip() {
   return round_trip_.value_or(Seconds{});
 }
 
-std::span<const LedgerEntry> Catalog::entries(const StateTables& tables, std::string_view key) {
+void Catalog::expect(const Model& model) {
+  const StateNames names = state_names(warehouse_, model);
   const std::scoped_lock lock{mutex_};
-  Schema& schema = schema_of(tables.schema);
-  if (!schema.ledger) {
-    schema.ledger = warehouse_.call({}, [&](Session& session) { return session.read_ledger(tables.ledger(), {}); });
-    if (!std::ranges::is_sorted(*schema.ledger, {}, &LedgerEntry::model)) {
-      std::ranges::sort(*schema.ledger, {}, &LedgerEntry::model);
-    }
-  }
-  return std::ranges::equal_range(*schema.ledger, key, std::less{}, &LedgerEntry::model);
+  for (const StateNames& each : {names, StateNames{names.target()}}) expected_[each.tables()].insert(each.key());
 }
 
-std::vector<std::pair<Relation, Grant>> Catalog::scratch_tables(const StateNames& names) {
+const Entries& Catalog::entries(const StateTables& tables, const std::string& key) {
+  Schema& schema = schema_of(tables.schema);
+  if (!schema.had_ledger || schema.entries.contains(key)) return schema.entries[key];
+  std::set<std::string>& keys = expected_[tables];
+  keys.insert({key, std::string{requests_key}});
+  std::erase_if(keys, [&](const std::string& each) { return schema.entries.contains(each); });
+  for (const auto chunk : keys | std::views::chunk(keys_per_query)) {
+    const auto some = chunk | std::ranges::to<std::vector>();
+    Entries read = warehouse_.call({}, [&](Session& session) { return session.read_ledger(tables.ledger(), some); });
+    for (const std::string& each : some) schema.entries[each];
+    for (LedgerEntry& entry : read) schema.entries[entry.model].push_back(std::move(entry));
+  }
+  return schema.entries[key];
+}
+
+StateNames Catalog::stored_as(const StateNames& names) {
+  const std::scoped_lock lock{mutex_};
+  const auto former = names.former();
+  const bool is_unmoved =
+      former && entries(names.tables(), names.key()).empty() && !entries(former->tables(), former->key()).empty();
+  return is_unmoved ? *former : names;
+}
+
+const History& Catalog::history(const StateNames& names) {
+  const std::scoped_lock lock{mutex_};
+  auto& known = schema_of(names.tables().schema).histories;
+  if (!known.contains(names.key())) known.emplace(names.key(), replay(entries(names.tables(), names.key())));
+  return known.at(names.key());
+}
+
+const RequestLog& Catalog::requests(const StateTables& tables) {
+  const std::scoped_lock lock{mutex_};
+  std::optional<RequestLog>& known = schema_of(tables.schema).requests;
+  if (!known) known = replay_requests(entries(tables, std::string{requests_key}));
+  return *known;
+}
+
+std::vector<std::pair<Relation, ClaimEpoch>> Catalog::scratch_tables(const StateNames& names) {
   const std::scoped_lock lock{mutex_};
   const StateNames former{names.target()};
-  std::vector<std::pair<Relation, Grant>> found;
+  std::vector<std::pair<Relation, ClaimEpoch>> found;
   for (const Relation& schema : std::set{names.tables().schema, former.tables().schema}) {
     for (const std::string& table : schema_of(schema).scratch) {
-      const auto grant = names.grant_of_scratch(table).or_else([&] { return former.grant_of_scratch(table); });
-      if (grant) found.emplace_back(schema.sibling(table), *grant);
+      const auto epoch = names.epoch_of_scratch(table).or_else([&] { return former.epoch_of_scratch(table); });
+      if (epoch) found.emplace_back(schema.sibling(table), *epoch);
     }
   }
   return found;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/ledger/state_names.hpp"
+#include "core/ledger/storage.hpp"
 #include "core/state/extents.hpp"
 #include "core/warehouse/warehouse.hpp"
 
@@ -23,10 +24,11 @@ inline std::vector<Column> columns_of(Session& session, const Relation& relation
 }
 
 /// What the warehouse held when the run began. Each schema is listed, and its ledger read, once, so that a thousand
-/// models cost a few round trips. Thread-safe.
+/// models cost a few round trips. Only the entries of the expected models are read. Thread-safe.
 class Catalog {
  public:
-  explicit Catalog(Warehouse& warehouse) : warehouse_{warehouse} {}
+  /// Expects the selected models, and the ancestors on which their plans depend.
+  Catalog(Warehouse& warehouse, const Project& project, const std::vector<std::size_t>& selected);
 
   /// Without columns. Matched without regard to letter case, so it is a hint: `describe_table` is the authority.
   Table listed(const Relation& relation);
@@ -39,10 +41,16 @@ class Catalog {
   void forget_columns(const Relation& relation);
   /// The time of the quickest listing so far.
   Seconds round_trip();
-  /// The entries under one key, which last as long as the catalog.
-  std::span<const LedgerEntry> entries(const StateTables& tables, std::string_view key);
-  /// The model's stages and builds, each with the grant under which it was made.
-  std::vector<std::pair<Relation, Grant>> scratch_tables(const StateNames& names);
+  /// Has the model's entries read with the next that are needed of its ledger.
+  void expect(const Model& model);
+  /// The names under which the model has entries. Until a run moves them to the state schema, they are beside the
+  /// model.
+  StateNames stored_as(const StateNames& names);
+  /// These last as long as the catalog. They throw Error if a newer Sluice wrote the entries.
+  const History& history(const StateNames& names);
+  const RequestLog& requests(const StateTables& tables);
+  /// The model's stages and builds, each with the epoch of the claim that made it.
+  std::vector<std::pair<Relation, ClaimEpoch>> scratch_tables(const StateNames& names);
 
   /// The tables that StateTables::private_flags has named.
   std::vector<Relation> private_flags(const StateTables& tables);
@@ -57,9 +65,12 @@ class Catalog {
   struct Schema {
     std::map<std::string, Table> tables;  ///< By folded name.
     std::vector<std::string> scratch;
-    std::optional<std::vector<LedgerEntry>> ledger;  ///< In order of model.
+    std::map<std::string, Entries> entries;  ///< Of the keys that have been read.
+    std::map<std::string, History> histories;
+    std::optional<RequestLog> requests;
     bool exists = false;
     bool has_ledger = false;
+    bool had_ledger = false;  ///< When it was listed.
   };
 
   struct Description {
@@ -69,10 +80,12 @@ class Catalog {
   };
 
   Schema& schema_of(const Relation& relation);
+  const Entries& entries(const StateTables& tables, const std::string& key);
 
   Warehouse& warehouse_;
   std::mutex mutex_;
   std::map<Relation, Schema> schemas_;
+  std::map<StateTables, std::set<std::string>> expected_;
   std::map<std::pair<std::string, Relation>, Description> described_;
   std::optional<Seconds> round_trip_;
   Extents extents_;

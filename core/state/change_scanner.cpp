@@ -7,7 +7,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/digest.hpp"
-#include "core/plan/checks.hpp"
+#include "core/plan/fingerprints.hpp"
 #include "core/state/facts.hpp"
 
 namespace sluice {
@@ -164,7 +164,7 @@ void ChangeScanner::read(ModelFacts& facts, const Request& request, When when, C
       } else {
         describe(look);
         model.batching ? read_windows(look, windows, false) : read_partitions(look);
-        call_options.see(look.known.sight);
+        call_options.see(look.known.commits);
       }
     } catch (const Error& error) {
       if (stops_the_scan(error, when)) throw;
@@ -225,7 +225,7 @@ InputChanges ChangeScanner::read_again(const ModelFacts& facts, const Request& r
   if (ranges.size() > most_ranges_scanned) ranges = {{ranges.front().start, ranges.back().end}};
   ChangeScanner scanner{project_, warehouse_, catalog_, alone};
   CallOptions own = call_options;
-  own.sees.add(warehouse_.commits_so_far());
+  own.must_see.add(warehouse_.commits_so_far());
   InputChanges again;
   for (const Interval& range : ranges) {
     Request part{.now = request.now, .event_time_start = range.start, .event_time_end = range.end, .repairs = true};
@@ -358,7 +358,7 @@ const TimeChecksums& ChangeScanner::checksums_for(const Look& look, const std::v
     need.add(project_.calendar(*reader), input->input, time, windows_in(project_, *reader, life));
   }
   known.by_time.emplace_back(known.table, time, need.range, need.grain, project_.zone, look.call_options);
-  known.sight = warehouse_.commits_so_far();
+  known.commits = warehouse_.commits_so_far();
   return known.by_time.back();
 }
 
@@ -368,7 +368,7 @@ const PartitionChecksums& ChangeScanner::checksums_by_key(const Look& look, cons
   const std::vector<Column> columns =
       columns_named(key, known.columns, "partition_key", project_.node(look.input.input));
   PartitionChecksums checksums = partition_checksums(known.table, columns, look.call_options);
-  known.sight = warehouse_.commits_so_far();
+  known.commits = warehouse_.commits_so_far();
   return known.by_key[key] = std::move(checksums);
 }
 

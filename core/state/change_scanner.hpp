@@ -44,7 +44,7 @@ class ChangeScanner {
     std::optional<std::string> stamp;
     std::deque<TimeChecksums> by_time;
     std::map<std::vector<std::string>, PartitionChecksums> by_key;
-    Sight sight;
+    RequiredCommits commits;
   };
   /// One reader's turn at it.
   struct Look {

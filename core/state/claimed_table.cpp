@@ -7,7 +7,6 @@
 
 #include "core/plan/columns.hpp"
 #include "core/plan/sharing.hpp"
-#include "core/state/upgrade.hpp"
 
 namespace sluice {
 namespace {
@@ -41,21 +40,16 @@ void configure_table(Warehouse& warehouse, const CallOptions& call_options, cons
   warehouse.call(call_options, [&](Session& session) { session.configure(spec, kind); });
 }
 
-void note_consequences(LedgerEntry& entry, const Model& model, bool restates) {
-  if (restates) add_note(entry, "restates");
-  if (!model.post_hooks.empty()) add_note(entry, "hooks");
-}
-
 ClaimedTable::ClaimedTable(WriteContext& run, const Model& model, CallOptions call_options)
     : run_{run}, model_{model}, call_options_{std::move(call_options)}, names_{state_names(run.warehouse, model)} {
-  if (!call_options_.trail) call_options_.trail = run.warehouse.new_trail(call_options_.sees);
+  if (!call_options_.affinity) call_options_.affinity = run.warehouse.new_affinity(call_options_.must_see);
 }
 
 std::optional<ClaimAnswer> ClaimedTable::try_claim(const Claim& claim) {
   if (auto early = run_.take_claim(model_)) {
-    // Grants tell whether a table was built before or after an input's restatement.
+    // Epochs tell whether a table was built before or after an input's restatement.
     const auto is_newer = [&](const Upstream& input) {
-      return run_.facts.state(run_.project.models[input.model])->history.restated > early->answer.grant;
+      return run_.facts.state(run_.project.models[input.model])->history.restated > early->answer.epoch;
     };
     if (early->answer.failure || std::ranges::none_of(upstream_of(run_.project, model_), is_newer)) {
       return accept(std::move(*early));
@@ -70,20 +64,20 @@ std::optional<ClaimAnswer> ClaimedTable::try_claim(const Claim& claim) {
 std::optional<ClaimAnswer> ClaimedTable::accept(AskedClaim asked) {
   if (asked.answer.failure) std::rethrow_exception(asked.answer.failure);
   if (asked.writer == nullptr) return std::nullopt;
-  call_options_.see(asked.answer.sees);
-  if (asked.answer.grant != 0) {
+  call_options_.see(asked.answer.must_see);
+  if (asked.answer.epoch != 0) {
     writer_ = asked.writer;
     claim_ = std::move(asked.claim);
-    grant_ = asked.answer.grant;
+    epoch_ = asked.answer.epoch;
   }
   return std::move(asked.answer);
 }
 
 void ClaimedTable::release() {
-  if (grant_ == 0) return;
+  if (epoch_ == 0) return;
   Release release = std::exchange(release_, {});
   release.model = names_.key();
-  release.grant = std::exchange(grant_, 0);
+  release.epoch = std::exchange(epoch_, 0);
   if (may_yet_commit_) return drop(release.scratch);
   writer_->release(std::move(release));
 }
@@ -159,7 +153,7 @@ void ClaimedTable::finish_swap(const ModelFacts& facts) {
 
 void ClaimedTable::commit(const std::function<void(HeldLease::Ticket&)>& attempts, std::size_t commits) {
   try {
-    writer_->lease().commit(writer_->signature(names_.key(), grant_), attempts, commits);
+    writer_->lease().commit(attempts, commits);
   } catch (const Error& error) {
     if (!may_be_redone(error.kind)) may_yet_commit_ = true;
     throw;
@@ -184,25 +178,23 @@ void ClaimedTable::sweep(const ModelFacts& facts) {
   };
   // Listed before the claim was granted, so a run that has stalled since then cannot drop its successor's tables.
   std::vector<Relation> leftovers;
-  for (const auto& [table, grant] : run_.catalog.scratch_tables(names_)) {
-    const auto is_its_maker = [&](const Rival& rival) { return rival.grant == grant; };
-    if (!is_rebuild(table.name) && std::ranges::none_of(facts.rivals, is_its_maker)) leftovers.push_back(table);
+  for (const auto& [table, epoch] : run_.catalog.scratch_tables(names_)) {
+    const auto is_its_maker = [&](const OtherRunClaim& other) { return other.epoch == epoch; };
+    if (!is_rebuild(table.name) && std::ranges::none_of(facts.other_claims, is_its_maker)) leftovers.push_back(table);
   }
   if (!leftovers.empty()) log::info(call_options_.subject, formatted("dropping {} left-over tables", leftovers.size()));
   drop(leftovers);
-  if (!history.interrupted_swap.empty() && !is_rebuild(history.interrupted_swap) && facts.rivals.empty()) {
+  if (!history.interrupted_swap.empty() && !is_rebuild(history.interrupted_swap) && facts.other_claims.empty()) {
     drop_build(names_.target().sibling(history.interrupted_swap));
   }
 }
 
 void ClaimedTable::abandon(const History::Rebuild& rebuild) {
   drop_build(names_.target().sibling(rebuild.table));
-  record({ledger_entry(EntryKind::abandoned, all_time, rebuild.table)});
-  catch_up();
+  record({RebuildStep{RebuildStep::Step::abandoned, rebuild.table}});
 }
 
 void ClaimedTable::drop_if_superseded(const Relation& build) {
-  catch_up();
   const History history =
       replay(call([&](Session& session) { return session.read_ledger(names_.tables().ledger(), {names_.key()}); }));
   const bool is_wanted = (history.rebuild && equals_ignoring_case(history.rebuild->table, build.name)) ||
@@ -227,24 +219,21 @@ void ClaimedTable::swap_in(const Relation& build, bool restates) {
     throw Error{ErrorKind::not_found,
                 formatted("the rebuilt table {} is gone; `sluice retry` builds it again", to_string(build))};
   }
-  LedgerEntry entry = ledger_entry(EntryKind::swapped, all_time, build.name);
-  note_consequences(entry, model_, restates);
-  replace(build, entry);
+  replace(build, RebuildStep{
+                     .step = RebuildStep::Step::swapped, .build = build.name, .effects = effects_of(model_, restates)});
   drop_build(build);
 }
 
-void ClaimedTable::replace(const Relation& build, LedgerEntry entry) {
-  catch_up();
+void ClaimedTable::replace(const Relation& build, const Record& record) {
   forget_columns();
   // Not in the braces below: if it threw there, GCC 14 would destroy the earlier members twice.
   const TableSpec spec = with_grants_and_indexes(spec_for(build), model_, run_.warehouse, call_options_);
-  const Replace replace{.intent = {.entries = {ledger_entry(EntryKind::swapping, all_time, build.name)}},
-                        .commit = {.entries = {std::move(entry)}},
+  const Replace replace{.intent = commit_of({RebuildStep{RebuildStep::Step::swapping, build.name}}),
+                        .commit = commit_of({record}),
                         .target = names_.target(),
                         .build = spec};
   // Two slots, so that each commit can still be recognised after the other has gone through.
   commit([&](HeldLease::Ticket& ticket) { call([&](Session& session) { ticket.replace(session, replace); }); }, 2);
-  catch_up();
 }
 
 }  // namespace sluice

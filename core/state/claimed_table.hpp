@@ -29,17 +29,16 @@ class ClaimedTable {
   ModelFacts claim(const Want& want) {
     return claim(want.claim, [&](const ModelFacts&) { return want; });
   }
-  [[nodiscard]] bool holds(const Claim& claim) const { return grant_ != 0 && claim_.covers(claim); }
+  [[nodiscard]] bool holds(const Claim& claim) const { return epoch_ != 0 && claim_.covers(claim); }
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const StateNames& names() const { return names_; }
-  [[nodiscard]] Grant grant() const { return grant_; }
+  [[nodiscard]] ClaimEpoch epoch() const { return epoch_; }
   [[nodiscard]] Warehouse& warehouse() const { return run_.warehouse; }
   [[nodiscard]] Catalog& catalog() const { return run_.catalog; }
-  /// Calls with these see what was committed before the claim, and what their trail had at the last `catch_up`.
+  /// Calls with these see what was committed before the claim, and what earlier calls with them have committed.
   [[nodiscard]] const CallOptions& call_options() const { return call_options_; }
-  void catch_up() { call_options_.catch_up(); }
-  void see(const Sight& sight) { call_options_.see(sight); }
+  void see(const RequiredCommits& commits) { call_options_.see(commits); }
   /// For commits that others have made since. Where that matters, it costs a login.
   void see_everything() { call_options_.see(run_.warehouse.commits_so_far()); }
   template <class Work>
@@ -54,14 +53,17 @@ class ClaimedTable {
   void commit(const std::function<void(HeldLease::Ticket&)>& attempts, std::size_t commits = 1);
   void publish(const CallOptions& call_options, const Publish& publish);
   void drop(const std::vector<Relation>& scratch) { run_.warehouse.drop_scratch(call_options_, scratch); }
-  /// Records entries, and changes no rows.
-  void record(const std::vector<LedgerEntry>& entries) { publish(call_options_, {.commit = {.entries = entries}}); }
+  [[nodiscard]] Commit commit_of(const Records& records, Commit earlier = {}) const {
+    add_entries(earlier.entries, records, {names_.key(), run_.request.id, epoch_});
+    return earlier;
+  }
+  /// Commits the records, and changes no rows.
+  void record(const Records& records) { publish(call_options_, {commit_of(records)}); }
 
   // What can wait until the claim is released, and then shares its statements with other models.
 
-  /// For an entry whose loss would cost only work.
-  void record_later(LedgerEntry entry) { release_.entries.push_back(std::move(entry)); }
-  void record_later(const Timing& timing) { release_.timing = timing; }
+  /// For a record that is safe to lose.
+  void record_later(Record record) { release_.records.push_back(std::move(record)); }
   void drop_later(const std::vector<Relation>& scratch);
 
   /// As in HeldLease.
@@ -76,8 +78,8 @@ class ClaimedTable {
 
   /// How a table for the model's rows is laid out.
   [[nodiscard]] TableSpec spec_for(const Relation& relation) const;
-  /// Replaces the table with `build`, and records the entry in the same commit.
-  void replace(const Relation& build, LedgerEntry entry);
+  /// Replaces the table with `build`, and commits the record with that.
+  void replace(const Relation& build, const Record& record);
   /// Replaces the table with a rebuild that jobs have filled.
   void swap_in(const Relation& build, bool restates);
 
@@ -96,13 +98,12 @@ class ClaimedTable {
   StateNames names_;
   LedgerWriter* writer_ = nullptr;
   Claim claim_;
-  Grant grant_ = 0;
+  ClaimEpoch epoch_ = 0;
   Release release_;
   std::atomic<bool> may_yet_commit_ = false;  ///< Then only the end of the lease makes it safe for others to go on.
 };
 
-/// Says in an entry that commits with new rows what must follow from them.
-void note_consequences(LedgerEntry& entry, const Model& model, bool restates);
+inline Effects effects_of(const Model& model, bool restates) { return {restates, !model.post_hooks.empty()}; }
 
 /// Gives the model's table or view its grants and indexes, if it has any that the adapter applies.
 void configure_table(Warehouse& warehouse, const CallOptions& call_options, const Model& model);

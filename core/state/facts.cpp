@@ -32,7 +32,7 @@ std::vector<InputTable> named_inputs(const Project& project, const Model& model,
 
 bool needs_columns(const Project& project, const Model& model, const Input& input) {
   const Node& node = project.node(input);
-  return !input.whole && model.delegate == nullptr &&
+  return !input.whole &&
          (model.recipe || (model.batching && node.event_time) || shares_partition_key(model, input, node));
 }
 
@@ -40,23 +40,15 @@ Warehouse& home_of(const Project& project, const Input& input, Warehouse& target
   return input.kind == Input::Kind::source ? target.peer(project.sources[input.index].connection) : target;
 }
 
-ModelState FactReader::state_of(const StateNames& names, std::span<const LedgerEntry> entries, Holders& holders) {
-  // Until a run has moved them to the state schema, the entries are beside the model.
-  const StateNames beside{names.target()};
-  const bool is_unmoved = entries.empty() && names.former();
-  ModelState state{replay(is_unmoved ? catalog_.entries(beside.tables(), beside.key()) : entries)};
-  check_not_moved(names, state.history);
-  state.rivals = holders.rivals(is_unmoved ? beside.tables() : names.tables(), state.history);
-  return state;
-}
-
 std::shared_ptr<const ModelState> FactReader::state(const Model& model) {
   const std::scoped_lock lock{mutex_};
   std::shared_ptr<const ModelState>& known = states_[&model];
   if (!known) {
     const StateNames names = state_names(warehouse_, model);
-    known =
-        std::make_shared<const ModelState>(state_of(names, catalog_.entries(names.tables(), names.key()), holders_));
+    const StateNames stored = catalog_.stored_as(names);
+    const History& history = catalog_.history(stored);
+    check_not_moved(names, history);
+    known = std::make_shared<const ModelState>(history, holders_.other_claims(stored.tables(), history));
   }
   return known;
 }
@@ -65,8 +57,11 @@ ModelState FactReader::read_anew(const Model& model, const CallOptions& call_opt
   const StateNames names = state_names(warehouse_, model);
   const std::vector<LedgerEntry> entries = warehouse_.call(
       call_options, [&](Session& session) { return session.read_ledger(names.tables().ledger(), {names.key()}); });
-  Holders holders{warehouse_, call_options, own_invocation_};
-  return state_of(names, entries, holders);
+  const StateNames stored = entries.empty() ? catalog_.stored_as(names) : names;
+  ModelState state{entries.empty() ? catalog_.history(stored) : replay(entries)};
+  check_not_moved(names, state.history);
+  state.other_claims = Holders{warehouse_, call_options, own_invocation_}.other_claims(stored.tables(), state.history);
+  return state;
 }
 
 ModelFacts FactReader::read(const Model& model) {
@@ -75,8 +70,9 @@ ModelFacts FactReader::read(const Model& model) {
                    .model = model,
                    .history = own->history,
                    .relation = warehouse_.relation_of(model),
-                   .rivals = own->rivals,
-                   .one_session_only = !warehouse_.capabilities().microbatch_concurrency};
+                   .other_claims = own->other_claims,
+                   .declared = warehouse_.declared(),
+                   .overrides = warehouse_.config().capabilities};
   const bool is_view = model.materialized == Materialization::view;
   for (const Upstream& each : is_view ? std::vector<Upstream>{} : upstream_of(project_, model)) {
     const auto via = each.via ? state(project_.models[*each.via]) : nullptr;

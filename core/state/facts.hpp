@@ -37,7 +37,7 @@ Warehouse& home_of(const Project& project, const Input& input, Warehouse& target
 /// may use it at once for different models, each after that model's parents.
 class FactReader {
  public:
-  /// The run's own claims are no rivals.
+  /// The run's own claims are left out.
   FactReader(const Project& project, Warehouse& warehouse, Catalog& catalog, const std::string& own_invocation = "")
       : project_{project},
         warehouse_{warehouse},
@@ -65,8 +65,6 @@ class FactReader {
   void assume(std::size_t model, std::vector<Column> columns);
 
  private:
-  ModelState state_of(const StateNames& names, std::span<const LedgerEntry> entries, Holders& holders);
-
   const Project& project_;
   Warehouse& warehouse_;
   Catalog& catalog_;

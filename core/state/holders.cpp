@@ -11,7 +11,7 @@ const Lease& Holders::read(const Relation& fence) {
   return leases_[fence] = warehouse_.call(call_options_, [&](Session& session) { return session.read_lease(fence); });
 }
 
-Rival Holders::as_rival(GrantedClaim claim, const Lease& lease) const {
+OtherRunClaim Holders::with_lease(HeldClaim claim, const Lease& lease) const {
   const auto silence =
       std::chrono::floor<std::chrono::seconds>(std::chrono::milliseconds{lease.now_ms - lease.renewed_ms});
   return {std::move(claim), is_held(lease, warehouse_.config()),
@@ -28,11 +28,11 @@ bool Holders::is_working(const StateTables& tables, const Holder& holder) {
   return lease && is_held(*lease, warehouse_.config());
 }
 
-std::vector<Rival> Holders::rivals(const StateTables& tables, const History& history) {
-  std::vector<Rival> found;
-  for (const GrantedClaim& claim : history.claims | std::views::values) {
+std::vector<OtherRunClaim> Holders::other_claims(const StateTables& tables, const History& history) {
+  std::vector<OtherRunClaim> found;
+  for (const HeldClaim& claim : history.claims | std::views::values) {
     if (claim.holder.invocation_id == own_invocation_) continue;
-    if (const auto lease = lease_of(tables, claim.holder)) found.push_back(as_rival(claim, *lease));
+    if (const auto lease = lease_of(tables, claim.holder)) found.push_back(with_lease(claim, *lease));
   }
   return found;
 }

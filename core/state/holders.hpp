@@ -13,18 +13,18 @@ namespace sluice {
 /// entries that were read before the first question.
 class Holders {
  public:
-  /// This run's own claims are no rivals.
+  /// This run's own claims are left out.
   Holders(Warehouse& warehouse, CallOptions call_options, std::string own_invocation = "")
       : warehouse_{warehouse}, call_options_{std::move(call_options)}, own_invocation_{std::move(own_invocation)} {}
 
   /// The holder's lease, if it has not ended. It may have run out.
   std::optional<Lease> lease_of(const StateTables& tables, const Holder& holder);
   bool is_working(const StateTables& tables, const Holder& holder);
-  std::vector<Rival> rivals(const StateTables& tables, const History& history);
+  std::vector<OtherRunClaim> other_claims(const StateTables& tables, const History& history);
 
  private:
   const Lease& read(const Relation& fence);
-  [[nodiscard]] Rival as_rival(GrantedClaim claim, const Lease& lease) const;
+  [[nodiscard]] OtherRunClaim with_lease(HeldClaim claim, const Lease& lease) const;
 
   Warehouse& warehouse_;
   CallOptions call_options_;

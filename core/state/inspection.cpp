@@ -231,8 +231,17 @@ void probe_for_truncation(const Project& project, Warehouse& warehouse, Catalog&
 
 void Inspection::read_all(ChangeScanner& changes) {
   check_truncated();
+  check_never_loaded();
   changes.read(facts_, request_, when_, call_options_);
   read_reach();
+}
+
+// A first load that failed has left an empty table behind.
+void Inspection::check_never_loaded() {
+  const auto has_no_row = [&](Session& session) {
+    return session.fetch(session.select_sql({.relation = facts_.relation, .shape = Shape::first_row})).empty();
+  };
+  facts_.is_never_loaded = may_be_never_loaded(facts_, request_) && warehouse_.call(call_options_, has_no_row);
 }
 
 void Inspection::check_truncated() {

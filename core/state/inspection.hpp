@@ -28,7 +28,7 @@ class Inspection {
         catalog_{catalog},
         call_options_{call_options} {}
 
-  /// All three, in that order. Calls with the options then see no older rows than were looked at. Throws ConfigError,
+  /// All of them, in that order. Calls with the options then see no older rows than were looked at. Throws ConfigError,
   /// and at a model's turn Error.
   void read_all(ChangeScanner& changes);
   void check_truncated();
@@ -36,6 +36,7 @@ class Inspection {
 
  private:
   void check_windows_may_go();
+  void check_never_loaded();
   ModelFacts& facts_;
   const Request& request_;
   When when_;

@@ -34,8 +34,7 @@ void revoke(Warehouse& warehouse, const CallOptions& call_options, const Lease& 
 }
 
 // Each commit takes the lowest free slot, and a sequence number higher than any that the slot has had.
-HeldLease::Ticket::Ticket(HeldLease& lease, Signature signature, std::size_t commits)
-    : holder_{lease}, signature_{std::move(signature)} {
+HeldLease::Ticket::Ticket(HeldLease& lease, std::size_t commits) : holder_{lease} {
   std::unique_lock lock{holder_.mutex_};
   holder_.slot_freed_.wait(lock, [&] { return holder_.slots_in_use_.size() + commits <= holder_.slots_; });
   for (int slot = 1; places_.size() < commits; ++slot) {
@@ -53,12 +52,8 @@ void HeldLease::Ticket::sign(Commit& commit, std::size_t which) const {
   commit.lease = holder_.lease_;
   std::tie(commit.slot, commit.sequence) = places_.at(which);
   commit.repeated = used_;
-  commit.ledger = signature_.ledger;
+  commit.ledger = holder_.ledger_;
   for (LedgerEntry& entry : commit.entries) {
-    if (entry.epoch != 0) continue;
-    if (entry.model.empty()) entry.model = signature_.model;
-    if (entry.request.empty()) entry.request = signature_.request;
-    if (!has_note(entry, "grant")) add_note(entry, "grant", signature_.grant);
     entry.epoch = holder_.lease_.epoch;
     entry.sequence = commit.sequence;
   }
@@ -95,16 +90,17 @@ void HeldLease::Ticket::replace(Session& session, Replace replace) {
   attempt(session, replace.commit, [&] { session.replace(replace); });
 }
 
-HeldLease::HeldLease(Warehouse& warehouse, const Lease& seen, const Owner& owner, CallOptions call_options,
-                     std::int64_t least_epoch, std::int64_t first_sequence)
+HeldLease::HeldLease(Warehouse& warehouse, Relation ledger, const Lease& seen, const Owner& owner,
+                     CallOptions call_options, std::int64_t least_epoch, std::int64_t first_sequence)
     : warehouse_{warehouse},
+      ledger_{std::move(ledger)},
       call_options_{std::move(call_options)},
       // Following the server's clock keeps epochs rising even if someone drops the fence table.
       lease_{seen.fence, owner.text(), std::max({seen.epoch + 1, least_epoch + 1, seen.now_ms})},
       slots_{usable_slots(warehouse.capabilities())},
       next_sequence_{first_sequence} {
   warehouse_.call(call_options_, [&](Session& session) { session.take_lease(seen, lease_); });
-  call_options_.sees = warehouse_.commits_so_far();
+  call_options_.must_see = warehouse_.commits_so_far();
 }
 
 HeldLease::~HeldLease() {
@@ -137,8 +133,8 @@ void HeldLease::check_held() {
   warehouse_.call(call_options_, [&](Session& session) { session.renew_lease(lease_); });
 }
 
-void HeldLease::commit(const Signature& signature, const std::function<void(Ticket&)>& attempts, std::size_t commits) {
-  Ticket ticket{*this, signature, commits};
+void HeldLease::commit(const std::function<void(Ticket&)>& attempts, std::size_t commits) {
+  Ticket ticket{*this, commits};
   try {
     attempts(ticket);
   } catch (Error& error) {
@@ -148,8 +144,8 @@ void HeldLease::commit(const Signature& signature, const std::function<void(Tick
   }
 }
 
-void HeldLease::publish(const Signature& signature, const CallOptions& call_options, const Publish& publish) {
-  commit(signature, [&](Ticket& ticket) {
+void HeldLease::publish(const CallOptions& call_options, const Publish& publish) {
+  commit([&](Ticket& ticket) {
     warehouse_.call(call_options, [&](Session& session) { ticket.publish(session, publish); });
   });
 }

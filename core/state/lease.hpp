@@ -30,20 +30,12 @@ bool may_be_redone(ErrorKind kind);
 /// Makes sure that the lease's holder commits nothing more, and holds no lock.
 void revoke(Warehouse& warehouse, const CallOptions& call_options, const Lease& lease);
 
-/// What a commit adds to those of its entries that are new.
-struct Signature {
-  Relation ledger;
-  std::string model;
-  std::string request;
-  Grant grant = 0;
-};
-
 /// A lease that this run has taken, and the only way to commit under it. Thread-safe.
 class HeldLease {
  public:
   /// Takes it from whoever held it when it was `seen`, with an epoch above `least_epoch`. Throws Error, of kind
   /// `fenced` if another run was quicker. Its commits count from `first_sequence`.
-  HeldLease(Warehouse& warehouse, const Lease& seen, const Owner& owner, CallOptions call_options,
+  HeldLease(Warehouse& warehouse, Relation ledger, const Lease& seen, const Owner& owner, CallOptions call_options,
             std::int64_t least_epoch = 0, std::int64_t first_sequence = 1);
   HeldLease(const HeldLease&) = delete;
   HeldLease& operator=(const HeldLease&) = delete;
@@ -64,7 +56,7 @@ class HeldLease {
   class Ticket {
    public:
     /// Waits for free slots.
-    Ticket(HeldLease& lease, Signature signature, std::size_t commits = 1);
+    Ticket(HeldLease& lease, std::size_t commits);
     Ticket(const Ticket&) = delete;
     Ticket& operator=(const Ticket&) = delete;
     ~Ticket();
@@ -83,7 +75,6 @@ class HeldLease {
     auto attempt(Session& session, Commit& commit, const Send& send);
 
     HeldLease& holder_;
-    Signature signature_;
     std::vector<std::pair<int, std::int64_t>> places_;  ///< A slot and a sequence for each commit.
     bool used_ = false;
     bool in_doubt_ = false;
@@ -91,12 +82,13 @@ class HeldLease {
 
   /// Commits at most once, however often `attempts` uses the ticket. If it throws, nothing was or will be committed,
   /// unless the error's kind is `outcome_unknown`, `cancelled` or `fenced`.
-  void commit(const Signature& signature, const std::function<void(Ticket&)>& attempts, std::size_t commits = 1);
+  void commit(const std::function<void(Ticket&)>& attempts, std::size_t commits = 1);
   /// `commit`, with the warehouse's own retries.
-  void publish(const Signature& signature, const CallOptions& call_options, const Publish& publish);
+  void publish(const CallOptions& call_options, const Publish& publish);
 
  private:
   Warehouse& warehouse_;
+  Relation ledger_;
   CallOptions call_options_;
   Lease lease_;
   std::size_t slots_;

@@ -8,7 +8,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/digest.hpp"
-#include "core/ledger/compaction.hpp"
+#include "core/ledger/checkpoint.hpp"
 #include "core/state/facts.hpp"
 #include "core/state/private_flags.hpp"
 
@@ -29,35 +29,6 @@ constexpr int most_turns = 1'000;
 constexpr int most_leases = 1'000;
 // No two leases' commits share a sequence number, by which a repeated commit finds its entries.
 constexpr std::int64_t sequences_per_lease = std::int64_t{1} << 40U;
-
-LedgerEntry released_entry(const std::string& model, Grant claim) {
-  LedgerEntry entry = ledger_entry(EntryKind::released);
-  entry.model = model;
-  add_note(entry, "claim", claim);
-  return entry;
-}
-
-/// The runs whose claims no entry has ended. It refuses nothing, so that one model's newer format spares the others.
-std::vector<Holder> unreleased_holders(const std::vector<LedgerEntry>& entries) {
-  const std::string claimed = ledger_entry(EntryKind::claimed).kind;
-  const std::string released = ledger_entry(EntryKind::released).kind;
-  std::map<Grant, Holder> holders;
-  for (const LedgerEntry& entry : entries) {
-    if (entry.kind == claimed) holders.try_emplace(grant_of(entry), Holder::of(entry));
-  }
-  for (const LedgerEntry& entry : entries) {
-    if (entry.kind == released) holders.erase(number_note(entry, "claim"));
-  }
-  return holders | std::views::values | std::ranges::to<std::vector>();
-}
-
-Grant newest_in(std::span<const LedgerEntry> entries) {
-  return std::ranges::fold_left(entries | std::views::transform(grant_of), Grant{0}, std::ranges::max);
-}
-
-void append(std::vector<LedgerEntry>& entries, std::vector<LedgerEntry> more) {
-  std::ranges::move(more, std::back_inserter(entries));
-}
 
 }  // namespace
 
@@ -108,7 +79,7 @@ void LedgerWriter::take_lease() {
     if (is_held(seen, warehouse_.config())) continue;
     try {
       if (!seen.owner.empty()) take_over(seen, call_options_);
-      lease_.emplace(warehouse_, seen, owner_, call_options_, 0, holder_.lease * sequences_per_lease);
+      lease_.emplace(warehouse_, tables_.ledger(), seen, owner_, call_options_, 0, holder_.lease * sequences_per_lease);
       return;
     } catch (const Error& error) {
       if (error.kind != ErrorKind::fenced) throw;
@@ -132,7 +103,7 @@ Lease LedgerWriter::wait_for_gate(milliseconds patience) {
     // At random, so that the runs which wait do not all come back at once.
     sleep_unless_stopped(milliseconds{std::uniform_int_distribution{pause.count() / 2, pause.count()}(generator)},
                          warehouse_.stop_token());
-    call_options_.sees = warehouse_.commits_so_far();
+    call_options_.must_see = warehouse_.commits_so_far();
   }
 }
 
@@ -166,70 +137,80 @@ void LedgerWriter::settle(const std::vector<Pending*>& group) {
   for (int turn = 1;; ++turn) {
     std::optional<HeldLease> gate;
     try {
-      gate.emplace(warehouse_, wait_for_gate(patience), owner_, call_options_, newest_grant_);
-      if (grant(*gate, group)) return;
+      gate.emplace(warehouse_, tables_.ledger(), wait_for_gate(patience), owner_, call_options_, newest_epoch_);
+      if (grant_all(*gate, group)) return;
     } catch (const Error& error) {
       // A holder that has stalled in its commit keeps the gate locked until its lease runs out.
       const bool may_pass = error.kind == ErrorKind::fenced || (error.kind == ErrorKind::lock && !gate && turn < 3);
       if (!may_pass || turn == most_turns) throw;
       if (gate) patience = std::min(2 * patience, longest);
-      call_options_.sees = warehouse_.commits_so_far();
+      call_options_.must_see = warehouse_.commits_so_far();
     }
   }
+}
+
+LedgerWriter::Stored LedgerWriter::read(const std::vector<std::string>& keys, const CallOptions& call_options) {
+  std::map<std::string, Entries> by_key;
+  const auto read_keys = [&](Session& session) { return session.read_ledger(tables_.ledger(), keys); };
+  for (LedgerEntry& entry : warehouse_.call(call_options, read_keys)) by_key[entry.model].push_back(std::move(entry));
+  Stored stored{replay_requests(by_key[std::string{requests_key}])};
+  by_key.erase(std::string{requests_key});
+  for (const auto& [key, entries] : by_key) {
+    try {
+      stored.histories[key] = replay(entries);
+    } catch (const Error&) {
+      stored.failures[key] = std::current_exception();
+    }
+  }
+  return stored;
 }
 
 // A run that has ended, or is ended here, may have published since the ledger was read. So it is read again until every
 // claim in it is known to have ended before the reading, or to be alive.
-LedgerWriter::EntriesByKey LedgerWriter::read_when_quiet(HeldLease& gate, const std::vector<std::string>& keys,
-                                                         Holders& holders) {
+LedgerWriter::Stored LedgerWriter::read_when_quiet(HeldLease& gate, const std::vector<std::string>& keys,
+                                                   Holders& holders) {
   CallOptions call_options = gate.call_options();
   std::set<std::string> gone;
   while (true) {
-    EntriesByKey entries;
-    const auto read = [&](Session& session) { return session.read_ledger(tables_.ledger(), keys); };
-    for (LedgerEntry& entry : warehouse_.call(call_options, read)) entries[entry.model].push_back(std::move(entry));
-
+    Stored stored = read(keys, call_options);
     const std::size_t known_gone = gone.size();
-    for (const Entries& of_model : entries | std::views::values) {
-      for (const Holder& holder : unreleased_holders(of_model)) {
-        const std::string& run = holder.invocation_id;
-        if (run == owner_.invocation_id || gone.contains(run) || holders.is_working(tables_, holder)) continue;
-        if (const auto lease = holders.lease_of(tables_, holder)) take_over(*lease, call_options);
+    for (const History& history : stored.histories | std::views::values) {
+      for (const HeldClaim& claim : history.claims | std::views::values) {
+        const std::string& run = claim.holder.invocation_id;
+        if (run == owner_.invocation_id || gone.contains(run) || holders.is_working(tables_, claim.holder)) continue;
+        if (const auto lease = holders.lease_of(tables_, claim.holder)) take_over(*lease, call_options);
         gone.insert(run);
       }
     }
-    if (gone.size() == known_gone) return entries;
-    call_options.sees = warehouse_.commits_so_far();
+    if (gone.size() == known_gone) return stored;
+    call_options.must_see = warehouse_.commits_so_far();
   }
 }
 
-LedgerWriter::Entries LedgerWriter::request_entries(HeldLease& gate, const Entries& stored, Holders& holders) {
-  if (has_recorded_request_ || request_.flags.empty()) return {};
-  const RequestLog log = replay_requests(stored);
+void LedgerWriter::record_request(Commit& commit, HeldLease& gate, const RequestLog& log, Holders& holders) {
+  if (has_recorded_request_ || request_.flags.empty()) return;
   const auto is_running = [&](const StoredRequest& other) { return holders.is_working(tables_, other.holder); };
-  // A run says that it has finished without coming to the gate, and compaction would lose that entry.
-  if (is_worth_compacting(log) && std::ranges::none_of(log.unfinished, is_running)) {
-    const std::string key{requests_key};
+  // A run says that it has finished without coming to the gate, and compaction would lose that record.
+  if (log.is_worth_compacting() && std::ranges::none_of(log.unfinished, is_running)) {
     CallOptions call_options = gate.call_options();
-    call_options.sees = warehouse_.commits_so_far();
-    const Entries now =
-        warehouse_.call(call_options, [&](Session& session) { return session.read_ledger(tables_.ledger(), {key}); });
-    gate.publish(signature(key, gate.epoch()), call_options,
-                 {.commit = {.entries = compact_requests(now), .compact_model = key}});
+    call_options.must_see = warehouse_.commits_so_far();
+    const std::string& key = commit.compact_models.emplace_back(requests_key);
+    for (const StoredRequest& kept : (log.unfinished.empty() ? log : read({key}, call_options).requests).compacted())
+      add_request(commit.entries, kept);
   }
-  Entries entries =
-      StoredRequest{request_.id, project_, request_.flags, request_.work, holder_, 0, !request_.private_flags.empty()}
-          .entries();
-  std::set<std::string> unfinished = log.unfinished_ids();
+
+  add_request(commit.entries, {request_.id, project_, request_.flags, request_.work, holder_, gate.epoch(),
+                               !request_.private_flags.empty()});
+  std::set<std::string> unfinished{request_.id};
   for (const StoredRequest& other : log.unfinished) {
     const bool is_replaced = other.id != request_.id && other.project == project_ && other.work == request_.work;
-    if (!is_replaced || request_.resuming || is_running(other)) continue;
-    entries.push_back(finished_entry(other.id));
-    unfinished.erase(other.id);
+    if (is_replaced && !request_.resuming && !is_running(other)) {
+      add_request(commit.entries, {.id = other.id, .epoch = gate.epoch(), .is_finished = true});
+    } else {
+      unfinished.insert(other.id);
+    }
   }
-  unfinished.insert(request_.id);
   keep_private_flags(gate, unfinished);
-  return entries;
 }
 
 // Under the gate no other run is between making its table and recording its request.
@@ -243,78 +224,75 @@ void LedgerWriter::keep_private_flags(HeldLease& gate, const std::set<std::strin
   private_flags_.push_back(own);
 }
 
-LedgerWriter::Entries LedgerWriter::claim_entries(HeldLease& gate, const ClaimRequest& request, const History& history,
-                                                  bool is_alone, const RequestLog& requests) {
-  const std::string& key = request.names.key();
-  std::set<std::string> unfinished = requests.unfinished_ids();
-  unfinished.insert(request_.id);
-  if (const auto fewer = is_alone ? compaction(history, key, unfinished) : std::nullopt) {
-    gate.publish(signature(key, gate.epoch()), gate.call_options(),
-                 {.commit = {.entries = *fewer, .compact_model = key}});
-  }
-  Entries entries = GrantedClaim{request.claim, gate.epoch(), holder_}.entries();
-  if (request.owner) request.owner->note_in(entries.front());
-  append(entries, request.entries);
-  if (request.upgrade && !history.upgraded && history.last_of_version_1 > 0) entries.push_back(*request.upgrade);
-  return entries;
-}
-
-/// Returns the entries that grant the claim, or none.
-LedgerWriter::Entries LedgerWriter::answer(HeldLease& gate, Pending& pending, const Entries& stored, Holders& holders,
-                                           const RequestLog& requests) {
+/// Adds to the commit what grants the claim, if it can be granted.
+void LedgerWriter::answer(Commit& commit, HeldLease& gate, Pending& pending, Stored& stored, Holders& holders) {
   const ClaimRequest& request = pending.request;
   const std::string& key = request.names.key();
   ClaimAnswer& answer = pending.answer.emplace();
   History& history = answer.state.history;
+  const bool imports = !stored.histories.contains(key) && request.imported;
   try {
-    history = replay(stored.empty() ? request.imported : stored);
-    if (request.entries.empty()) check_not_moved(request.names, history);
+    if (stored.failures.contains(key)) std::rethrow_exception(stored.failures.at(key));
+    if (imports) history = request.imported.value_or(History{});
+    if (stored.histories.contains(key)) history = stored.histories.at(key);
+    if (request.moves_to.empty()) check_not_moved(request.names, history);
     if (const std::string why = request.why_not_ours ? request.why_not_ours(history) : ""; !why.empty())
       throw ConfigError{why};
   } catch (const std::exception&) {
     answer.failure = std::current_exception();
-    return {};
+    return;
   }
-  newest_grant_ = std::max(newest_grant_, history.newest);
-  if (newest_grant_ >= gate.epoch()) return {};
+  newest_epoch_ = std::max(newest_epoch_, history.newest);
+  if (newest_epoch_ >= gate.epoch()) return;
 
-  std::vector<Rival>& rivals = answer.state.rivals = holders.rivals(tables_, history);
-  std::erase_if(rivals, [](const Rival& rival) { return !rival.alive; });
+  std::vector<OtherRunClaim>& other_claims = answer.state.other_claims = holders.other_claims(tables_, history);
+  std::erase_if(other_claims, [](const OtherRunClaim& other) { return !other.alive; });
   answer.is_as_listed =
-      history.claims.empty() && stored.size() == request.listed.size() && history.newest == newest_in(request.listed);
-  answer.sees = (answer.is_as_listed ? *lease_ : gate).call_options().sees;
-  if (std::ranges::any_of(rivals, [&](const Rival& rival) { return rival.overlaps(request.claim); })) return {};
+      history.claims.empty() && history.storage == request.listed && history.newest == request.newest_listed;
+  answer.must_see = (answer.is_as_listed ? *lease_ : gate).call_options().must_see;
+  const auto is_in_the_way = [&](const OtherRunClaim& other) {
+    return other.overlaps(request.claim) || !request.moves_to.empty();
+  };
+  if (std::ranges::any_of(other_claims, is_in_the_way)) return;
 
-  answer.grant = gate.epoch();
-  Entries entries = claim_entries(gate, request, history, rivals.empty() && !stored.empty(), requests);
-  for (const Grant old : history.claims | std::views::keys) {
-    if (!std::ranges::contains(rivals, old, &Rival::grant)) entries.push_back(released_entry(key, old));
+  answer.epoch = gate.epoch();
+  const Signature signature{key, request_.id, answer.epoch};
+  Settlement ended;
+  bool is_idle = other_claims.empty();
+  for (const auto& [epoch, claim] : history.claims) {
+    if (!std::ranges::contains(other_claims, epoch, &OtherRunClaim::epoch)) ended.released.insert(epoch);
+    is_idle = is_idle && claim.holder.invocation_id != owner_.invocation_id;
   }
-  for (LedgerEntry entry : entries) {
-    entry.epoch = answer.grant;
-    entry.request = request_.id;
-    apply(history, entry);
+  // A holder publishes without coming to the gate, so a checkpoint would lose its records.
+  if (imports || !request.moves_to.empty() || (is_idle && is_checkpoint_due(history))) {
+    RequestLog requests = stored.requests;
+    requests.apply({.id = request_.id, .epoch = answer.epoch});
+    if (request.moves_to.empty() && !imports) forget_finished_work(history, requests);
+    request.prepare_checkpoint(history, requests);
+    history.moved_to = request.moves_to;
+    commit.compact_models.push_back(key);
+    add_checkpoint(commit.entries, history, signature);
   }
-  if (stored.empty()) append(entries, request.imported);
-  for (LedgerEntry& entry : entries) entry.model = key;
-  return entries;
+
+  Records records{HeldClaim{request.claim, answer.epoch, holder_, request.owner}};
+  if (!ended.released.empty()) records.emplace_back(std::move(ended));
+  add_entries(commit.entries, records, signature);
+  for (const Record& record : records) history.apply(record, signature);
 }
 
-bool LedgerWriter::grant(HeldLease& gate, const std::vector<Pending*>& group) {
+bool LedgerWriter::grant_all(HeldLease& gate, const std::vector<Pending*>& group) {
   std::vector<std::string> keys{std::string{requests_key}};
   for (const Pending* each : group) keys.push_back(each->request.names.key());
   Holders holders{warehouse_, gate.call_options(), owner_.invocation_id};
-  EntriesByKey stored = read_when_quiet(gate, keys, holders);
-  const RequestLog requests = replay_requests(stored[keys.front()]);
+  Stored stored = read_when_quiet(gate, keys, holders);
 
-  Entries entries;
-  for (Pending* each : group)
-    append(entries, answer(gate, *each, stored[each->request.names.key()], holders, requests));
-  if (newest_grant_ >= gate.epoch()) return false;
-  if (entries.empty()) return true;
+  Commit commit;
+  for (Pending* each : group) answer(commit, gate, *each, stored, holders);
+  if (newest_epoch_ >= gate.epoch()) return false;
+  if (commit.entries.empty()) return true;
 
-  append(entries, request_entries(gate, stored[keys.front()], holders));
-  gate.publish(signature("", gate.epoch()), gate.call_options(), {.commit = {.entries = entries}});
+  record_request(commit, gate, stored.requests, holders);
+  gate.publish(gate.call_options(), {.commit = std::move(commit)});
   has_recorded_request_ = true;
   return true;
 }
@@ -333,30 +311,26 @@ void LedgerWriter::release_now() {
 }
 
 void LedgerWriter::finish_request(const std::string& id) {
-  flush({finished_entry(id)});
+  Entries entries;
+  add_request(entries, {.id = id, .epoch = lease_->epoch(), .is_finished = true});
+  flush(std::move(entries));
   const std::scoped_lock turn{turn_};
   const Relation own = tables_.private_flags(id);
   if (std::erase(private_flags_, own) > 0) warehouse_.drop_scratch(lease_->call_options(), {own});
 }
 
-void LedgerWriter::flush(Entries more) {
+void LedgerWriter::flush(Entries entries) {
   std::unique_lock lock{mutex_};
   std::vector<Release> releases = std::exchange(releases_, {});
   lock.unlock();
   std::vector<Relation> scratch;
   for (Release& release : releases) {
-    LedgerEntry& released = release.entries.emplace_back(released_entry(release.model, release.grant));
-    if (release.timing) release.timing->note_in(released);
-    for (LedgerEntry& entry : release.entries) {
-      entry.model = release.model;
-      add_note(entry, "grant", release.grant);
-    }
-    append(more, std::move(release.entries));
+    release.records.emplace_back(Settlement{.released = {release.epoch}});
+    add_entries(entries, release.records, {release.model, request_.id, release.epoch});
     std::ranges::move(release.scratch, std::back_inserter(scratch));
   }
   warehouse_.drop_scratch(lease_->call_options(), scratch);
-  if (more.empty()) return;
-  lease_->publish(signature("", 0), lease_->call_options().as_cleanup(), {.commit = {.entries = more}});
+  if (!entries.empty()) lease_->publish(lease_->call_options().as_cleanup(), {.commit = {.entries = entries}});
 }
 
 }  // namespace sluice

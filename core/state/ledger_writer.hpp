@@ -3,7 +3,7 @@
 // It claims windows or partitions by an entry in the ledger. Claims are granted one commit at a time, under a short
 // lease on the whole ledger, the gate. Whoever holds the gate reads the claims of others, and adds its own only if they
 // do not overlap. Taking the gate stops its last holder from committing, so nobody has to wait long for one that has
-// stalled. The gate's epoch becomes the claims' grant.
+// stalled. The gate's epoch becomes that of the claims.
 #pragma once
 
 #include <exception>
@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "core/ledger/requests.hpp"
+#include "core/ledger/storage.hpp"
 #include "core/plan/request.hpp"
 #include "core/state/holders.hpp"
 
@@ -25,28 +26,29 @@ namespace sluice {
 struct ClaimRequest {
   StateNames names;
   Claim claim;
-  std::vector<LedgerEntry> entries;    ///< Recorded with it.
-  std::optional<LedgerEntry> upgrade;  ///< Recorded with it if the model has only entries of version 1.
-  std::vector<LedgerEntry> imported;   ///< From another ledger, and recorded with it if this one has none of the model.
-  std::span<const LedgerEntry> listed;                      ///< The model's entries when the run began.
-  std::optional<TableOwner> owner;                          ///< Recorded with it.
+  History::Storage listed;  ///< How the model's history was stored when the run began.
+  ClaimEpoch newest_listed = 0;
+  std::optional<TableOwner> owner;  ///< Recorded with it.
+  std::optional<History> imported;  ///< From another ledger, and recorded if this one has nothing of the model.
+  std::string moves_to;             ///< A schema, to record that the model leaves this ledger for that one's.
   std::function<std::string(const History&)> why_not_ours;  ///< If it gives a reason, the claim fails.
+  /// Is given the history, if that is about to be stored as a checkpoint.
+  std::function<void(History&, const RequestLog&)> prepare_checkpoint;
 };
 
 struct ClaimAnswer {
-  Grant grant = 0;             ///< 0 if a live run's claim is in the way.
+  ClaimEpoch epoch = 0;        ///< 0 if a live run's claim is in the way.
   ModelState state;            ///< With this claim in it.
   bool is_as_listed = false;   ///< No other run has written the model, or claimed it, since this one began.
-  Sight sees;                  ///< For reading what was committed before.
+  RequiredCommits must_see;    ///< For reading what was committed before.
   std::exception_ptr failure;  ///< Of this claim alone.
 };
 
 /// The end of a claim, and what can wait for it.
 struct Release {
   std::string model;
-  Grant grant = 0;
-  std::vector<LedgerEntry> entries;  ///< Whose loss would cost only work.
-  std::optional<Timing> timing;
+  ClaimEpoch epoch = 0;
+  Records records;                ///< Safe to lose, since a later run finds them again.
   std::vector<Relation> scratch;  ///< To drop.
 };
 
@@ -68,17 +70,18 @@ class LedgerWriter {
   void finish_request(const std::string& id);
 
   [[nodiscard]] HeldLease& lease() { return *lease_; }
-  [[nodiscard]] Signature signature(const std::string& model, Grant grant) const {
-    return {tables_.ledger(), model, request_.id, grant};
-  }
 
  private:
   struct Pending {
     ClaimRequest request;
     std::optional<ClaimAnswer> answer;
   };
-  using Entries = std::vector<LedgerEntry>;
-  using EntriesByKey = std::map<std::string, Entries>;
+  /// What the ledger has under the gate. A model that cannot be read fails alone.
+  struct Stored {
+    RequestLog requests;
+    std::map<std::string, History> histories;
+    std::map<std::string, std::exception_ptr> failures;
+  };
 
   void take_lease();
   Lease read_lease(const Relation& fence);
@@ -86,15 +89,13 @@ class LedgerWriter {
   void take_over(const Lease& lease, const CallOptions& call_options);
 
   void settle(const std::vector<Pending*>& group);
-  bool grant(HeldLease& gate, const std::vector<Pending*>& group);
-  EntriesByKey read_when_quiet(HeldLease& gate, const std::vector<std::string>& keys, Holders& holders);
-  Entries request_entries(HeldLease& gate, const Entries& stored, Holders& holders);
+  bool grant_all(HeldLease& gate, const std::vector<Pending*>& group);
+  Stored read(const std::vector<std::string>& keys, const CallOptions& call_options);
+  Stored read_when_quiet(HeldLease& gate, const std::vector<std::string>& keys, Holders& holders);
+  void record_request(Commit& commit, HeldLease& gate, const RequestLog& log, Holders& holders);
   void keep_private_flags(HeldLease& gate, const std::set<std::string>& unfinished);
-  Entries claim_entries(HeldLease& gate, const ClaimRequest& request, const History& history, bool is_alone,
-                        const RequestLog& requests);
-  Entries answer(HeldLease& gate, Pending& pending, const Entries& stored, Holders& holders,
-                 const RequestLog& requests);
-  void flush(Entries more);
+  void answer(Commit& commit, HeldLease& gate, Pending& pending, Stored& stored, Holders& holders);
+  void flush(Entries entries);
 
   Warehouse& warehouse_;
   StateTables tables_;
@@ -107,7 +108,7 @@ class LedgerWriter {
 
   std::mutex turn_;  ///< Held while this run is at the gate, and guards the next three.
   std::vector<Relation> private_flags_;
-  Grant newest_grant_ = 0;
+  ClaimEpoch newest_epoch_ = 0;
   bool has_recorded_request_ = false;
 
   std::mutex mutex_;

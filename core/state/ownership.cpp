@@ -23,7 +23,7 @@ std::string why_not_ours(const Project& project, const Warehouse& warehouse, Cat
   if (model.delegate != nullptr || history.owner == own || !catalog.listed(relation).exists()) return "";
 
   if (const Source* source =
-          history.entry_count == 0 ? source_written_by(project, warehouse.config(), model) : nullptr) {
+          history.storage.entries == 0 ? source_written_by(project, warehouse.config(), model) : nullptr) {
     return formatted(
         "the model would overwrite the source `{}`, which Sluice has not built; give it another `alias` or `schema`. "
         "If "

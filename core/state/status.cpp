@@ -10,11 +10,11 @@ namespace sluice {
 
 ModelStatus status_of(const ModelFacts& facts, Instant now) {
   const auto& [project, model, history] = std::tie(facts.project, facts.model, facts.history);
-  ModelStatus status{.model = &model, .kind = facts.table.kind, .claims = facts.rivals};
-  for (const Rival& rival : facts.rivals) {
-    if (status.holder && (status.holder_alive || !rival.alive)) continue;
-    status.holder = Owner::parse(rival.lease.owner);
-    status.holder_alive = rival.alive;
+  ModelStatus status{.model = &model, .kind = facts.table.kind, .claims = facts.other_claims};
+  for (const OtherRunClaim& other : facts.other_claims) {
+    if (status.holder && (status.holder_alive || !other.alive)) continue;
+    status.holder = Owner::parse(other.lease.owner);
+    status.holder_alive = other.alive;
   }
   status.owes_post_hooks = !model.post_hooks.empty() && !history.hooks_owed.empty() && !status.holder_alive;
   status.definition_changed = history.written_whole && !model.has_definition(history.written_whole->definition);
@@ -35,8 +35,8 @@ ModelStatus status_of(const ModelFacts& facts, Instant now) {
     status.has_changed_inputs = true;
   }
   if (!model.batching) return status;
-  status.standing = standing(time, now);
-  if (history.rebuild) status.rebuild = standing(facts.time_for(Destination::resumed_rebuild), now);
+  status.window_status = window_status(time, now);
+  if (history.rebuild) status.rebuild = window_status(facts.time_for(Destination::resumed_rebuild), now);
   status.outdated = outdated_windows(time, now);
   status.definition_changed = !status.outdated.empty();
   return status;
@@ -58,9 +58,9 @@ std::vector<ModelStatus> read_status(const Project& project, Warehouse& warehous
     if (facts.table.exists()) scanner.read(facts, request, Inspection::When::to_show, call_options);
     ModelStatus status = status_of(facts, now);
     // The inputs are looked at only if a purge would change what is shown.
-    if (const auto& standing = status.standing;
-        standing && (status.definition_changed || !status.doubt.empty() || !standing->changed.empty() ||
-                     !standing->stale.empty() || !standing->owed.empty())) {
+    if (const auto& window_status = status.window_status;
+        window_status && (status.definition_changed || !status.doubt.empty() || !window_status->changed.empty() ||
+                          !window_status->stale.empty() || !window_status->owed.empty())) {
       inspection.read_reach();
       status = status_of(facts, now);
     }
@@ -71,7 +71,7 @@ std::vector<ModelStatus> read_status(const Project& project, Warehouse& warehous
 
 std::vector<Unlocked> unlock_models(const Project& project, Warehouse& warehouse,
                                     const std::vector<std::size_t>& selected) {
-  Catalog catalog{warehouse};
+  Catalog catalog{warehouse, project, selected};
   FactReader reader{project, warehouse, catalog};
   std::vector<Unlocked> unlocked;
   std::map<Relation, Lease> leases;
@@ -79,9 +79,9 @@ std::vector<Unlocked> unlock_models(const Project& project, Warehouse& warehouse
   for (const std::size_t index : selected) {
     const Model& model = project.models[index];
     ledgers.insert(state_names(warehouse, model).tables());
-    for (const Rival& rival : reader.read(model).rivals) {
-      leases.emplace(rival.lease.fence, rival.lease);
-      unlocked.push_back({&model, Owner::parse(rival.lease.owner)});
+    for (const OtherRunClaim& other : reader.read(model).other_claims) {
+      leases.emplace(other.lease.fence, other.lease);
+      unlocked.push_back({&model, Owner::parse(other.lease.owner)});
     }
   }
   // A run may have died between two claims, or at the gate.

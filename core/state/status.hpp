@@ -12,17 +12,17 @@ namespace sluice {
 struct ModelStatus {
   const Model* model = nullptr;
   TableKind kind = TableKind::missing;
-  std::optional<Standing> standing;  ///< For a batched model.
+  std::optional<WindowStatus> window_status;  ///< For a batched model.
   bool definition_changed = false;
-  std::optional<Standing> rebuild;  ///< Of an unfinished rebuild.
-  IntervalSet outdated;             ///< Built by an earlier definition.
-  bool has_changed_inputs = false;  ///< For a model without windows, as is the next.
+  std::optional<WindowStatus> rebuild;  ///< Of an unfinished rebuild.
+  IntervalSet outdated;                 ///< Built by an earlier definition.
+  bool has_changed_inputs = false;      ///< For a model without windows, as is the next.
   std::vector<std::string> changed_partitions;
   std::vector<std::string> warnings;
   Restatements doubts;
   std::string doubt;  ///< Says what to do about those.
   bool owes_post_hooks = false;
-  std::vector<Rival> claims;
+  std::vector<OtherRunClaim> claims;
   std::optional<Owner> holder;  ///< Of the first claim, or of the first live one.
   bool holder_alive = false;
 };

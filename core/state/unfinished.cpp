@@ -23,10 +23,8 @@ std::set<StateTables> ledgers_of(const Project& project, const Warehouse& wareho
   return ledgers;
 }
 
-std::span<const LedgerEntry> listed_entries(const StateNames& names, Catalog& catalog) {
-  const auto entries = catalog.entries(names.tables(), names.key());
-  const auto former = names.former();
-  return entries.empty() && former ? catalog.entries(former->tables(), former->key()) : entries;
+const History& listed_history(const Warehouse& warehouse, Catalog& catalog, const Model& model) {
+  return catalog.history(catalog.stored_as(state_names(warehouse, model)));
 }
 
 }  // namespace
@@ -46,8 +44,8 @@ ProjectRequests read_requests(const Project& project, Warehouse& warehouse, Cata
   std::map<std::string, UnfinishedRequest> by_id;
   Holders holders{warehouse, {}};
   for (const StateTables& tables : ledgers_of(project, warehouse, models)) {
-    RequestLog log = replay_requests(catalog.entries(tables, requests_key));
-    requests.finished.merge(log.finished);
+    const RequestLog& log = catalog.requests(tables);
+    for (const std::string& id : log.finished | std::views::keys) requests.finished.insert(id);
     for (const StoredRequest& stored : log.unfinished) {
       if (stored.project != digest(project.name)) continue;
       UnfinishedRequest& request = by_id.try_emplace(stored.id, stored).first->second;
@@ -61,18 +59,13 @@ ProjectRequests read_requests(const Project& project, Warehouse& warehouse, Cata
   }
   std::erase_if(by_id, [&](const auto& each) { return requests.finished.contains(each.first); });
   for (const std::size_t index : models) {
-    const StateNames names = state_names(warehouse, project.models[index]);
-    // This spares replaying each model's entries.
-    if (!std::ranges::contains(listed_entries(names, catalog), ledger_entry(EntryKind::building).kind,
-                               &LedgerEntry::kind))
-      continue;
-    const auto rebuild = replay(listed_entries(names, catalog)).rebuild;
+    const auto& rebuild = listed_history(warehouse, catalog, project.models[index]).rebuild;
     if (!rebuild) continue;
     by_id.try_emplace(rebuild->request,
-                      StoredRequest{.id = rebuild->request, .holder = {.backfill = true}, .grant = rebuild->began});
+                      StoredRequest{.id = rebuild->request, .holder = {.backfill = true}, .epoch = rebuild->began});
   }
   requests.unfinished = by_id | std::views::values | std::ranges::to<std::vector>();
-  std::ranges::stable_sort(requests.unfinished, {}, &UnfinishedRequest::grant);
+  std::ranges::stable_sort(requests.unfinished, {}, &UnfinishedRequest::epoch);
   return requests;
 }
 
@@ -81,7 +74,7 @@ void finish_request(WriteContext& run) {
   for (const StateTables& tables : run.request.on_record
                                        ? ledgers_of(run.project, run.warehouse, all_models(run.project))
                                        : std::set<StateTables>{}) {
-    if (replay_requests(run.catalog.entries(tables, requests_key)).unfinished_ids().contains(id)) run.writer(tables);
+    if (run.catalog.requests(tables).is_unfinished(id)) run.writer(tables);
   }
   for (LedgerWriter* writer : run.writers()) writer->finish_request(id);
 }
@@ -93,9 +86,8 @@ void release_dead_leases(const Project& project, Warehouse& warehouse, Catalog& 
           warehouse.call({}, [&](Session& session) { return session.read_lease(tables.lease(number)); });
       if (!lease.owner.empty() && !is_held(lease, warehouse.config())) revoke(warehouse, {}, lease);
     }
-    const RequestLog log = replay_requests(catalog.entries(tables, requests_key));
     std::vector<Relation> unused;
-    for (const std::string& id : log.finished) {
+    for (const std::string& id : catalog.requests(tables).finished | std::views::keys) {
       if (catalog.listed(tables.private_flags(id)).exists()) unused.push_back(tables.private_flags(id));
     }
     warehouse.drop_scratch({}, unused);
@@ -106,7 +98,7 @@ void abandon_request(WriteContext& run) {
   const std::string& id = run.request.id;
   for (const Model& model : run.project.models) {
     if (!model.is_incremental()) continue;
-    const History listed = replay(listed_entries(state_names(run.warehouse, model), run.catalog));
+    const History& listed = listed_history(run.warehouse, run.catalog, model);
     const auto is_rebuilding = [&](const History& history) {
       return history.rebuild && history.rebuild->request == id;
     };
@@ -124,7 +116,7 @@ void abandon_request(WriteContext& run) {
             "its swap had begun, so the table may hold the old rows or the new ones, and the next run loads it anew");
       }
     }
-    if (owes) table.record({ledger_entry(EntryKind::forgiven)});
+    if (owes) table.record({Settlement{.forgives = true}});
     table.sweep(facts);
   }
   finish_request(run);

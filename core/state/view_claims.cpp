@@ -12,10 +12,8 @@ namespace {
 
 constexpr std::chrono::milliseconds wait_between_looks{500};
 
-LedgerEntry definition_entry(std::string definition) {
-  LedgerEntry entry = ledger_entry(EntryKind::whole);
-  entry.definition = std::move(definition);
-  return entry;
+Publication definition_record(std::string definition) {
+  return {.scope = Publication::Scope::table, .load = {.definition = std::move(definition)}};
 }
 
 }  // namespace
@@ -58,20 +56,21 @@ ViewClaims::Held& ViewClaims::hold(const Model& view) {
   const auto deadline = std::chrono::steady_clock::now() + run_.request.wait;
   std::vector<AskedClaim> asked{run_.take_claim(view).value_or(AskedClaim{&view, claim_for(view)})};
   const ClaimAnswer& answer = asked.front().answer;
-  for (bool is_first = true; answer.grant == 0; is_first = false) {
+  for (bool is_first = true; answer.epoch == 0; is_first = false) {
     if (answer.failure) std::rethrow_exception(answer.failure);
     if (!is_first && std::chrono::steady_clock::now() >= deadline) {
       throw Error{
           ErrorKind::fenced,
           formatted("another run needs the view {} to keep another definition{}. Wait for it, as --wait does, or "
                     "if it is gone, run `sluice unlock --select {}`",
-                    view.name, answer.state.rivals.empty() ? "" : ": " + answer.state.rivals.front().who, view.name)};
+                    view.name, answer.state.other_claims.empty() ? "" : ": " + answer.state.other_claims.front().who,
+                    view.name)};
     }
     if (!is_first) sleep_unless_stopped(wait_between_looks, run_.warehouse.stop_token());
     run_.ask(asked);
   }
   return held_[&view] = {asked.front().writer,
-                         {state_names(run_.warehouse, view).key(), answer.grant},
+                         {state_names(run_.warehouse, view).key(), answer.epoch},
                          answer.state.history.definition};
 }
 
@@ -83,13 +82,15 @@ void ViewClaims::make(const Model& view, const std::function<void()>& create) {
   // A kill must not leave the new view recorded as the old one.
   if (is_other && !held.definition.empty()) {
     held.definition = "changing";
-    lease.publish(held.writer->signature(held.release.model, held.release.grant), lease.call_options(),
-                  {.commit = {.entries = {definition_entry(held.definition)}}});
+    Commit commit;
+    add_entries(commit.entries, {definition_record(held.definition)},
+                {held.release.model, run_.request.id, held.release.epoch});
+    lease.publish(lease.call_options(), {commit});
   }
   lease.check_held();
   create();
   held.definition = view.whole_definition();
-  if (is_other) held.release.entries.push_back(definition_entry(held.definition));
+  if (is_other) held.release.records.emplace_back(definition_record(held.definition));
 }
 
 void ViewClaims::require_current(const Model& reader) {

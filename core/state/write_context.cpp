@@ -3,8 +3,11 @@
 #include <ranges>
 #include <set>
 
+#include "core/base/log.hpp"
+#include "core/ledger/checkpoint.hpp"
+#include "core/ledger/old_formats.hpp"
+#include "core/plan/old_loads.hpp"
 #include "core/state/ownership.hpp"
-#include "core/state/upgrade.hpp"
 
 namespace sluice {
 
@@ -33,26 +36,54 @@ std::vector<LedgerWriter*> WriteContext::writers() {
   return all;
 }
 
+ClaimRequest WriteContext::request_in(const StateNames& names, const Model& model, const Claim& claim) {
+  const History& listed = catalog.history(names);
+  std::optional<Neighbourhood> neighbours;
+  if (is_checkpoint_due(listed) && !listed.live.empty()) {
+    // As they were listed, since this run's plans for them may yet fail.
+    neighbours = {.upstream = FactReader{project, warehouse, catalog, owner.invocation_id}.read(model).upstream};
+    const std::vector<const Model*> readers = readers_of(project, model);
+    for (const Model* reader : readers) catalog.expect(*reader);
+    for (const Model* reader : readers)
+      neighbours->readers.push_back(&catalog.history(catalog.stored_as(state_names(warehouse, *reader))));
+  }
+  const auto prepare_checkpoint = [this, &model, neighbours](History& history, const RequestLog& requests) {
+    if (history.storage.has_old_format) complete_version_1(history, model.whole_definition(), project.zone.name());
+    if (neighbours) merge_old_loads(history, project, model, *neighbours, requests, request.now);
+  };
+  return {names, claim, listed.storage, listed.newest, {}, {}, "", nullptr, prepare_checkpoint};
+}
+
+/// Closes the model's former ledger to other runs, and returns its history there. Nothing if another run holds it. It
+/// is safe to repeat after a kill.
+std::optional<History> WriteContext::move_out(const Model& model, const StateNames& from, const StateNames& to) {
+  ClaimRequest leaving = request_in(from, model, Claim::everything());
+  leaving.moves_to = to.tables().schema.schema;
+  LedgerWriter& former = writer(from.tables());
+  ClaimAnswer answer = former.claim({leaving}).front();
+  if (answer.failure) std::rethrow_exception(answer.failure);
+  if (answer.epoch == 0) return std::nullopt;
+  former.release({from.key(), answer.epoch});
+  log::info({model.name}, formatted("its ledger entries move from {} to {}", to_string(from.tables().ledger()),
+                                    to_string(to.tables().ledger())));
+  answer.state.history.claims.clear();
+  return std::move(answer.state.history);
+}
+
 /// Nothing if the model's entries must first leave another ledger, and another run holds it there.
 std::optional<ClaimRequest> WriteContext::request_for(const AskedClaim& asked, const CallOptions& call_options) {
   const StateNames names = state_names(warehouse, *asked.model);
   catalog.prepare_schema(names.target(), call_options);
-  ClaimRequest claim{.names = names,
-                     .claim = asked.claim,
-                     .upgrade = upgrade_entry(project, *asked.model),
-                     .listed = catalog.entries(names.tables(), names.key())};
+  ClaimRequest claim = request_in(names, *asked.model, asked.claim);
   if (asked.model->delegate == nullptr) claim.owner = owner_of(project, warehouse, *asked.model);
   if (!request.adopts) {
     claim.why_not_ours = [this, model = asked.model](const History& history) {
       return why_not_ours(project, warehouse, catalog, *model, history);
     };
   }
-  const StateNames beside{names.target()};
-  if (names.former() && asked.writer == nullptr && claim.listed.empty() &&
-      !catalog.entries(beside.tables(), beside.key()).empty()) {
-    auto entries = move_out(writer(beside.tables()), warehouse, names, call_options);
-    if (!entries) return std::nullopt;
-    claim.imported = std::move(*entries);
+  if (const StateNames stored = catalog.stored_as(names); asked.writer == nullptr && stored.key() != names.key()) {
+    claim.imported = move_out(*asked.model, stored, names);
+    if (!claim.imported) return std::nullopt;
   }
   return claim;
 }
@@ -82,7 +113,7 @@ void WriteContext::claim_ahead(std::vector<AskedClaim> claims) {
   if (!claims_ahead_) return;
   ask(claims);
   for (AskedClaim& asked : claims) {
-    if (asked.answer.grant != 0 || asked.answer.failure) ahead_.emplace(asked.model, std::move(asked));
+    if (asked.answer.epoch != 0 || asked.answer.failure) ahead_.emplace(asked.model, std::move(asked));
   }
 }
 
@@ -94,8 +125,8 @@ std::optional<AskedClaim> WriteContext::take_claim(const Model& model) {
 
 void WriteContext::give_up_claim(const Model& model) {
   const auto asked = take_claim(model);
-  if (!asked || asked->answer.grant == 0) return;
-  asked->writer->release({state_names(warehouse, model).key(), asked->answer.grant});
+  if (!asked || asked->answer.epoch == 0) return;
+  asked->writer->release({state_names(warehouse, model).key(), asked->answer.epoch});
 }
 
 void WriteContext::stop_claiming_ahead() {

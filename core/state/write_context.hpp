@@ -52,6 +52,8 @@ class WriteContext {
 
  private:
   std::optional<ClaimRequest> request_for(const AskedClaim& asked, const CallOptions& call_options);
+  ClaimRequest request_in(const StateNames& names, const Model& model, const Claim& claim);
+  std::optional<History> move_out(const Model& model, const StateNames& from, const StateNames& to);
 
   std::mutex writers_mutex_;
   std::map<StateTables, LedgerWriter> writers_;

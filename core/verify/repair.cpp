@@ -10,7 +10,7 @@ std::optional<Request> repair_request(const Verification& verification, Request 
   IntervalSet windows;
   std::vector<std::string> partitions;
   for (const BatchCheck& batch : verification.batches) {
-    if (!batch.difference.any() || batch.standing == "frozen") continue;
+    if (!batch.difference.any() || batch.window_status == "frozen") continue;
     windows.add(batch.job.window.instants);
     if (batch.job.partition) partitions.push_back(batch.job.partition->name());
   }

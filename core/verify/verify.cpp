@@ -10,9 +10,8 @@
 #include "core/plan/columns.hpp"
 #include "core/plan/stray_rows.hpp"
 #include "core/rows/keys.hpp"
-#include "core/rows/model_rows.hpp"
 #include "core/rows/render.hpp"
-#include "core/run/planning.hpp"
+#include "core/run/probes.hpp"
 #include "core/run/scheduler.hpp"
 #include "core/state/inspection.hpp"
 #include "core/state/status.hpp"
@@ -25,7 +24,7 @@ namespace {
 class Scratch {
  public:
   Scratch(Warehouse& warehouse, const StateNames& names, CallOptions call_options, std::size_t job)
-      // Microseconds, where grants count milliseconds, so no run has this one.
+      // Microseconds, where epochs count milliseconds, so no run has this one.
       : stages{names, std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds{1}, job,
                counts.attempts},
         warehouse_{warehouse},
@@ -42,17 +41,17 @@ class Scratch {
   CallOptions call_options_;
 };
 
-std::string_view standing_of(const Standing& standing, const Interval& window) {
-  if (standing.frozen.overlaps(window)) return "frozen";
-  if (standing.stale.overlaps(window)) return "stale";
-  if (standing.owed.overlaps(window)) return "owed";
-  if (standing.open.overlaps(window)) return "open";
-  return standing.done.covers(window) ? "done" : "missing";
+std::string_view status_name(const WindowStatus& window_status, const Interval& window) {
+  if (window_status.frozen.overlaps(window)) return "frozen";
+  if (window_status.stale.overlaps(window)) return "stale";
+  if (window_status.owed.overlaps(window)) return "owed";
+  if (window_status.open.overlaps(window)) return "open";
+  return window_status.done.covers(window) ? "done" : "missing";
 }
 
-IntervalSet loaded_windows(const Standing& standing, const Calendar& calendar) {
+IntervalSet loaded_windows(const WindowStatus& window_status, const Calendar& calendar) {
   IntervalSet loaded;
-  for (const IntervalSet* set : {&standing.done, &standing.open, &standing.stale, &standing.owed}) {
+  for (const IntervalSet* set : {&window_status.done, &window_status.open, &window_status.stale, &window_status.owed}) {
     for (const Interval& interval : set->intervals()) loaded.add(calendar.round_out(interval).instants);
   }
   return loaded;
@@ -85,9 +84,8 @@ class Verifier {
     if (!all.has_range()) all.event_time_start = all_time.start;
     Inspection{facts_, all, Inspection::When::to_show, warehouse, catalog, call_options_}.read_reach();
     status_ = status_of(facts_, request_.now);
-    plan_.model = &model_;
-    plan_.method = load_method(project_, model_);
-    plan_.destination = Destination::table;
+    work_ = {.model = &model_, .method = load_method(project_, model_), .destination = Destination::table};
+    work_.copies_timeless_rows = facts_.has_timeless_rows && request_.partitions.empty();
   }
 
   void verify(FactReader& reader) {
@@ -96,24 +94,24 @@ class Verifier {
     if (!result_.skipped.empty()) return;
     add_notes();
     inputs_ = reader.inputs(model_, call_options_);
-    source_ = make_row_source(project_, plan_, warehouse_, inputs_, names_.target());
+    source_ = make_row_source(project_, work_, warehouse_, [&] { return inputs_; }, names_.target());
     pair_columns();
     if (result_.details) choose_detail_key();
-    if (plan_.method.has_jobs()) plan_partitions_and_spool();
+    if (work_.method.has_jobs()) plan_partitions_and_spool();
     is_whole() ? check_whole() : check_batches();
-    if (plan_.method.by_window()) count_strays();
+    if (work_.method.by_window()) count_strays();
     if (const std::int64_t lost = result_.lost_rows(); lost > 0)
       result_.notes.push_back(stray_rows_message(project_, model_, lost));
   }
 
  private:
-  [[nodiscard]] bool is_whole() const { return plan_.method.removal == Removal::table; }
+  [[nodiscard]] bool is_whole() const { return work_.method.removal == Removal::table; }
   [[nodiscard]] JobSource& jobs() const { return *source_->by_job(); }
 
   void choose_jobs() {
-    if (!plan_.method.by_window()) {
-      plan_.jobs = {{.id = "all"}};
-      plan_.ranges = {plan_.jobs.front().window};
+    if (!work_.method.by_window()) {
+      work_.jobs = {{.id = "all"}};
+      work_.ranges = {work_.jobs.front().window};
       return;
     }
     const Calendar calendar = project_.calendar(model_);
@@ -122,13 +120,13 @@ class Verifier {
       for (const Batch& batch : due_batches({project_, model_, {}, {}}, request_, true))
         windows.push_back(batch.window);
     } else {
-      for (const Interval& loaded : loaded_windows(*status_.standing, calendar).intervals()) {
+      for (const Interval& loaded : loaded_windows(*status_.window_status, calendar).intervals()) {
         std::ranges::copy(calendar.windows(loaded, max_batches), std::back_inserter(windows));
       }
     }
     std::erase_if(windows, [&](const Window& window) { return facts_.reach.purge.kept.overlaps(window.instants); });
-    for (const Window& window : windows) plan_.jobs.push_back({.id = calendar.id(window), .window = window});
-    plan_.ranges = join_neighbours(windows);
+    for (const Window& window : windows) work_.jobs.push_back({.id = calendar.id(window), .window = window});
+    work_.ranges = join_neighbours(windows);
     if (!windows.empty()) return;
     result_.skipped = !facts_.reach.purge.kept.empty() ? "its input no longer reaches back to any of its batches"
                       : request_.has_range() ? "none of its batches lies in the range"
@@ -141,14 +139,14 @@ class Verifier {
     };
     note(status_.definition_changed, "some rows were loaded with an earlier definition");
     if (!status_.doubt.empty()) result_.notes.push_back(status_.doubt);
-    note(status_.standing && !status_.standing->frozen.empty() && !request_.has_range(),
+    note(status_.window_status && !status_.window_status->frozen.empty() && !request_.has_range(),
          "frozen batches are compared only if a range names them");
     note(!facts_.reach.purge.kept.empty(),
          "batches that the input no longer reaches are compared only with --allow-erase");
     note(status_.holder_alive, "a run holds the model, so its table may be changing");
     note(!model_.pre_hooks.empty() || !model_.post_hooks.empty(), "its hooks were not run");
     note(model_.reads_itself, "it reads its own table, which now also holds the batch and those after it");
-    note(!plan_.method.by_window() && request_.has_range(), "it has no time windows, so the range does not apply");
+    note(!work_.method.by_window() && request_.has_range(), "it has no time windows, so the range does not apply");
     note(is_whole() && !request_.partitions.empty(), "it is replaced as a whole, so --partition does not apply");
     if (is_whole()) request_.partitions.clear();
   }
@@ -187,10 +185,8 @@ class Verifier {
 
   void plan_partitions_and_spool() {
     jobs().write_to(compared_);
-    cut_by_partition(plan_, facts_, request_, warehouse_, call_options_, jobs(), !is_whole());
-    if (facts_.has_timeless_rows && request_.partitions.empty()) add_timeless_job(plan_);
-    plan_.workers = request_.threads;
-    plan_spool(plan_, facts_, jobs().reader().capabilities(), jobs().row_bytes());
+    const Prober prober{work_, facts_, request_, warehouse_, call_options_};
+    plan_ = plan_comparison(work_, facts_, request_, prober.list_source(jobs(), !is_whole()));
     jobs().reader().spool().respect(plan_.spool);
   }
 
@@ -214,7 +210,7 @@ class Verifier {
 
   Difference compare(const Job& job, const Slice& slice, const std::function<std::string(Session&)>& expected_sql) {
     CallOptions call_options = call_options_of(job);
-    if (plan_.method.streams_rows) call_options.sees = warehouse_.commits_so_far();
+    if (work_.method.streams_rows) call_options.must_see = warehouse_.commits_so_far();
     return warehouse_.call(call_options, [&](Session& session) {
       ComparedRows expected{expected_sql(session), compared_};
       if (is_whole() && !expected.query.empty()) {
@@ -239,9 +235,9 @@ class Verifier {
     std::deque<Scratch> scratch;
     for (std::size_t job = 0; job < std::max<std::size_t>(1, plan_.jobs.size()); ++job)
       scratch.emplace_back(warehouse_, names_, call_options_, job);
-    if (plan_.method.has_jobs()) in_parallel([&](std::size_t job) { stage(plan_.jobs[job], scratch[job]); });
-    if (plan_.method.streams_rows &&
-        (plan_.method.landing == Landing::build || plan_.method.landing == Landing::buffer)) {
+    if (work_.method.has_jobs()) in_parallel([&](std::size_t job) { stage(plan_.jobs[job], scratch[job]); });
+    if (work_.method.streams_rows &&
+        (work_.method.landing == Landing::build || work_.method.landing == Landing::buffer)) {
       warehouse_.call(call_options_, [&, &stages = scratch.front().stages](Session& session) {
         const Relation table = stages.new_table();
         stages.keep(table, source_->build(session, {.relation = table, .role = Role::stage}));
@@ -251,7 +247,7 @@ class Verifier {
     for (const Scratch& each : scratch) std::ranges::copy(each.stages.kept(), std::back_inserter(tables));
     const Job all{.id = "all"};
     const auto expected_sql = [&](Session& session) {
-      return plan_.method.streams_rows ? union_of(session, tables)
+      return work_.method.streams_rows ? union_of(session, tables)
                                        : render_whole(session, model_.sql, inputs_, names_.target());
     };
     result_.batches.push_back({.job = all, .difference = compare(all, {}, expected_sql)});
@@ -259,8 +255,8 @@ class Verifier {
 
   /// A row whose key the table has in a later window is not expected. That window's own check covers it.
   std::string without_superseded(Session& session, const Job& job, const std::string& rows) const {
-    if (plan_.method.moving_key.empty() || rows.empty() || job.window.instants == no_time) return rows;
-    const auto key = column_names(columns_named(plan_.method.moving_key, compared_, "unique_key", model_));
+    if (work_.method.moving_key.empty() || rows.empty() || job.window.instants == no_time) return rows;
+    const auto key = column_names(columns_named(work_.method.moving_key, compared_, "unique_key", model_));
     Condition later = TimeColumn{model_, table_.columns, model_.batching->size.unit}.slice(job.window).back();
     later.test = Test::at_least;
     return rows_without_keys_in(
@@ -270,19 +266,19 @@ class Verifier {
   void check_batch(std::size_t index, const BatchColumns& columns) {
     const Job& job = plan_.jobs[index];
     BatchCheck& check = result_.batches[index] = {job};
-    if (status_.standing && job.window.instants != no_time)
-      check.standing = standing_of(*status_.standing, job.window.instants);
+    if (status_.window_status && job.window.instants != no_time)
+      check.window_status = status_name(*status_.window_status, job.window.instants);
     try {
       Scratch scratch{warehouse_, names_, call_options_of(job), index};
-      if (plan_.method.streams_rows && !job.gone) stage(job, scratch);
+      if (work_.method.streams_rows && !job.gone) stage(job, scratch);
       check.difference = compare(job, columns.slice(job.window, job.partition.get()), [&](Session& session) {
         return without_superseded(session, job,
-                                  plan_.method.streams_rows || job.gone ? union_of(session, scratch.stages.kept())
+                                  work_.method.streams_rows || job.gone ? union_of(session, scratch.stages.kept())
                                                                         : jobs().query(session, job, {}));
       });
       if (job.gone || !stray_rows_are_lost(project_, model_)) return;
       check.outside = warehouse_.call(call_options_of(job), [&](Session& session) {
-        return std::max<std::int64_t>(0, dynamic_cast<ModelRows&>(*source_).count_strays(session, job));
+        return std::max<std::int64_t>(0, jobs().in_target()->count_strays(session, job));
       });
     } catch (const Error& error) {
       if (error.kind == ErrorKind::cancelled) throw;
@@ -320,7 +316,7 @@ class Verifier {
     const Batching& batching = *model_.batching;
     const Calendar calendar = project_.calendar(model_);
     Instant end = std::max(request_.now, batching.begin + std::chrono::seconds{1});
-    for (const Interval& loaded : loaded_windows(*status_.standing, calendar).intervals())
+    for (const Interval& loaded : loaded_windows(*status_.window_status, calendar).intervals())
       end = std::max(end, loaded.end);
     const Window life = calendar.round_out({batching.begin, batching.end.value_or(end)});
     result_.target_strays = strays_in(warehouse_, model_, {names_.target(), table_.columns}, life, true);
@@ -347,7 +343,8 @@ class Verifier {
   std::vector<Column> compared_;  ///< The table's columns that the model fills.
   std::vector<InputTable> inputs_;
   std::mutex details_mutex_;
-  ModelPlan plan_;
+  Work work_;
+  ModelPlan plan_;  ///< The work, cut into jobs.
   std::unique_ptr<RowSource> source_;
 };
 
@@ -360,7 +357,7 @@ Verification::Verdict Verification::verdict() const {
   }
   if (repair && repair->status != Status::success) return Verdict::error;
   const auto differs = [&](const BatchCheck& batch) {
-    return batch.difference.any() && (!is_repaired || batch.standing == "frozen");
+    return batch.difference.any() && (!is_repaired || batch.window_status == "frozen");
   };
   if (std::ranges::any_of(batches, differs) || lost_rows() > 0) return Verdict::differs;
   if (!missing_columns.empty() || !extra_columns.empty()) return Verdict::differs;
@@ -377,7 +374,7 @@ std::int64_t Verification::lost_rows() const {
 std::vector<Verification> verify_models(const Project& project, Warehouse& warehouse,
                                         const std::vector<std::size_t>& selected, const Request& request,
                                         bool with_details) {
-  Catalog catalog{warehouse};
+  Catalog catalog{warehouse, project, selected};
   std::vector<Verification> results;
   FactReader reader{project, warehouse, catalog};
   for (const std::size_t index : selected) {
@@ -387,8 +384,8 @@ std::vector<Verification> verify_models(const Project& project, Warehouse& wareh
     if (with_details) result.details.emplace();
     try {
       Verifier{reader.read(model), warehouse, catalog, request, result}.verify(reader);
-    } catch (const std::exception& error) {
-      result.failure = Failure::from(error);
+    } catch (const std::exception&) {
+      result.failure = Failure::current();
       if (result.failure->kind == ErrorKind::cancelled) throw;
     }
   }

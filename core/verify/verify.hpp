@@ -13,8 +13,8 @@ namespace sluice {
 
 struct BatchCheck {
   Job job;
-  std::string_view
-      standing;  ///< Of its window in the ledger: done, open, stale, owed, frozen or missing. Empty if it has none.
+  std::string_view window_status;  ///< Of its window in the ledger: done, open, stale, owed, frozen or missing. Empty
+                                   ///< if it has none.
   Difference difference;
   std::optional<std::int64_t> outside;  ///< Rows that the model yields for the batch, but that do not belong to it.
   std::optional<Failure> failure;

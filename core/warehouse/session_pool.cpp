@@ -15,24 +15,25 @@ constexpr std::chrono::seconds longest_pause{60};
 
 }  // namespace
 
-SessionPool::Trail::Trail(SessionPool& pool, const Sight& start) : pool_{pool}, sight_{start} {
+SessionPool::SessionAffinity::SessionAffinity(SessionPool& pool, const RequiredCommits& start)
+    : pool_{pool}, commits_{start} {
   const std::scoped_lock lock{pool_.mutex_};
-  pool_.trails_.push_back(this);
+  pool_.affinities_.push_back(this);
 }
 
-SessionPool::Trail::~Trail() {
+SessionPool::SessionAffinity::~SessionAffinity() {
   const std::scoped_lock lock{pool_.mutex_};
-  std::erase(pool_.trails_, this);
+  std::erase(pool_.affinities_, this);
 }
 
-Sight SessionPool::Trail::sight() const {
+RequiredCommits SessionPool::SessionAffinity::commits() const {
   const std::scoped_lock lock{pool_.mutex_};
-  return sight_;
+  return commits_;
 }
 
-void SessionPool::Trail::add(const Sight& more) {
+void SessionPool::SessionAffinity::add(const RequiredCommits& more) {
   const std::scoped_lock lock{pool_.mutex_};
-  sight_.add(more);
+  commits_.add(more);
 }
 
 SessionPool::SessionPool(std::string connection_name, Login login, std::shared_ptr<Group> group)
@@ -76,7 +77,7 @@ void SessionPool::open_ahead(std::size_t count) {
   }
 }
 
-Mark SessionPool::mark() {
+PoolSequence SessionPool::mark() {
   const std::scoped_lock lock{mutex_};
   return clock_;
 }
@@ -95,11 +96,12 @@ bool SessionPool::may_open() const {
          (size() < allowed_ || (logins_under_way_ == 0 && Clock::now() >= next_try_));
 }
 
-SessionPool::Loan SessionPool::borrow(const Need& need) {
+SessionPool::Loan SessionPool::borrow(Need need) {
   Lock lock{mutex_};
+  if (need.affinity != nullptr && !need.is_concurrent) need.must_see.add(need.affinity->commits_);
   for (bool again = false;; again = true) {
     const auto entry = take(lock, need, again || need.renewal);
-    if (!entry->sound || !need.sees.is_met_by(entry->opened)) {
+    if (!entry->sound || !need.must_see.is_met_by(entry->opened)) {
       if (!log_in(lock, entry, need)) continue;
       if (keeps_spare_ && !need.renewal && working() > 1 && working() == size()) {
         put_back(entry);
@@ -107,7 +109,7 @@ SessionPool::Loan SessionPool::borrow(const Need& need) {
       }
     }
     entry->cancellable = !need.cleanup;
-    entry->trail = need.trail;
+    entry->affinity = need.affinity;
     return {*this, entry};
   }
 }
@@ -115,13 +117,15 @@ SessionPool::Loan SessionPool::borrow(const Need& need) {
 /// The end of the list if it is better to open another.
 SessionPool::Place SessionPool::best_idle(const Need& need) {
   enum class Fit { own, free, outdated, kept_for_another, kept_and_outdated };
-  const Mark own = need.trail != nullptr ? need.trail->sight_.writer : 0;
+  const PoolSequence own = need.affinity != nullptr ? need.affinity->commits_.writer : 0;
   const auto fit = [&](const Entry& entry) {
-    const bool sees = need.sees.is_met_by(entry.opened);
-    if (sees && entry.opened == own) return Fit::own;
-    const auto keeps = [&](const Trail* trail) { return trail != need.trail && trail->sight_.writer == entry.opened; };
-    if (std::ranges::none_of(trails_, keeps)) return sees ? Fit::free : Fit::outdated;
-    return sees ? Fit::kept_for_another : Fit::kept_and_outdated;
+    const bool must_see = need.must_see.is_met_by(entry.opened);
+    if (must_see && entry.opened == own) return Fit::own;
+    const auto keeps = [&](const SessionAffinity* affinity) {
+      return affinity != need.affinity && affinity->commits_.writer == entry.opened;
+    };
+    if (std::ranges::none_of(affinities_, keeps)) return must_see ? Fit::free : Fit::outdated;
+    return must_see ? Fit::kept_for_another : Fit::kept_and_outdated;
   };
   const auto best = std::ranges::min_element(idle_, {}, fit);
   return fit(*best) >= Fit::kept_for_another && may_open() && !need.renewal ? idle_.end() : best;
@@ -148,7 +152,7 @@ SessionPool::Place SessionPool::take(Lock& lock, const Need& need, bool first_in
 bool SessionPool::log_in(Lock& lock, Place entry, const Need& need) {
   std::unique_ptr<Session> session = std::move(entry->session);
   std::unique_ptr<Session> outdated;
-  if (!need.sees.is_met_by(entry->opened)) {
+  if (!need.must_see.is_met_by(entry->opened)) {
     outdated.swap(session);
     entry->opened = ++clock_;
   }
@@ -227,7 +231,8 @@ void SessionPool::give_back(Place entry, bool failed) {
   const std::scoped_lock lock{mutex_};
   // The adapter may have closed its connection, and would then log in again within the next call.
   if (failed) entry->sound = false;
-  if (Trail* trail = std::exchange(entry->trail, nullptr)) trail->sight_.add({0, entry->opened, ++clock_});
+  if (SessionAffinity* affinity = std::exchange(entry->affinity, nullptr))
+    affinity->commits_.add({0, entry->opened, ++clock_});
   if (std::exchange(closes_next_returned_, false) && size() > 1) surplus = std::move(entry->session);
   put_back(entry);
 }

@@ -14,7 +14,7 @@
 #include <sluice/sdk/session.hpp>
 
 #include "core/warehouse/login.hpp"
-#include "core/warehouse/sight.hpp"
+#include "core/warehouse/required_commits.hpp"
 
 namespace sluice {
 
@@ -27,23 +27,24 @@ class SessionPool {
   struct Entry;
 
  public:
-  /// Follows one model's calls from session to session. While it lasts, the session of the latest is kept for it.
-  class Trail {
+  /// Ties one model's calls together. Each gets a session that sees what the earlier ones committed, and to make that
+  /// cheap, the session of the latest is kept for the next.
+  class SessionAffinity {
    public:
-    Trail(SessionPool& pool, const Sight& start);
-    Trail(const Trail&) = delete;
-    Trail& operator=(const Trail&) = delete;
-    ~Trail();
+    SessionAffinity(SessionPool& pool, const RequiredCommits& start);
+    SessionAffinity(const SessionAffinity&) = delete;
+    SessionAffinity& operator=(const SessionAffinity&) = delete;
+    ~SessionAffinity();
 
     /// What it started with, and all that its calls have committed.
-    [[nodiscard]] Sight sight() const;
-    void add(const Sight& more);
+    [[nodiscard]] RequiredCommits commits() const;
+    void add(const RequiredCommits& more);
     [[nodiscard]] bool is_in(const SessionPool& pool) const { return &pool == &pool_; }
 
    private:
     friend SessionPool;
     SessionPool& pool_;
-    Sight sight_;
+    RequiredCommits commits_;
   };
 
   /// The pools of one run, which may be drawing on one server's limit.
@@ -53,10 +54,11 @@ class SessionPool {
   };
 
   struct Need {
-    Sight sees;
-    Trail* trail = nullptr;
-    bool cleanup = false;  ///< `cancel_all` does not reach it.
-    bool renewal = false;  ///< It does not queue, and may take the spare.
+    RequiredCommits must_see;
+    SessionAffinity* affinity = nullptr;
+    bool is_concurrent = false;  ///< As in CallOptions.
+    bool cleanup = false;        ///< `cancel_all` does not reach it.
+    bool renewal = false;        ///< It does not queue, and may take the spare.
   };
 
   class Loan {
@@ -88,8 +90,8 @@ class SessionPool {
   void keep_spare();
   /// Opens sessions in the background until there are `count`. Borrowers wait for those, and open no others meanwhile.
   void open_ahead(std::size_t count);
-  Mark mark();
-  Loan borrow(const Need& need);
+  PoolSequence mark();
+  Loan borrow(Need need);
   void cancel_all();
   /// Has the group's other pools close sessions, so that this one can open its first. False if none has two.
   bool make_room();
@@ -100,11 +102,11 @@ class SessionPool {
 
   struct Entry {
     std::unique_ptr<Session> session;
-    Mark opened = 0;
+    PoolSequence opened = 0;
     bool sound = false;  ///< Logged in, with no error since.
     bool cancellable = false;
     bool renewing = false;
-    Trail* trail = nullptr;
+    SessionAffinity* affinity = nullptr;
   };
   using Place = std::list<Entry>::iterator;
 
@@ -130,10 +132,10 @@ class SessionPool {
   std::list<Entry> idle_;
   std::list<Entry> lent_;
   std::deque<const Need*> queue_;
-  std::vector<const Trail*> trails_;
+  std::vector<const SessionAffinity*> affinities_;
   std::size_t limit_ = SIZE_MAX;
   bool keeps_spare_ = false;
-  Mark clock_ = 0;
+  PoolSequence clock_ = 0;
   int logins_under_way_ = 0;
   int logins_ahead_ = 0;
   std::vector<std::jthread> openers_;

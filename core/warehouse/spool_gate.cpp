@@ -14,10 +14,10 @@ void lower(Number& limit, Number to) {
 
 }  // namespace
 
-void SpoolGate::respect(const SpoolLessons& lessons) {
+void SpoolGate::respect(const LearnedSpoolLimits& learned_limits) {
   const std::scoped_lock lock{mutex_};
-  lower(row_limit_, lessons.rows_at_once);
-  lower(query_limit_, lessons.queries_at_once);
+  lower(row_limit_, learned_limits.rows_at_once);
+  lower(query_limit_, learned_limits.queries_at_once);
 }
 
 bool SpoolGate::has_room(std::int64_t rows, bool alone) const {
@@ -77,10 +77,10 @@ bool SpoolGate::is_too_large(std::int64_t rows) {
   return smallest_too_large_ > 0 && rows >= smallest_too_large_;
 }
 
-void SpoolGate::teach(SpoolLessons& lessons) {
+void SpoolGate::teach(LearnedSpoolLimits& learned_limits) {
   const std::scoped_lock lock{mutex_};
-  lessons.rows_at_once = std::max(largest_success_, load_since_failure_);
-  lessons.queries_at_once = query_limit_;
+  learned_limits.rows_at_once = std::max(largest_success_, load_since_failure_);
+  learned_limits.queries_at_once = query_limit_;
 }
 
 }  // namespace sluice

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <stop_token>
 
-#include "core/ledger/history.hpp"
+#include "core/ledger/record.hpp"
 
 namespace sluice {
 
@@ -34,14 +34,14 @@ class SpoolGate {
   };
 
   /// Never raises a limit.
-  void respect(const SpoolLessons& lessons);
+  void respect(const LearnedSpoolLimits& learned_limits);
   /// Waits, in order of arrival, until the query fits. `rows` is 0 if unknown. Throws Error if it is stopped.
   Pass enter(std::int64_t rows, bool alone, const std::stop_token& stop);
 
   /// Whether a query no larger has run out of spool by itself.
   bool is_too_large(std::int64_t rows);
   /// Sets the limits to a load that has been seen to work.
-  void teach(SpoolLessons& lessons);
+  void teach(LearnedSpoolLimits& learned_limits);
 
  private:
   struct Running {

@@ -149,13 +149,14 @@ void Warehouse::drop_scratch(const CallOptions& call_options, const std::vector<
 }
 
 SessionPool::Loan Warehouse::borrow(const CallOptions& call_options) {
-  SessionPool::Need need{.cleanup = call_options.cleanup, .renewal = call_options.renewal};
-  // A model's trail means nothing to the connection of its source.
-  if (!call_options.trail || call_options.trail->is_in(sessions_)) {
-    need.sees = call_options.sees;
-    need.trail = call_options.trail.get();
+  SessionPool::Need need{
+      .is_concurrent = call_options.is_concurrent, .cleanup = call_options.cleanup, .renewal = call_options.renewal};
+  // A model's affinity means nothing to the connection of its source.
+  if (!call_options.affinity || call_options.affinity->is_in(sessions_)) {
+    need.must_see = call_options.must_see;
+    need.affinity = call_options.affinity.get();
   }
-  need.sees.add({seen_by_all_});
+  need.must_see.add({seen_by_all_});
   try {
     return sessions_.borrow(need);
   } catch (const Error& error) {

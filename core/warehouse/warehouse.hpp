@@ -20,8 +20,10 @@ struct CallOptions {
   log::Subject subject;
   Label label;
   /// Both are empty where every session sees every commit.
-  Sight sees;
-  std::shared_ptr<SessionPool::Trail> trail;
+  RequiredCommits must_see;
+  std::shared_ptr<SessionPool::SessionAffinity> affinity;
+  /// The call runs beside others of its model, and need not see their commits. Seeing them would cost a login each.
+  bool is_concurrent = false;
   /// Cleaning up goes ahead, and is not cancelled, after the run has been told to stop.
   bool cleanup = false;
   /// False for a statement that would not be safe to send twice.
@@ -29,14 +31,17 @@ struct CallOptions {
   /// Renewing a lease must not wait for a session behind long queries.
   bool renewal = false;
 
-  /// Later calls will see what those on the trail have committed so far.
-  void catch_up() {
-    if (trail) sees.add(trail->sight());
+  /// Later calls, and the model's readers, will see these commits too.
+  void see(const RequiredCommits& more) {
+    must_see.add(more);
+    if (affinity) affinity->add(more);
   }
-  /// Later calls, and the models that follow on the trail, will see this too.
-  void see(const Sight& more) {
-    sees.add(more);
-    if (trail) trail->add(more);
+  /// For calls that run side by side. They see what the model has committed so far.
+  [[nodiscard]] CallOptions as_concurrent() const {
+    CallOptions call_options = *this;
+    if (affinity) call_options.must_see.add(affinity->commits());
+    call_options.is_concurrent = true;
+    return call_options;
   }
   [[nodiscard]] CallOptions as_cleanup() const {
     CallOptions call_options = *this;
@@ -96,11 +101,11 @@ class Warehouse {
   }
 
   /// Every commit that anyone has made so far. Where that matters, it costs a login.
-  Sight commits_so_far() { return {capabilities().stale_reads ? sessions_.mark() : 0}; }
+  RequiredCommits commits_so_far() { return {capabilities().stale_reads ? sessions_.mark() : 0}; }
   /// Has every later call see those commits, whatever its options say.
   void see_all_commits() { seen_by_all_ = commits_so_far().all_until; }
-  std::shared_ptr<SessionPool::Trail> new_trail(const Sight& start) {
-    return capabilities().stale_reads ? std::make_shared<SessionPool::Trail>(sessions_, start) : nullptr;
+  std::shared_ptr<SessionPool::SessionAffinity> new_affinity(const RequiredCommits& start) {
+    return capabilities().stale_reads ? std::make_shared<SessionPool::SessionAffinity>(sessions_, start) : nullptr;
   }
 
  private:
@@ -114,7 +119,7 @@ class Warehouse {
   SessionPool sessions_;
   Capabilities declared_;
   SpoolGate spool_;
-  std::atomic<Mark> seen_by_all_ = 0;
+  std::atomic<PoolSequence> seen_by_all_ = 0;
   std::atomic<bool> left_scratch_ = false;
   std::mutex peers_mutex_;
   std::map<std::string, std::unique_ptr<Warehouse>> peers_;

@@ -165,7 +165,7 @@ void ledger_keeps_entries(Fixture& fixture) {
 
   commit = model.commit();
   commit.entries = {{.model = "other", .sequence = 4}};
-  commit.compact_model = "other";
+  commit.compact_models = {"other", "none"};
   session.publish({.commit = commit});
   expect_same("the entries after compacting one model", listing(session.read_ledger(model.ledger(), {})),
               awkward + "#1 other#4");

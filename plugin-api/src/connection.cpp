@@ -47,19 +47,24 @@ std::int64_t Connection::load(const Relation& relation, const std::string& table
 }
 
 void in_transaction(Connection& connection, const std::function<void()>& work) {
+  // Some warehouses undo only the failed statement, and a later commit would keep a DELETE without its INSERT.
+  const auto rolls_back = [&] {
+    try {
+      connection.rollback();
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  };
   try {
     connection.begin();
     work();
     connection.commit();
-  } catch (std::exception& failure) {
-    try {
-      // Some warehouses undo only the failed statement, and a later commit would keep a DELETE without its INSERT.
-      connection.rollback();
-    } catch (const Error&) {
-      auto* error = dynamic_cast<Error*>(&failure);
-      if (error == nullptr) throw Error{ErrorKind::transient, failure.what()};
-      if (error->kind != ErrorKind::outcome_unknown) error->kind = ErrorKind::transient;
-    }
+  } catch (Error& error) {
+    if (!rolls_back() && error.kind != ErrorKind::outcome_unknown) error.kind = ErrorKind::transient;
+    throw;
+  } catch (const std::exception& failure) {
+    if (!rolls_back()) throw Error{ErrorKind::transient, failure.what()};
     throw;
   }
 }

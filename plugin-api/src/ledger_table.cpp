@@ -34,7 +34,14 @@ constexpr auto fields = std::to_array<Field>({
     {"commit_sequence", &LedgerEntry::sequence},
 });
 
+// Warehouses limit a statement's size.
 constexpr std::size_t entries_per_insert = 500;
+constexpr std::size_t bytes_per_insert = 400'000;
+
+std::string is_one_of(const Dialect& dialect, const std::vector<std::string>& models) {
+  return formatted("model_name IN ({})",
+                   join(models, ", ", [&](const std::string& name) { return dialect.text_literal(name); }));
+}
 
 std::vector<std::string> to_literals(const Dialect& dialect, const LedgerEntry& entry) {
   std::vector<std::string> literals;
@@ -86,23 +93,24 @@ std::vector<LedgerEntry> LedgerTable::read_where(const std::string& predicate) {
 }
 
 std::vector<LedgerEntry> LedgerTable::read(const std::vector<std::string>& models) {
-  const std::string names = join(models, ", ", [&](const std::string& name) { return dialect_.text_literal(name); });
   try {
-    return read_where(models.empty() ? "1 = 1" : formatted("model_name IN ({})", names));
+    return read_where(models.empty() ? "1 = 1" : is_one_of(dialect_, models));
   } catch (const Error& error) {
     if (error.kind != ErrorKind::not_found) throw;
     return {};
   }
 }
 
-void LedgerTable::record(const std::vector<LedgerEntry>& entries, const std::string& compact_model) {
-  if (!compact_model.empty()) {
-    connection_.queue(dialect_.delete_rows(relation_, "model_name = " + dialect_.text_literal(compact_model)),
-                      Step::record);
-  }
-  for (const auto chunk : entries | std::views::chunk(entries_per_insert)) {
+void LedgerTable::record(const std::vector<LedgerEntry>& entries, const std::vector<std::string>& compact_models) {
+  if (!compact_models.empty())
+    connection_.queue(dialect_.delete_rows(relation_, is_one_of(dialect_, compact_models)), Step::record);
+  for (auto next = entries.begin(); next != entries.end();) {
     std::vector<std::vector<std::string>> rows;
-    for (const LedgerEntry& entry : chunk) rows.push_back(to_literals(dialect_, entry));
+    for (std::size_t bytes = 0; next != entries.end() && rows.size() < entries_per_insert && bytes < bytes_per_insert;
+         ++next) {
+      rows.push_back(to_literals(dialect_, *next));
+      bytes += next->inputs.size();
+    }
     connection_.queue(dialect_.insert_rows(relation_, exact_columns(), rows), Step::record);
   }
 }

@@ -12,8 +12,8 @@ class LedgerTable {
 
   void create();
   std::vector<LedgerEntry> read(const std::vector<std::string>& models);
-  /// Writes in the open transaction. If `compact_model` is set, the entries replace that model's older ones.
-  void record(const std::vector<LedgerEntry>& entries, const std::string& compact_model);
+  /// Writes in the open transaction. The entries replace the older ones of `compact_models`.
+  void record(const std::vector<LedgerEntry>& entries, const std::vector<std::string>& compact_models);
   /// What a commit recorded, once it has happened, in any order.
   std::vector<LedgerEntry> recorded_by(const Commit& commit);
 

@@ -150,7 +150,7 @@ void pair_fields(Is<SluiceCommit> auto& c, auto& value, const auto& copy) {
   copy(c.sequence, value.sequence);
   copy(c.ledger, value.ledger);
   copy(c.entries, c.entry_count, value.entries);
-  copy(c.compact_model, value.compact_model);
+  copy(c.compact_models, c.compact_model_count, value.compact_models);
 }
 
 void pair_fields(Is<SluicePublish> auto& c, auto& value, const auto& copy) {

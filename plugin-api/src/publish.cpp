@@ -28,7 +28,7 @@ bool commit_once(Connection& connection, const Dialect& dialect, const Commit& c
   if (commit.repeated && fence.has_passed(commit)) return false;
   try {
     in_transaction(connection, [&] {
-      LedgerTable{connection, dialect, commit.ledger}.record(change(), commit.compact_model);
+      LedgerTable{connection, dialect, commit.ledger}.record(change(), commit.compact_models);
       // Last, so that where UPDATE locks the whole fence table, writers hold that lock only to commit.
       if (!fence.pass(commit)) throw lease_lost();
     });

@@ -145,7 +145,7 @@ class HookRun {
     keys_ = read_keys(connection_, table_);
   }
 
-  // Release 0.1.0 left no comment on what a hook made, and made an unnamed index again on each run.
+  // An old table may have a hook's index with no comment on it, and an unnamed one several times.
   void reuse(Key key, const HookStatement& statement) {
     const auto could_be_ours = [&](const Key& each) {
       const bool named_alike = statement.name.empty() ? each.has_default_name : each.name == statement.name;

@@ -169,7 +169,7 @@ TEST_CASE("a restatement, a rebuild and a compacted ledger all keep the fingerpr
     CHECK(events.loaded() == "20240103T02");
     CHECK(events.result_of("m").at("warnings").empty());
   }
-  CHECK(events.read("SELECT count(*) FROM analytics.sluice_ledger WHERE entry_kind = 'summary'") == "1");
+  CHECK(events.read("SELECT count(*) FROM analytics.sluice_ledger WHERE entry_kind = 'checkpoint'") == "1");
 }
 
 TEST_CASE("each kind of time column places a change in the window whose batch reads it") {

@@ -12,9 +12,9 @@ namespace sluice::testing {
 TEST_CASE("a batch whose parts differ takes the state that most needs attention") {
   const auto at = [](const char* text) { return parse_instant(text, {}); };
   const Calendar days{{}, {1, Unit::day}, at("2024-01-01")};
-  Standing standing;
-  standing.done.add({at("2024-01-01"), at("2024-01-04 06:00")});
-  standing.missing.add({at("2024-01-04 06:00"), at("2024-01-07")});
+  WindowStatus windows;
+  windows.done.add({at("2024-01-01"), at("2024-01-04 06:00")});
+  windows.missing.add({at("2024-01-04 06:00"), at("2024-01-07")});
   IntervalSet failed;
   failed.add({at("2024-01-02"), at("2024-01-03")});
   failed.add({at("2024-01-05"), at("2024-01-06")});
@@ -22,7 +22,7 @@ TEST_CASE("a batch whose parts differ takes the state that most needs attention"
   const auto text = [](const StateSpan& span) {
     return formatted("{} {}-{}", span.state, format_time(span.start, "%d"), format_time(span.end, "%d"));
   };
-  CHECK(join(batch_states(days, standing, failed), ", ", text) ==
+  CHECK(join(batch_states(days, windows, failed), ", ", text) ==
         "done 01-02, failed 02-03, done 03-04, missing 04-05, failed 05-06, missing 06-07");
 }
 
@@ -32,13 +32,13 @@ TEST_CASE("spans hold exactly the planner's batches, however clocks change") {
   const Span size = parse_span(GENERATE("25 minutes", "hour", "2 hours", "day", "5 days", "week", "month"));
   const Interval range{parse_instant("2011-12-01", zone), parse_instant("2012-11-10", zone)};
   const Calendar calendar{zone, size, range.start};
-  Standing standing;
-  standing.missing.add(range);
+  WindowStatus windows;
+  windows.missing.add(range);
 
   std::vector<WallClock> planned;
   for (const Window& window : calendar.windows(range, max_batches)) planned.push_back(window.wall_start);
   std::vector<WallClock> shown;
-  for (const StateSpan& span : batch_states(calendar, standing, {})) {
+  for (const StateSpan& span : batch_states(calendar, windows, {})) {
     for (WallClock start = span.start; start < span.end; start = shift(start, size, 1)) shown.push_back(start);
   }
   INFO(zone.name() << ", " << to_string(size) << ": " << shown.size() << " of " << planned.size());

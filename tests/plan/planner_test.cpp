@@ -5,7 +5,7 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/ledger/compaction.hpp"
+#include "core/plan/findings.hpp"
 #include "core/plan/schema_change.hpp"
 #include "core/time/spelling.hpp"
 #include "tests/support/property.hpp"
@@ -24,7 +24,7 @@ struct Planning {
   Capabilities declared{.microbatch_concurrency = true, .delete_lock = Lock::row, .insert_lock = Lock::none};
   CapabilityOverrides overrides;
   bool empty = false;
-  std::vector<LedgerEntry> ledger;
+  History history;
 
   explicit Planning(const std::string& zone = "UTC", const std::string& begin = "2024-01-01") {
     project.zone = Zone::named(zone);
@@ -39,18 +39,21 @@ struct Planning {
 
   ModelPlan plan(const std::string& now = "2024-01-09") {
     request.now = at(now);
-    const ModelFacts facts{project, model, table, replay(ledger)};
-    ModelPlan result = plan_work(facts, request);
-    plan_mode(result, facts, request, declared, overrides, empty);
-    return result;
+    const ModelFacts facts{.project = project,
+                           .model = model,
+                           .table = table,
+                           .history = history,
+                           .declared = declared,
+                           .overrides = overrides};
+    return complete_plan(plan_work(facts, request), facts, request, {.is_empty_in_range = empty});
   }
 
   /// Plans, records every batch as loaded, and gives the months and days of their ids.
   std::string run(const std::string& now) {
     const std::vector<Batch> batches = plan(now).batches;
     for (const Batch& batch : batches) {
-      ledger.push_back(ledger_entry(batch.closed ? EntryKind::done : EntryKind::open, batch.window.instants));
-      ledger.back().epoch = std::ssize(ledger);
+      history.apply(Publication{.window = batch.window.instants, .load = {.closed = batch.closed}},
+                    {.epoch = history.newest + 1});
     }
     return join(batches, " ", [](const Batch& batch) { return batch.id.substr(4); });
   }
@@ -116,7 +119,7 @@ TEST_CASE("batches_per_query joins only neighbours") {
   planning.model.batching->batches_per_query = 30;
   CHECK(planning.plan("2024-03-31").batches.size() == 90);
   CHECK(planning.plan("2024-03-31").jobs.size() == 3);
-  planning.ledger = {ledger_entry(EntryKind::done, {planning.at("2024-01-11"), planning.at("2024-01-12")})};
+  planning.history.apply(Publication{.window = {planning.at("2024-01-11"), planning.at("2024-01-12")}}, {});
   CHECK(planning.plan("2024-03-31").jobs.at(0).batch_count == 10);
 }
 
@@ -190,35 +193,6 @@ TEST_CASE("a type fits only where none of its values would change") {
   CHECK_FALSE(fits(bigint, decimal(20, 2)));
   CHECK_FALSE(fits(decimal(10, 3), decimal(38, 2)));
   CHECK_FALSE(fits(bigint, {.kind = TypeKind::floating, .length = 64}));
-}
-
-TEST_CASE("a ledger replays, in any order and after compaction, to the last write of each instant") {
-  check_property(
-      [] {
-        constexpr int length = 30;
-        std::vector<std::int64_t> expected(length);  // Each instant's epoch, or 0.
-        std::vector<LedgerEntry> ledger;
-        for (std::int64_t epoch = 1; epoch <= 400; ++epoch) {
-          const std::int64_t start = any_between(0, length - 1);
-          const std::int64_t end = any_between(start + 1, std::min<std::int64_t>(start + 5, length));
-          const EntryKind kind = any_between(0, 3) == 0 ? EntryKind::due : EntryKind::done;
-          LedgerEntry entry =
-              ledger_entry(kind, {Instant{std::chrono::seconds{start}}, Instant{std::chrono::seconds{end}}});
-          entry.epoch = epoch;
-          ledger.insert(ledger.begin() + any_between(0, epoch - 1), entry);
-          std::fill(expected.begin() + start, expected.begin() + end, kind == EntryKind::done ? epoch : 0);
-        }
-        const History history = replay(ledger);
-        for (const History& each : {history, replay(compaction(history, "m", {}).value())}) {
-          std::vector<std::int64_t> actual(length);
-          for (const auto& [interval, load] : each.live.within()) {
-            std::fill(actual.begin() + interval.start.time_since_epoch().count(),
-                      actual.begin() + interval.end.time_since_epoch().count(), load.version);
-          }
-          RC_ASSERT(actual == expected);
-        }
-      },
-      20);
 }
 
 }  // namespace sluice::testing

@@ -291,10 +291,10 @@ TEST_CASE("the ledger is compacted without forgetting, and a newer format is ref
   Events events;
   events.copy_with("batch_size='30 minutes', lookback=0");
   events.succeed("run --mode staged" + events.now);
-  const std::string loads = "SELECT count(*) FROM analytics.sluice_ledger WHERE entry_kind IN ('done', 'open')";
+  const std::string loads = "SELECT count(*) FROM analytics.sluice_ledger WHERE entry_kind = 'publication'";
   CHECK(events.read(loads) == "384");
   events.succeed("run" + events.now);
-  CHECK(events.read(loads) == "3");
+  CHECK(events.read(loads) == "1");  // The checkpoint has the others.
   events.check_exact();
 
   events.sql("UPDATE analytics.sluice_ledger SET format_version = 99");

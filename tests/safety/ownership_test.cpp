@@ -125,7 +125,7 @@ TEST_CASE("the ledger shows no partition or variable, and a retry from another f
       "WHERE relkind = 'r' AND relname LIKE 'sluice%' AND has_table_privilege('public', oid, 'select')";
   const auto check_nothing_shows = [&] {
     CHECK_THAT(project.read(open_to_all),
-               ContainsSubstring("requested") && !ContainsSubstring("tok_abcdef") && !ContainsSubstring("ann@"));
+               ContainsSubstring("sluice_requests") && !ContainsSubstring("tok_abcdef") && !ContainsSubstring("ann@"));
   };
   check_nothing_shows();
 

@@ -85,7 +85,7 @@ TEST_CASE("a seed's types are decided from all its values, and change none of th
       {"\"a|b\"\n1|2\n", "a|b VARCHAR: 1|2", "delimiter = ';'"},
       {"a\n1|2\n3|4\n", "a VARCHAR: 1|2 3|4", "delimiter = ';'"},
       {"a,b\n\" x \", y \n\"1\r2,\n3,  \"\"\",z\n", "a VARCHAR, b VARCHAR:  x ,y 1\r2,\n3,  \",z"},
-      {"a\n\x81\x9F\n", "a VARCHAR: \u0081Ÿ", "encoding = 'windows-1252'"},
+      {"a\n\x9F\n", "a VARCHAR: Ÿ", "encoding = 'windows-1252'"},
       {"a\n\t\u00A0x \n", "a VARCHAR: \u00A0x"},
       {"a;b\n\"x\";é,\"\n\"y\";5\"é\n", "a VARCHAR, b VARCHAR: x,é,\" y,5\"é"},
       {"a,b\n", "a VARCHAR, b VARCHAR: "},
@@ -131,8 +131,7 @@ TEST_CASE("a seed gives the same table however it was saved") {
       {"sep=;\nid;name\n1;é€\r\n\n2;a,b\n;\n;\n", ""},
       {"id , name,\n1, é€,\n   \n2, \"a,b\" ,\n", ""},
       {"Customers\n\nid|name\n1|é€\n2|a,b\n", "skip_rows = 2"},
-      {"\0i\0d\0,\0n\0a\0m\0e\0\n\0001\0,\0\xE9\x20\xAC\0\n\0002\0,\0\"\0a\0,\0b\0\""s, ""},
-      {"id,name\n1,   \"é€\"\r2,\t\"a,b\"\t\n", ""},
+      {"\xFE\xFF\0i\0d\0,\0n\0a\0m\0e\0\n\0001\0,\0\xE9\x20\xAC\0\n\0002\0,\0\"\0a\0,\0b\0\""s, ""},
       {formatted("id,name{0}\n1,é€{0}\n2,\"a,b\"{0}\n", std::string(16'382, ',')), ""},
       {"id:name\n1:é€\n2:a,b\n", "delimiter = ':'"},
   }));
@@ -196,7 +195,12 @@ TEST_CASE("a seed that is ambiguous or broken is refused with its line and the c
       {"\"a,b\n1,2\n", "s.csv:1: a quote is opened and never closed"},
       {"\"a\"é,b\nx,y\n1,2\n", "s.csv:1: text follows a closing quote"},
       {"", "has no header"},
-      {"\xFF\xFE\x61\0\n\0\x31\0\x32"s, "s.csv: ends within a UTF-16 character"},
+      {"\xFF\xFE\x61\0\n\0\x31\0\x32"s, "s.csv:2: this line is not UTF-16 text"},
+      {"a\0\n\0001\0"s, "s.csv:1: this line has a NUL character; remove it, or save the file as UTF-8"},
+      {"a\n\x81\n", "s.csv:2: this line is not CP1252 text", "encoding = 'windows-1252'"},
+      {"a,b\n1,2\r3,4\n", "s.csv: mixes two kinds of line end"},
+      {"a,b\n1,   \"x\"\n", "s.csv:2: blanks come before a quote"},
+      {"a,b\n\n\"x\n\n,\ny\",1\n,\n\nz,1.5\n", "s.csv:9: column `b` has `1.5`", "column_types.b = 'integer'"},
   }));
   CAPTURE(csv);
   const TestProject project{embedded("duckdb"), "[seeds.s]\n" + keys};

@@ -214,7 +214,7 @@ TEST_CASE("a run that stalls at the gate is overtaken, and then sees the other's
   Events events{embedded("none", "lease_seconds = 1")};
   events.model("m", "{{ config(materialized='incremental', incremental_strategy='append') }} select 1 as version");
   events.succeed("run");
-  events.sql("MOCK FAULT at=lease sql=claimed action=stall");
+  events.sql("MOCK FAULT at=lease sql=holder action=stall");
   auto overtaken = events.start("run");
   events.sql("MOCK WAIT STALLED 1");
   events.succeed("run");
@@ -222,7 +222,7 @@ TEST_CASE("a run that stalls at the gate is overtaken, and then sees the other's
   CHECK(overtaken.get().exit == 0);
   CHECK(events.versions() == "1,3");
   // Its first grant was never recorded, and its second came after the other's.
-  CHECK(events.read("SELECT count(*) FROM analytics.sluice_ledger WHERE entry_kind = 'claimed'") == "3");
+  CHECK(events.read("SELECT count(*) FROM analytics.sluice_ledger WHERE entry_kind = 'claim'") == "3");
 }
 
 TEST_CASE("a stalled run's swap does not overwrite a newer table") {

@@ -102,8 +102,9 @@ TEST_CASE("a late retry does not append again, whatever has run or been compacte
   const bool finished_elsewhere = GENERATE(false, true);
   if (finished_elsewhere) events.succeed("retry");
   for (int run = 0; run < 170; ++run) events.succeed("run --vars v=2");
-  CHECK(events.read("SELECT count(*) < 400, count(*) FILTER (entry_kind = 'summary') FROM analytics.sluice_ledger") ==
-        "true,1");
+  CHECK(
+      events.read("SELECT count(*) < 400, count(*) FILTER (entry_kind = 'checkpoint') FROM analytics.sluice_ledger") ==
+      "true,1");
 
   events.folder().write("target/last_request.json", request);
   CHECK(events.sluice("retry").exit == (finished_elsewhere ? 1 : 0));

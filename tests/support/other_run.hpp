@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/ledger/claim.hpp"
 #include "core/ledger/state_names.hpp"
+#include "core/ledger/storage.hpp"
 #include "core/state/owner.hpp"
 #include "tests/support/test_project.hpp"
 
@@ -17,8 +17,9 @@ inline void hold_elsewhere(TestProject& project) {
   const Lease lease{names.tables().lease(1), owner.text(), std::max(seen.now_ms, seen.epoch + 1)};
   session.take_lease(seen, lease);
   session.create_ledger(names.tables().ledger());
-  std::vector<LedgerEntry> entries = GrantedClaim{Claim::everything(), lease.epoch, {1, owner.invocation_id}}.entries();
-  for (LedgerEntry& entry : entries) std::tie(entry.model, entry.epoch) = std::tie(names.key(), lease.epoch);
+  Entries entries;
+  add_entries(entries, {HeldClaim{Claim::everything(), lease.epoch, {1, owner.invocation_id}}},
+              {names.key(), "other", lease.epoch});
   session.publish({.commit = {.lease = lease, .sequence = 1, .ledger = names.tables().ledger(), .entries = entries}});
 }
 

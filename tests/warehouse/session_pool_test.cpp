@@ -27,7 +27,7 @@ TEST_CASE("a borrower that must see a commit gets a session opened after it, and
   SessionPool pool = duckdb_pool();
   pool.borrow({})->execute("CREATE TABLE t AS SELECT 7");
   const std::string old = id_of(pool.borrow({}));
-  const SessionPool::Need after_commit{.sees = {pool.mark()}};
+  const SessionPool::Need after_commit{.must_see = {pool.mark()}};
   const std::string fresh = id_of(pool.borrow(after_commit));
   CHECK(fresh != old);
   CHECK(id_of(pool.borrow(after_commit)) == fresh);

@@ -85,11 +85,12 @@ std::string first_lines_of_gzip(Store& store, const fs::path& file) {
       formatted("SELECT string_agg(coalesce(c0, ''), chr(10)) FROM (FROM {} LIMIT {})", lines, lines_sampled));
 }
 
-csv::Header header_of(Store& store, const UsageView& view, const std::string& shown_as, std::string sample) {
+csv::Header header_of(const UsageView& view, const std::string& shown_as, std::string sample) {
   // Column names are ASCII. The rest may be a byte order mark, a no-break space, or a character that was cut in two.
-  std::ranges::replace_if(sample, [](unsigned char c) { return c >= 0x80 || c == '\r' || c == 0; }, ' ');
+  sample = replace_all(sample, "\r\n", "\n");
+  std::ranges::replace_if(sample, [](unsigned char c) { return c >= 0x80 || c == 0; }, ' ');
   const std::vector<std::string> names = view.field_names();
-  if (auto header = csv::find_header_with(store.session(), {sample, shown_as}, names)) return std::move(*header);
+  if (auto header = csv::find_header_with({sample, shown_as}, names)) return std::move(*header);
   throw ConfigError{
       {shown_as},
       formatted("has no header row with a column of {}, such as {}; export it with column names (HEADER = TRUE)",
@@ -106,9 +107,9 @@ bool uses_backslashes(std::string_view sample, char separator) {
   return !quotes && (has("\\", "") || sample.contains("\\\n"));
 }
 
-UsageRows csv_extract(Store& store, const UsageView& view, const fs::path& file, const std::string& shown_as,
+UsageRows csv_extract(const UsageView& view, const fs::path& file, const std::string& shown_as,
                       const std::string& sample) {
-  const csv::Header header = header_of(store, view, shown_as, sample);
+  const csv::Header header = header_of(view, shown_as, sample);
   const bool backslashes = uses_backslashes(sample, header.delimiter);
   UsageRows extract{.shown_as = shown_as, .semicolons = header.delimiter == ';'};
   std::vector<std::string> values;
@@ -136,7 +137,7 @@ UsageRows csv_extract(Store& store, const UsageView& view, const fs::path& file,
 bool needs_tidying(const fs::path& file, std::string_view sample) {
   constexpr std::uintmax_t small = std::uintmax_t{16} << 20U;
   const bool is_utf16 = sample.starts_with("\xFF\xFE") || sample.starts_with("\xFE\xFF");
-  return !is_gzip(file) && (is_utf16 || !sample.contains('\n') || fs::file_size(file) <= small);
+  return !is_gzip(file) && (is_utf16 || fs::file_size(file) <= small);
 }
 
 /// A copy in UTF-8, with one kind of line end, and with nothing on the lines that look empty.
@@ -168,7 +169,7 @@ std::optional<UsageRows> extract_of(Store& store, const UsageView& view, const f
   const fs::path readable = needs_tidying(file, sample) ? tidied(file, scratch) : file;
   if (readable != file) sample = first_bytes(readable);
   if (trim(replace_all(sample, "\xEF\xBB\xBF", "")).empty()) return std::nullopt;
-  return csv_extract(store, view, readable, file, sample);
+  return csv_extract(view, readable, file, sample);
 }
 
 std::string signature_of(const std::vector<fs::path>& files) {

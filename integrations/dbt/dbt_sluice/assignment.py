@@ -153,7 +153,8 @@ def describe(model: Model, settings: dict[str, Any], is_dependent: bool) -> Mess
     """`is_dependent` says that a batch may read the ones before it."""
     nodes = model.lineage()
     nodes[-1]["event_time_format"] = settings["event_time_format"]
-    for node in nodes:
+    readers = model.readers(nodes[-1]["name"])
+    for node in (*nodes, *readers):
         if "begin" in node:
             node["begin"] = seconds(node["begin"])
     tracked = tracked_parents(model)
@@ -163,6 +164,7 @@ def describe(model: Model, settings: dict[str, Any], is_dependent: bool) -> Mess
         **model.connection(),
         "state_schema": settings["state_schema"],
         "nodes": nodes,
+        "readers": readers,
         "tracked": tracked,
         "guards": guards(settings),
         "checksum": model.checksum,

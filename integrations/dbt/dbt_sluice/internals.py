@@ -250,6 +250,14 @@ class Model:
         visit(self.node)
         return [node for node in found.values() if node]
 
+    def readers(self, name: str) -> list[dict[str, Any]]:
+        """The nearest microbatch descendants, whose ledgers show which of this model's versions still matter."""
+        return [
+            self._describe(node, [name])
+            for node in self.manifest.nodes.values()
+            if is_microbatch(node) and self.node.unique_id in self._behind(is_microbatch, node)
+        ]
+
     def ancestors(self) -> list[tuple[dict[str, Any], object, bool]]:
         """The sources and models behind the model, up to the nearest microbatch ones.
 
@@ -269,9 +277,9 @@ class Model:
             if not is_ephemeral(node) and hasattr(node.config, "event_time")
         ]
 
-    def _behind(self, stops_at: Callable[[Any], bool]) -> dict[str, Any]:
+    def _behind(self, stops_at: Callable[[Any], bool], start: Any = None) -> dict[str, Any]:
         found: dict[str, Any] = {}
-        keys = list(self.node.depends_on.nodes)
+        keys = list((start or self.node).depends_on.nodes)
         while keys:
             key = keys.pop()
             node = self.manifest.sources.get(key) or self.manifest.nodes.get(key)

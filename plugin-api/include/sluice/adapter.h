@@ -335,7 +335,8 @@ typedef struct SluiceCommit {
   const SluiceRelation* ledger;
   const SluiceLedgerEntry* entries;
   size_t entry_count;
-  const char* compact_model; /* If set, `entries` replace this model's older entries. */
+  const char* const* compact_models; /* `entries` replace these models' older entries. */
+  size_t compact_model_count;
 } SluiceCommit;
 
 /* One transaction: delete the slices, insert from the stages or the query, record, fence. Every part is optional but

@@ -241,7 +241,7 @@ struct Commit {
   std::int64_t sequence = 0;
   Relation ledger;
   std::vector<LedgerEntry> entries;
-  std::string compact_model;
+  std::vector<std::string> compact_models;
 };
 
 struct Publish {

@@ -1,0 +1,26 @@
+// Records as entries, which are the rows of the ledger's table. Adapters store entries without understanding them.
+#pragma once
+
+#include <span>
+
+#include <sluice/sdk/types.hpp>
+
+#include "core/ledger/history.hpp"
+#include "core/ledger/requests.hpp"
+
+namespace sluice {
+
+inline constexpr std::int64_t ledger_format_version = 3;
+
+using Entries = std::vector<LedgerEntry>;
+
+// These add to the entries of one commit, whose records apply in the order in which they were added.
+void add_entries(Entries& entries, const Records& records, const Signature& signature);
+void add_checkpoint(Entries& entries, const History& history, const Signature& signature);
+void add_request(Entries& entries, const StoredRequest& request);
+
+// These take the entries of one key, in any order. They throw Error if a newer Sluice wrote any.
+History replay(std::span<const LedgerEntry> entries);
+RequestLog replay_requests(std::span<const LedgerEntry> entries);
+
+}  // namespace sluice
