@@ -4,7 +4,7 @@ from functools import partial
 
 from bench.daily.graph import CHANGE_SOURCE, CREATE_SOURCE, chains, check_rows
 from bench.daily.link import link_to
-from bench.daily.tools import Dbt, Project, Sluice, SqlBuild, SqlMesh
+from bench.daily.tools import Dbt, Project, Sluice, SluiceWithRange, SqlBuild, SqlMesh
 from bench.databases import private_postgres
 from bench.harness import Bench, Figure, Target, Timing
 
@@ -14,7 +14,7 @@ MODELS = chains(8, ["view", "microbatch", "table", "merge", "table"])
 
 def daily(bench: Bench) -> None:
     """A day's run of 40 models on PostgreSQL, 100 ms a round trip"""
-    kinds: list[type[Project]] = [Sluice, Dbt, SqlMesh, SqlBuild] if bench.peers else [Sluice]
+    kinds: list[type[Project]] = [Sluice, SluiceWithRange, *([Dbt, SqlMesh, SqlBuild] if bench.peers else [])]
     round_trips: dict[str, int] = {}
     with private_postgres() as database, link_to(database.server.port) as link:
         database.sql(";".join(CREATE_SOURCE))
@@ -39,8 +39,9 @@ def daily(bench: Bench) -> None:
 
     for name, timing in timings.items():
         bench.report_timing(name, timing)
-        target: Target = ("at most", 250) if name == Sluice.name else None
+        target: Target = ("at most", 250) if name.startswith(Sluice.name) else None
         bench.report(Figure(f"{name}: round trips", round_trips[name], "", target))
+    del timings[SluiceWithRange.name]
     ours = timings.pop(Sluice.name).seconds
     if timings:
         fastest = min(timing.seconds for timing in timings.values())

@@ -3,6 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,20 @@ class Sluice(Project):
 
     def daily_run(self) -> Timing:
         return timed([SLUICE, "run"], self.folder)
+
+
+class SluiceWithRange(Sluice):
+    """As Airflow runs it."""
+
+    name = "Sluice, given a range"
+
+    def first_run(self) -> None:
+        """It leaves yesterday open, as the range would otherwise be a restatement."""
+        timed([SLUICE, "run", "--now", f"{YESTERDAY}T12:00"], self.folder)
+
+    def daily_run(self) -> Timing:
+        bounds = ["--event-time-start", str(YESTERDAY), "--event-time-end", str(TODAY + timedelta(1))]
+        return timed([SLUICE, "run", *bounds], self.folder)
 
 
 class Dbt(Project):

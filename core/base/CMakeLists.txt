@@ -4,6 +4,6 @@ find_package(Iconv REQUIRED)
 
 sluice_library(
   sluice_base
-  SOURCES config_error.cpp display.cpp environment.cpp files.cpp json.cpp log.cpp secrets.cpp setting.cpp wording.cpp
+  SOURCES config_error.cpp display.cpp environment.cpp files.cpp json.cpp log.cpp random_id.cpp secrets.cpp setting.cpp wording.cpp
   PUBLIC sluice::sdk
   PRIVATE Boost::headers nlohmann_json::nlohmann_json Iconv::Iconv spdlog::spdlog)

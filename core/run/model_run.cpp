@@ -339,6 +339,7 @@ void ModelRun::finish() {
   if (result_.status == Status::error) run_.note_failure();
   for (Pass& pass : passes_) {
     std::ranges::move(pass.jobs, std::back_inserter(result_.jobs));
+    pass.writer.reset();
     pass.source.reset();
     pass.facts.history = {};
     pass.facts.upstream.clear();

@@ -192,6 +192,12 @@ ModelPlan Preflight::plan_model(std::size_t index, bool columns_wanted, bool thr
 }
 
 std::vector<ModelPlan> Preflight::plan(const std::vector<std::size_t>& selected) {
+  // On a distant warehouse, the logins that planning and the run will need overlap the first questions.
+  constexpr Seconds distant{0.01};
+  const std::size_t at_once = std::min(selected.size(), static_cast<std::size_t>(request_.threads));
+  if (at_once > 1 && catalog_.listed(warehouse_.relation_of(project_.models[selected.front()])).exists() &&
+      catalog_.round_trip() > distant)
+    warehouse_.open_ahead(at_once + 1);
   const std::vector<bool> wanted = columns_wanted(selected);
   std::vector<Relation> incremental;
   for (const std::size_t index : selected) {

@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds tick_interval{100};
 RunResult run_models(const Project& project, const Request& request, const std::vector<ModelPlan>& plans,
                      Warehouse& warehouse, Catalog& catalog, ChangeScanner& changes, RunObserver& observer,
                      const std::stop_source& stop) {
-  RunResult result{.invocation_id = new_id(),
+  RunResult result{.invocation_id = warehouse.invocation_id(),
                    .target = warehouse.config().name,
                    .adapter = warehouse.config().adapter,
                    .request = request,

@@ -20,9 +20,9 @@ using std::chrono::milliseconds;
 // Several renewals can then fail or be late before the lease runs out.
 constexpr int renewals_per_lease = 5;
 // Each commit of releases costs four statements. Other runs often wait for a backfill's claims, and seldom for those of
-// a plain run.
+// a day's run.
 constexpr milliseconds release_delay{2'000};
-constexpr milliseconds plain_release_delay{30'000};
+constexpr milliseconds routine_release_delay{30'000};
 // It doubles each time that this run is overtaken, so that runs on a slow warehouse stop overtaking each other.
 constexpr milliseconds first_patience{10'000};
 constexpr int most_turns = 1'000;
@@ -57,7 +57,7 @@ LedgerWriter::LedgerWriter(Warehouse& warehouse, StateTables tables, const Proje
   }};
   flusher_ = std::jthread{[this](const std::stop_token& closing) {
     for (bool goes_on = true; goes_on;) {
-      goes_on = sleep_unless_stopped(request_.is_plain() ? plain_release_delay : release_delay, closing);
+      goes_on = sleep_unless_stopped(request_.is_routine() ? routine_release_delay : release_delay, closing);
       release_now();
     }
   }};

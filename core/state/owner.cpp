@@ -5,7 +5,6 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
-#include <random>
 
 #include <unistd.h>
 
@@ -74,13 +73,6 @@ bool Owner::known_dead() const {
   if (::kill(static_cast<pid_t>(*number), 0) != 0 && errno == ESRCH) return true;
   const ProcessState state = process_state(pid);
   return state.zombie || (!state.started.empty() && state.started != started);
-}
-
-std::string new_id() {
-  std::random_device random;
-  const auto bits = [&](unsigned count) { return random() & ((1U << count) - 1); };
-  return formatted("{:08x}-{:04x}-4{:03x}-{:04x}-{:04x}{:08x}", random(), bits(16), bits(12), bits(14) | 0x8000U,
-                   bits(16), random());
 }
 
 }  // namespace sluice

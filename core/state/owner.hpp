@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/random_id.hpp"
+
 namespace sluice {
 
 /// The run that holds a lease, in enough detail to tell, on the same machine, that it has died.
@@ -26,8 +28,5 @@ struct Owner {
   /// False if it is alive, and also if it is elsewhere, where only the lease's age can tell.
   [[nodiscard]] bool known_dead() const;
 };
-
-/// A random UUID.
-std::string new_id();
 
 }  // namespace sluice

@@ -170,13 +170,15 @@ SessionPool::Loan Warehouse::borrow(const CallOptions& call_options) {
 
 void Warehouse::attempt(const CallOptions& call_options, const std::function<void(Session&, int)>& work) {
   const std::stop_token stop = call_options.cleanup ? std::stop_token{} : stop_;
+  Label label = call_options.label;
+  if (label.invocation_id.empty()) label.invocation_id = invocation_id_;
   for (int number = 1;; ++number) {
     bool sent = false;
     try {
       if (stop.stop_requested()) throw Error{ErrorKind::cancelled, "cancelled"};
       const auto session = borrow(call_options);
       if (stop.stop_requested()) throw Error{ErrorKind::cancelled, "cancelled"};
-      session->label(call_options.label);
+      session->label(label);
       sent = true;
       work(*session, number);
       for (const std::string& warning : session->take_warnings()) log::warn(call_options.subject, warning);

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "core/base/log.hpp"
+#include "core/base/random_id.hpp"
 #include "core/project/project.hpp"
 #include "core/warehouse/plugin.hpp"
 #include "core/warehouse/session_pool.hpp"
@@ -61,6 +62,8 @@ class Warehouse {
             std::shared_ptr<SessionPool::Group> group = std::make_shared<SessionPool::Group>());
 
   [[nodiscard]] const ConnectionConfig& config() const { return config_; }
+  /// Names the run that this connection serves, in the label of every call that names no other.
+  [[nodiscard]] const std::string& invocation_id() const { return invocation_id_; }
   /// As the adapter declares them, before the user's overrides.
   [[nodiscard]] const Capabilities& declared() const { return declared_; }
   [[nodiscard]] Capabilities capabilities() const { return config_.capabilities.apply_to(declared_); }
@@ -115,6 +118,7 @@ class Warehouse {
 
   const Project& project_;
   ConnectionConfig config_;
+  std::string invocation_id_ = new_id();
   std::stop_token stop_;
   SessionPool sessions_;
   Capabilities declared_;

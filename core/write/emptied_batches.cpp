@@ -43,7 +43,8 @@ EmptiedBatches::EmptiedBatches(const ModelPlan& plan, const ModelFacts& facts, c
     const auto found = known.find(batch.window.instants.start);
     if (found != known.end() && found->second.first == batch.window.instants.end) {
       if (found->second.second > 0) populated_.emplace_back(batch.window, found->second.second);
-    } else if (!request.is_plain() || batch.why != Why::missing || facts.history.live.empty() || plan.builds_aside()) {
+    } else if (!request.is_routine() || !facts.history.live.within(batch.window.instants).empty() ||
+               facts.history.live.empty() || plan.builds_aside()) {
       unknown.push_back(batch.window);
     }
   }

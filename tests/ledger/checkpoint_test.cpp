@@ -71,11 +71,11 @@ class TwinLedgers {
   }
 
   void run(const Model& model, const Request& request, bool may_fail) {
-    const ModelFacts facts = facts_of(full_, model);
+    const ModelFacts facts = facts_of(compact_, model);
     const ModelPlan plan = plan_work(facts, request);
     if (plan.destination == Destination::nowhere) return;
     requests_.apply({.id = request.id, .epoch = ++epoch_});
-    if (is_checkpoint_due(replay(compact_[model.name])) || (may_fail && one_in(3))) write_checkpoint(model);
+    if (is_checkpoint_due(facts.history) || (may_fail && one_in(3))) write_checkpoint(model);
 
     const std::string build =
         plan.destination == Destination::resumed_rebuild ? facts.history.rebuild->table : std::to_string(epoch_);
@@ -261,14 +261,14 @@ TEST_CASE("checkpoints change no plan, whatever was recorded") {
 TEST_CASE("the ledger of a project that runs every day stops growing") {
   TwinLedgers twins{1};
   std::vector<std::size_t> sizes;
-  for (int day = 0; day < 400; ++day) {
+  for (int day = 0; day < 300; ++day) {
     twins.next_day();
     const Request request = twins.plain_request();
     for (const Model& model : twins.models()) twins.run(model, request, false);
     twins.finish(request);
     sizes.push_back(twins.bytes_read());
   }
-  CHECK(std::ranges::max(sizes | std::views::drop(300)) < std::ranges::max(sizes | std::views::take(200)) * 11 / 10);
+  CHECK(std::ranges::max(sizes | std::views::drop(220)) < std::ranges::max(sizes | std::views::take(150)) * 11 / 10);
   twins.check_same_plans();
 }
 

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace sluice {
+
+/// A random UUID.
+std::string new_id();
+
+}  // namespace sluice
