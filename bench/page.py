@@ -8,9 +8,8 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import product
 
-from bench import chart, grid, saved
+from bench import chart, saved
 from bench.harness import ROOT, Figure, rounded
 
 PAGE = ROOT / "docs/benchmarks.md"
@@ -71,7 +70,7 @@ def locks() -> str:
 
 def daily() -> str:
     figures = saved.load_with_peers("daily")
-    tools = [*TOOLS, "SQLBuild"]
+    tools = ["Sluice", "Sluice, given a range", "dbt", "SQLMesh", "SQLBuild"]
     rows = [
         ["Time", *(cell(figures[tool]) for tool in tools), cell(figures["the faster peer over Sluice"])],
         ["Round trips", *(cell(figures[f"{tool}: round trips"]) for tool in tools), ""],
@@ -111,19 +110,6 @@ def dbt_plugin() -> str:
     return table(["Figure", "Result"], [row[1:] for row in listed("dbt-plugin")])
 
 
-def grid_table(benchmark: str) -> str:
-    figures = saved.load_with_peers(benchmark)
-    rows = []
-    for size, threads in product(grid.ROWS_PER_DAY, grid.THREADS):
-        row = [f"{size:,}", str(threads)]
-        for tool in TOOLS:
-            overall, total, mean, lost = (figures[grid.figure_name(size, threads, tool, c)].value for c in grid.COLUMNS)
-            row += [f"**{overall:.2f}**", f"{total:.2f}", f"{mean:,.0f}", f"{round(lost)}%" if threads > 1 else ""]
-        rows.append(row)
-    heads = [head for tool in TOOLS for head in (f"{tool}, s", "Sum, s", "Mean, ms", "Lost")]
-    return table(["Rows a day", "Threads", *heads], rows)
-
-
 def scaling() -> str:
     rows = []
     for benchmark in ("scale-models", "scale-batches", "scale-history"):
@@ -145,8 +131,6 @@ TABLES: dict[str, Callable[[], str]] = {
     "times": times,
     "memory": memory,
     "locks": locks,
-    "grid-duckdb": partial(grid_table, "grid-duckdb"),
-    "grid-locks": partial(grid_table, "grid-locks"),
     "scaling": scaling,
     "copy": partial(copy, "copy"),
     "copy-mariadb": partial(copy, "copy-mariadb"),

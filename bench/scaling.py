@@ -100,7 +100,9 @@ def with_history(bench: Bench, entries: int) -> Hourly:
     hourly.database.sql(f"""
         INSERT INTO {LEDGER} SELECT entry.* REPLACE (commit_sequence + again * 1000000 AS commit_sequence)
         FROM {LEDGER} AS entry, range(1, {entries // 1000}) AS repeats (again) WHERE entry_kind = 'publication'""")
-    expect(int(hourly.database.sql(f"SELECT count(*) FROM {LEDGER} WHERE entry_kind = 'publication'")), entries, "entries")
+    expect(
+        int(hourly.database.sql(f"SELECT count(*) FROM {LEDGER} WHERE entry_kind = 'publication'")), entries, "entries"
+    )
     hourly.database.save("start")
     return hourly
 

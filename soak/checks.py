@@ -73,7 +73,11 @@ class Snapshot:
                 seen.rows.append(Row(numbers[0], first, second, numbers[1]))
             else:
                 body = json.loads(text)
-                seen.ledger.append(Entry._make([body["epoch"], *map(int, numbers[1:]), meaning(kind, body), first, second]))
+                seen.ledger.append(
+                    Entry._make(
+                        [body["epoch"], *map(int, numbers[1:]), meaning(kind, body.get("record", {})), first, second]
+                    )
+                )
         seen.ledger.sort()
         return seen
 

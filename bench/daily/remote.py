@@ -14,7 +14,9 @@ MODELS = chains(8, ["view", "microbatch", "table", "merge", "table"])
 
 def daily(bench: Bench) -> None:
     """A day's run of 40 models on PostgreSQL, 100 ms a round trip"""
-    kinds: list[type[Project]] = [Sluice, SluiceWithRange, *([Dbt, SqlMesh, SqlBuild] if bench.peers else [])]
+    kinds: list[type[Project]] = [Sluice, SluiceWithRange]
+    if bench.peers:
+        kinds += [Dbt, SqlMesh, SqlBuild]
     round_trips: dict[str, int] = {}
     with private_postgres() as database, link_to(database.server.port) as link:
         database.sql(";".join(CREATE_SOURCE))

@@ -96,6 +96,31 @@ std::string delimiters_in(Sample rows) {
   return fitting.empty() ? found : fitting;
 }
 
+/// Refuses a first row that may as well be data, or a title. `rows` begins with it.
+void check_is_header(Sample rows, char delimiter, const std::string& file) {
+  const auto has_only = [](std::string_view cell, std::string_view marks) {
+    return std::ranges::any_of(cell, is_digit) && cell.find_first_not_of(marks) == std::string_view::npos;
+  };
+  const auto is_year = [&](std::string_view cell) { return cell.size() == 4 && has_only(cell, "0123456789"); };
+  const std::vector<std::string> names = rows[0].cells(delimiter);
+  const std::vector<std::string> below = rows.size() > 1 ? rows[1].cells(delimiter) : std::vector<std::string>{};
+  const Location where{file, rows[0].line};
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    const bool names_a_year = at > 0 && is_year(names[at]) && at < below.size() && !is_year(below[at]);
+    if (has_only(names[at], "0123456789-.,:/ ") && !names_a_year) {
+      throw ConfigError{where,
+                        formatted("this line looks like values; add a header, or if it is one, set skip_rows = {}",
+                                  rows[0].line - 1)};
+    }
+  }
+  if (rows.size() > 2 && rows[1].follows_empty_row && !rows[2].follows_empty_row && below.size() > 1 &&
+      !std::ranges::contains(below, "") && !rows[1].has_number(delimiter)) {
+    throw ConfigError{where, formatted("this line could be the header or a title; if the header is line {}, set "
+                                       "skip_rows = {}, and if it is this one, skip_rows = {}",
+                                       rows[1].line, rows[1].line - 1, rows[0].line - 1)};
+  }
+}
+
 }  // namespace
 
 Header find_header(Session& duckdb, Text text, std::optional<char> delimiter, std::optional<int> skip_lines) {
@@ -132,6 +157,7 @@ Header find_header(Session& duckdb, Text text, std::optional<char> delimiter, st
                                        delimiter_text(header.delimiter), delimiter_text(found.front()))};
   }
 
+  if (!skip_lines) check_is_header({row, rows.data() + rows.size()}, header.delimiter, text.file);
   header.line = row->line;
   const std::size_t columns = row->cells(header.delimiter).size();
   if (columns > max_columns) throw ConfigError{{text.file, row->line}, formatted("has over {} columns", max_columns)};

@@ -1,6 +1,7 @@
 #include "core/ledger/storage.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <ranges>
 
 #include <nlohmann/json.hpp>
@@ -119,6 +120,13 @@ constexpr std::size_t piece_length = longest_body / 2;
 
 std::string ascii(const json& value) { return value.dump(-1, ' ', true, json::error_handler_t::replace); }
 
+template <class T>
+void copy(const T& from, T& to) {
+  to = from;
+}
+void copy(Instant time, std::int64_t& seconds) { seconds = time.time_since_epoch().count(); }
+void copy(std::int64_t seconds, Instant& time) { time = Instant{std::chrono::seconds{seconds}}; }
+
 /// Calls `pair` with each field of the record that has a column of its own, and that column.
 template <class T>
 void pair_columns(T& record, auto& entry, const auto& pair) {
@@ -143,46 +151,64 @@ void add(Entries& entries, std::string_view kind, T record, const Signature& sig
                           .request = signature.request};
   LedgerEntry entry = blank;
   entry.kind = kind;
-  pair_columns(record, entry, [](auto& field, auto& column) { json(std::exchange(field, {})).get_to(column); });
+  pair_columns(record, entry, [](auto& field, auto& column) { copy(std::exchange(field, {}), column); });
 
-  const auto add_entry = [&](json body) {
-    body["epoch"] = signature.epoch;
-    body["n"] = entries.size();
-    entry.inputs = ascii(body);
-    if (entry.inputs.size() > longest_body + 100) return false;
+  const auto add_entry = [&](std::string_view name, const std::string& value) {
+    entry.inputs = formatted(R"({{"epoch":{},"n":{},"{}":{}}})", signature.epoch, entries.size(), name, value);
     entries.push_back(std::exchange(entry, blank));
-    return true;
   };
-  if (add_entry(record)) return;
-  const std::string text = std::exchange(entry.inputs, "");
-  for (std::size_t at = 0; at < text.size(); at += piece_length) add_entry({{"text", text.substr(at, piece_length)}});
+  const std::string text = ascii(record);
+  if (text.size() <= longest_body) return add_entry("record", text);
+  for (std::size_t at = 0; at < text.size(); at += piece_length)
+    add_entry("text", ascii(text.substr(at, piece_length)));
 }
 
-/// A record as it was read, with its continuations joined.
+/// Takes a literal and then a number off the text.
+std::int64_t take_number(std::string_view& text, std::string_view before) {
+  std::int64_t number = 0;
+  if (!text.starts_with(before)) throw std::invalid_argument{formatted("no {}", before)};
+  text.remove_prefix(before.size());
+  const char* const start = std::to_address(text.begin());
+  text.remove_prefix(static_cast<std::size_t>(std::from_chars(start, std::to_address(text.end()), number).ptr - start));
+  return number;
+}
+
+/// An entry, of which only as much has been read as is needed to put it in order.
 struct Stored {
+  explicit Stored(const LedgerEntry& row)
+      : entry{&row},
+        rest{row.inputs},
+        epoch{take_number(rest, R"({"epoch":)")},
+        position{take_number(rest, R"(,"n":)")} {}
+
   const LedgerEntry* entry;
-  json body;
+  std::string_view rest;
   ClaimEpoch epoch;
-  std::size_t position;
-  std::size_t entry_count = 1;
-
-  template <class T>
-  [[nodiscard]] T as() const {
-    T record = body.get<T>();
-    pair_columns(record, *entry, [](auto& field, const auto& column) { json(column).get_to(field); });
-    return record;
-  }
-
-  template <std::size_t index = 0>
-  [[nodiscard]] Record as_record() const {
-    if constexpr (index == record_kinds.size()) {
-      throw std::invalid_argument{formatted("unknown kind `{}`", entry->kind)};
-    } else {
-      if (entry->kind != record_kinds[index]) return as_record<index + 1>();
-      return as<std::variant_alternative_t<index, Record>>();
-    }
-  }
+  std::int64_t position;
 };
+
+/// A record's entries: its own, and those that continue it.
+using Pieces = std::span<const Stored>;
+
+template <class T>
+T decode(Pieces pieces) {
+  const json first = json::parse(pieces.front().entry->inputs);
+  if (first.contains("record")) return first.at("record").get<T>();
+  std::string text;
+  for (const Stored& piece : pieces) text += json::parse(piece.entry->inputs).at("text").get<std::string>();
+  return json::parse(text).get<T>();
+}
+
+template <std::size_t index = 0>
+Record decode_record(Pieces pieces) {
+  const std::string& kind = pieces.front().entry->kind;
+  if constexpr (index == record_kinds.size()) {
+    throw std::invalid_argument{formatted("unknown kind `{}`", kind)};
+  } else {
+    if (kind != record_kinds[index]) return decode_record<index + 1>(pieces);
+    return decode<std::variant_alternative_t<index, Record>>(pieces);
+  }
+}
 
 /// Calls `read_old` once with the entries of older formats, which come first, and then `read` with each other record.
 void read_in_order(std::span<const LedgerEntry> entries, const auto& read_old, const auto& read) try {
@@ -196,26 +222,18 @@ void read_in_order(std::span<const LedgerEntry> entries, const auto& read_old, c
     }
     if (entry.format_version < ledger_format_version) {
       old.push_back(entry);
-      continue;
+    } else {
+      records.emplace_back(entry);
     }
-    json body = json::parse(entry.inputs);
-    const auto [epoch, position] = std::pair<ClaimEpoch, std::size_t>{body.at("epoch"), body.at("n")};
-    records.push_back({&entry, std::move(body), epoch, position});
   }
   if (!old.empty()) read_old(old);
 
   std::ranges::sort(records, {},
                     [](const Stored& each) { return std::tuple{each.epoch, each.entry->sequence, each.position}; });
-  for (auto next = records.begin(); next != records.end();) {
-    Stored& record = *next++;
-    if (record.body.contains("text")) {
-      std::string text = record.body.at("text");
-      for (; next != records.end() && next->entry->kind == continued_kind; ++next, ++record.entry_count)
-        text += next->body.at("text").get<std::string>();
-      record.body = json::parse(text);
-    }
-    read(record);
-  }
+  const auto continues = [](const Stored& /*before*/, const Stored& each) {
+    return each.entry->kind == continued_kind;
+  };
+  for (const Pieces pieces : records | std::views::chunk_by(continues)) read(pieces);
 } catch (const Error&) {
   throw;
 } catch (const std::exception& error) {
@@ -246,12 +264,24 @@ History replay(std::span<const LedgerEntry> entries) {
     history = replay_old_formats(old);
     storage.has_old_format = true;
   };
-  read_in_order(entries, read_old, [&](const Stored& record) {
-    if (record.entry->kind != checkpoint_kind)
-      return history.apply(record.as_record(), {.request = record.entry->request, .epoch = record.epoch});
-    history = record.as<History>();
-    history.newest = record.epoch;
-    storage.of_checkpoint = record.entry_count;
+  Record record;
+  Pieces decoded;
+  read_in_order(entries, read_old, [&](Pieces pieces) {
+    const auto& [entry, rest, epoch, position] = pieces.front();
+    if (entry->kind == checkpoint_kind) {
+      history = decode<History>(pieces);
+      history.newest = epoch;
+      storage.of_checkpoint = pieces.size();
+      return;
+    }
+    // The batches of a backfill differ only in their columns, so most need no parsing.
+    const bool is_same =
+        decoded.size() == 1 && decoded.front().rest == rest && decoded.front().entry->kind == entry->kind;
+    if (!is_same) record = decode_record(decoded = pieces);
+    std::visit(
+        [&](auto& each) { pair_columns(each, *entry, [](auto& field, const auto& column) { copy(column, field); }); },
+        record);
+    history.apply(record, {.request = entry->request, .epoch = epoch});
   });
   history.storage = storage;
   return history;
@@ -260,9 +290,9 @@ History replay(std::span<const LedgerEntry> entries) {
 RequestLog replay_requests(std::span<const LedgerEntry> entries) {
   RequestLog log;
   const auto read_old = [&](const Entries& old) { log = replay_old_requests(old); };
-  read_in_order(entries, read_old, [&](const Stored& record) {
-    auto request = record.as<StoredRequest>();
-    std::tie(request.id, request.epoch) = std::tie(record.entry->request, record.epoch);
+  read_in_order(entries, read_old, [&](Pieces pieces) {
+    auto request = decode<StoredRequest>(pieces);
+    std::tie(request.id, request.epoch) = std::tie(pieces.front().entry->request, pieces.front().epoch);
     log.apply(std::move(request));
   });
   return log;

@@ -95,22 +95,66 @@ sql::Slicing slicing_of(const sql::Reading& reading, const Model& model, const a
   return slicing;
 }
 
-/// The coarsest whose values may each lie within one window.
-Grain grain_of(Span size) {
-  switch (size.unit) {
-    case Unit::minute: return size.count >= 60 ? grain_of({size.count / 60, Unit::hour}) : Grain::minute;
-    case Unit::hour: return size.count >= 24 ? grain_of({size.count / 24, Unit::day}) : Grain::hour;
-    case Unit::day: return size.count >= 7 ? Grain::week : Grain::day;
-    case Unit::week: return Grain::week;
-    case Unit::month: return size.count >= 12 ? Grain::year : size.count >= 3 ? Grain::quarter : Grain::month;
-    case Unit::year: break;
-  }
-  return Grain::year;
-}
-
 std::optional<Unit> unit_of(Grain grain) {
   constexpr std::array units{Unit::minute, Unit::hour, Unit::day, Unit::week, Unit::month, Unit::year, Unit::year};
   return grain == Grain::exact ? std::nullopt : std::optional{units.at(static_cast<std::size_t>(grain) - 1)};
+}
+
+/// The coarsest grain whose values each lie within one window. A warehouse's weeks begin on Monday.
+Grain grain_of(const Calendar& windows, Instant begin) {
+  const Zone& zone = windows.zone();
+  const Window first = windows.window_at(begin);
+  const Instant january = Calendar{zone, {1, Unit::year}, begin}.window_at(begin).instants.start;
+  const auto fits = [&](Span size) {
+    const Calendar grid{zone, size, january};
+    return std::ranges::all_of(std::array{first.instants.start, first.instants.end},
+                               [&](Instant edge) { return grid.window_at(edge).instants.start == edge; });
+  };
+  if (windows.size().unit >= Unit::month)
+    return fits({1, Unit::year}) ? Grain::year : fits({3, Unit::month}) ? Grain::quarter : Grain::month;
+  if (fits({1, Unit::week})) return Grain::week;
+  return fits({1, Unit::day}) ? Grain::day : fits({1, Unit::hour}) ? Grain::hour : Grain::minute;
+}
+
+/// A clause that is seen to mix the model's windows. Empty if it has none.
+std::string clause_across_windows(const Project& project, const Model& model, sql::Reading reading) {
+  const auto time_of = [&](std::size_t index) {
+    return project.node(model.inputs[index]).event_time.value_or(EventTime{}).column;
+  };
+  const auto unless_widened = [&](std::size_t index) {
+    return model.inputs[index].before.count == 0 && model.inputs[index].after.count == 0 ? time_of(index) : "";
+  };
+  const auto mixing = [&](const auto& column_of) {
+    sql::Slicing slicing = slicing_of(reading, model, column_of);
+    slicing.coarsest = grain_of(project.calendar(model), model.batching->begin);
+    slicing.output_is_filtered = true;
+    slicing.checked = reading.lineage_of(folded(model.event_time->column));
+    return reading.mixing(slicing).value_or(sql::Mixing{});
+  };
+  if (sql::Mixing found = mixing(unless_widened); found.is_seen) return std::move(found.clause);
+  // `reads` says how far the SQL looks, but no width is enough for a limit on rows.
+  reading.meetings.clear();
+  std::erase_if(reading.groupings,
+                [](const sql::Grouping& each) { return !sql::is_among(each.clause, "LIMIT OFFSET FETCH TOP"); });
+  sql::Mixing found = mixing(time_of);
+  return found.is_seen ? std::move(found.clause) : "";
+}
+
+sql::Slicing slicing_by_key(const Project& project, const Model& model, const sql::Reading& reading,
+                            const std::string& key) {
+  return slicing_of(reading, model, [&](std::size_t index) {
+    return shares_partition_key(model, model.inputs[index], project.node(model.inputs[index])) ? key : "";
+  });
+}
+
+std::string clause_across_partitions(const Project& project, const Model& model, const sql::Reading& reading) {
+  for (const std::string& key : model.partition_key) {
+    sql::Slicing slicing = slicing_by_key(project, model, reading, key);
+    slicing.output_is_filtered = true;
+    slicing.checked = reading.lineage_of(folded(key));
+    if (const auto found = reading.mixing(slicing); found && found->is_seen) return found->clause;
+  }
+  return "";
 }
 
 }  // namespace
@@ -162,51 +206,29 @@ std::string table_named_directly(const Project& project, const Model& model) {
   return "";
 }
 
-std::string why_windows_mix(const Project& project, const Model& model) {
-  // SQL that names the batch's start cannot be run whole.
-  if (model.per_batch || model.sql.uses_batch_start()) return "";
-  const auto time_of = [&](std::size_t index) {
-    return project.node(model.inputs[index]).event_time.value_or(EventTime{}).column;
-  };
-  const auto unless_widened = [&](std::size_t index) {
-    return model.inputs[index].before.count == 0 && model.inputs[index].after.count == 0 ? time_of(index) : "";
-  };
-  for (sql::Reading& reading : readings_of(project, model)) {
-    const auto mixing = [&](const auto& column_of, const std::vector<sql::Origin>& in_their_place = {}) {
-      sql::Slicing slicing = slicing_of(reading, model, column_of);
-      for (const sql::Origin& origin : in_their_place) {
-        if (slicing.columns.contains(origin.scan)) slicing.columns[origin.scan] = origin.column;
-      }
-      slicing.coarsest = grain_of(model.batching->size);
-      slicing.output_is_filtered = true;
-      return reading.mixing(slicing).value_or(sql::Mixing{});
-    };
-    sql::Mixing found = mixing(unless_widened);
-    // The model's time may come from another column than the input's. A row for which they disagree is a stray row.
-    if (found.is_seen && !mixing(unless_widened, reading.aligned_with(folded(model.event_time->column))).is_seen)
-      found = {};
-    if (!found.is_seen) {
-      // `reads` says how far the SQL looks, but no width is enough for a limit on rows.
-      reading.meetings.clear();
-      std::erase_if(reading.groupings,
-                    [](const sql::Grouping& each) { return !sql::is_among(each.clause, "LIMIT OFFSET FETCH TOP"); });
-      found = mixing(time_of);
-    }
-    if (!found.is_seen) continue;
+std::string why_batches_mix(const Project& project, const Model& model) {
+  if (model.per_batch) return "";
+  const auto refusal = [](const std::string& clause, std::string_view batches, std::string_view cures) {
     return formatted(
-        "its SQL has {}, which puts together rows of different windows, so its batches would give other rows than the "
-        "same SQL run whole. Key that on the event time; or say how far it looks with `reads`; or read the input whole "
-        "with .render(); or, if each batch is meant to see only its own rows, set per_batch = true",
-        found.clause);
+        "its SQL has {}, which puts together rows of different {}, so its batches would give other rows than the same "
+        "SQL run whole. {}; or read the input whole with .render(); or, if each batch is meant to see only its own "
+        "rows, set per_batch = true",
+        clause, batches, cures);
+  };
+  // SQL that names the batch's start cannot be run whole.
+  const bool has_windows = model.batching && !model.sql.uses_batch_start();
+  for (const sql::Reading& reading : readings_of(project, model)) {
+    if (const std::string clause = has_windows ? clause_across_windows(project, model, reading) : ""; !clause.empty())
+      return refusal(clause, "windows", "Key that on the event time; or say how far it looks with `reads`");
+    if (const std::string clause = clause_across_partitions(project, model, reading); !clause.empty())
+      return refusal(clause, "partitions", "Key that on the partition_key");
   }
   return "";
 }
 
 bool partitions_may_share_a_query(const Project& project, const Model& model) {
   const auto keeps_apart = [&](const sql::Reading& reading, const std::string& key) {
-    const sql::Slicing slicing = slicing_of(reading, model, [&](std::size_t index) {
-      return shares_partition_key(model, model.inputs[index], project.node(model.inputs[index])) ? key : "";
-    });
+    const sql::Slicing slicing = slicing_by_key(project, model, reading, key);
     const std::vector<sql::Origin> aligned = reading.aligned_with(folded(key));
     const auto gives_key = [&](std::size_t scan) {
       const auto origin = std::ranges::find(aligned, scan, &sql::Origin::scan);

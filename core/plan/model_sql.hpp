@@ -29,8 +29,8 @@ std::string unproven_function(const Project& project, const Model& model);
 /// The first table that its SQL names by itself, without `ref` or `source`. Empty if it has none.
 std::string table_named_directly(const Project& project, const Model& model);
 
-/// Why a model with windows would give other rows than its SQL run whole, with the cures. Empty if nothing shows that.
-std::string why_windows_mix(const Project& project, const Model& model);
+/// Why a model's batches would give other rows than its SQL run whole, with the cures. Empty if nothing shows that.
+std::string why_batches_mix(const Project& project, const Model& model);
 /// Whether one query over all of a partitioned model's partitions is sure to give the rows of one query for each.
 bool partitions_may_share_a_query(const Project& project, const Model& model);
 /// What in the model's SQL could make its rows depend on whether these inputs are split by `split_by`. Empty if

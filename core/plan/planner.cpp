@@ -94,7 +94,6 @@ void plan_windows(ModelPlan& plan, const ModelFacts& facts, const Request& reque
   plan_edit_and_doubt(plan, facts, request);
   plan_kept_rows(plan, facts, request);
   if (!facts.reach.failure.empty()) plan.failure = facts.reach.failure;
-  if (std::string why = why_windows_mix(facts.project, facts.model); !why.empty()) plan.failure = std::move(why);
   if (request.outdated) take_newest_outdated(plan, request);
   if (plan.batches.empty() && kept_time(time, request.now).empty() && plan.destination == Destination::rebuild &&
       facts.table.exists()) {
@@ -149,6 +148,9 @@ void plan_jobs(ModelPlan& plan, const ModelFacts& facts, const Request& request)
     plan.jobs = {{.id = "all", .closed_until = all_time.end, .is_changed = trusts_fingerprints(facts, request)}};
   }
   if (!plan.method.by_window()) plan_edit_and_doubt(plan, facts, request);
+  if (plan.method.by_window() || plan.method.by_partition()) {
+    if (std::string why = why_batches_mix(facts.project, facts.model); !why.empty()) plan.failure = std::move(why);
+  }
   plan.keeps_column_names = plan.method.removal == Removal::table && facts.table.kind == TableKind::table &&
                             facts.model.on_schema_change == OnSchemaChange::fail &&
                             !wants_full_refresh(facts.model, request);

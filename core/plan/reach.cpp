@@ -48,7 +48,7 @@ bool Reach::has_passed(const Calendar& calendar, const Interval& window) const {
 
 void Reach::note_in(InputsRead& read, bool stays_open) const {
   for (const InputReach& input : inputs) {
-    if (input.shows_start) {
+    if (input.shows_start && !input.is_start_a_bound) {
       std::optional<Instant>& first = read[input.key].first;
       first = std::min(input.extent.first, first.value_or(all_time.end));
       if (!input.is_joined) read.latest_start = std::max(read.latest_start, std::optional{input.extent.first});
@@ -57,6 +57,7 @@ void Reach::note_in(InputsRead& read, bool stays_open) const {
     read[input.key].last = input.extent.last;
     read[input.key].newest_rows = input.newest_rows;
   }
+  if (std::ranges::any_of(inputs, &InputReach::is_start_a_bound)) read.latest_start.reset();
 }
 
 IntervalSet Reach::still_waiting(const Calendar& calendar, const Coverage& loaded) const {
@@ -86,17 +87,18 @@ std::optional<Instant> latest_recorded_start(const Coverage& loaded) {
   return latest > starts.front().second ? std::optional{latest} : std::nullopt;
 }
 
-Instant start_of_history(const Coverage& loaded) {
+InputReach reach_of_batched(const TimedInput& input, const Coverage& loaded) {
   const std::vector<Coverage::Stretch> stretches = loaded.within();
-  if (stretches.empty()) return all_time.end;
+  if (stretches.empty()) return {input};
   Instant start = stretches.front().interval.start;
   for (const auto& [interval, load] : stretches) {
     const auto& first = load.inputs.latest_start;
-    if (!first || *first <= interval.start) break;
-    if (*first < interval.end) return *first;
+    if (!first) return {input, {.first = start}, true};
+    if (*first <= interval.start) break;
+    if (*first < interval.end) return {input, {.first = *first}};
     start = interval.end;
   }
-  return start;
+  return {input, {.first = start}};
 }
 
 }  // namespace sluice

@@ -22,6 +22,8 @@ struct Extent {
 struct InputReach : TimedInput {
   /// For a batched input, `first` is where its ledger shows its own inputs to have begun.
   Extent extent;
+  /// Its ledger does not show that, as after `adopt`, so `first` is only a bound. A later start then proves no purge.
+  bool is_start_a_bound = false;
   /// For an input that has gone quiet, its rows in the window of its newest one.
   std::optional<std::int64_t> newest_rows;
 
@@ -58,7 +60,7 @@ Instant earliest_recorded_start(const Coverage& loaded);
 /// How far the inputs' start was seen to have moved on between the loads. Nothing if it has not.
 std::optional<Instant> latest_recorded_start(const Coverage& loaded);
 
-/// The time before which a batched model has no windows, or has windows that were loaded after a purge.
-Instant start_of_history(const Coverage& loaded);
+/// A batched input with this ledger. Before its start it has no windows, or windows that were loaded after a purge.
+InputReach reach_of_batched(const TimedInput& input, const Coverage& loaded);
 
 }  // namespace sluice

@@ -144,14 +144,6 @@ FileLayout FileReader::csv_layout(Session& duckdb, const DataFile& file, std::st
       csv::find_header(duckdb, {text, file.name},
                        options.find("delimiter").transform([](const std::string& given) { return given.front(); }),
                        options.find("skip_rows").transform([](const std::string& given) { return std::stoi(given); }));
-  const auto is_value = [](const std::string& name) {
-    return !name.empty() && name.find_first_not_of("0123456789-.,:/ ") == std::string::npos;
-  };
-  if (!options.find("skip_rows") && std::ranges::any_of(header.names, is_value)) {
-    throw ConfigError{
-        {file.name, header.line},
-        formatted("this line looks like values; add a header, or if it is one, set skip_rows = {}", header.line - 1)};
-  }
   const std::string_view header_line = csv::Text{text}.from_line(header.line).first_line_text();
   layout.is_padded = header_line.contains(formatted("{} {}", header.delimiter, header.names.back()));
   for (const std::string& name : header.names)

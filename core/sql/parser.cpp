@@ -223,6 +223,7 @@ class Parser {
       select.others = expressions();
       return single;
     }
+    const bool lacks_list = at("from");
     if (take("select sel")) {
       select_list(single);
     } else if (at("from table")) {
@@ -231,6 +232,11 @@ class Parser {
       fail();
     }
     if (take("from table")) from_items(select.from);
+    // DuckDB lets the list follow the tables.
+    if (lacks_list && take("select")) {
+      select.items.clear();
+      select_list(single);
+    }
     while (clause(single)) {
     }
     return single;

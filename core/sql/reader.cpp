@@ -24,29 +24,45 @@ constexpr std::size_t most_scans = 5'000;
 Lineage& operator+=(Lineage& lineage, const Lineage& more) {
   const auto add = [](std::vector<Origin>& all, const std::vector<Origin>& others) {
     for (const Origin& other : others) {
-      const auto is_it = [&](const Origin& each) {
-        return std::tie(each.scan, each.column, each.grain) == std::tie(other.scan, other.column, other.grain);
-      };
-      if (std::ranges::none_of(all, is_it)) all.push_back(other);
+      if (!std::ranges::contains(all, other)) all.push_back(other);
     }
   };
   add(lineage.origins, more.origins);
   add(lineage.mentions, more.mentions);
+  append(lineage.formulas, more.formulas);
   return lineage;
 }
 
 Lineage opaque(const Lineage& lineage) {
-  Lineage result{.mentions = lineage.mentions};
+  Lineage result{.mentions = lineage.mentions, .formulas = lineage.formulas};
   return result += {.mentions = lineage.origins};
 }
 
 Lineage rounded(const Lineage& lineage, Grain grain) {
-  Lineage result{.mentions = lineage.mentions};
+  Lineage result{.mentions = lineage.mentions, .formulas = lineage.formulas};
+  for (Origin& mention : result.mentions) mention.grain = std::max(mention.grain, grain);
   for (Origin origin : lineage.origins) {
-    const auto both = coarser(origin.grain, grain);
-    origin.grain = both.value_or(origin.grain);
-    (both ? result.origins : result.mentions).push_back(std::move(origin));
+    const bool is_nested = coarser(origin.grain, grain).has_value();
+    origin.grain = std::max(origin.grain, grain);
+    (is_nested ? result.origins : result.mentions).push_back(std::move(origin));
   }
+  return result;
+}
+
+std::size_t hash_of(const Expression& value) {
+  std::size_t hash = std::hash<std::string>{}(value.name);
+  for (const Expression& argument : value.arguments) hash = (hash * 31) + hash_of(argument);
+  return hash;
+}
+
+/// Of an expression whose arguments have this lineage. A choice among values, or a cast, may still give the column.
+Lineage computed(const Expression& value, const Lineage& arguments) {
+  Lineage parts = opaque(arguments);
+  if (value.kind == Kind::cast ? value.name != "time" : is_among(value.name, "coalesce ifnull nvl")) return parts;
+  const std::size_t formula = hash_of(value) | 1U;
+  Lineage result{.formulas = parts.formulas};
+  result.formulas.insert(formula);
+  for (const Origin& each : parts.mentions) result += {.mentions = {{each.scan, each.column, Grain::exact, formula}}};
   return result;
 }
 
@@ -59,8 +75,8 @@ std::pair<const Expression*, Grain> without_rounding(const Expression& whole) {
   std::pair<const Expression*, Grain> core{&whole, Grain::exact};
   for (;;) {
     const auto& [kind, name, qualifier, arguments, key_count, query] = *core.first;
-    const bool truncates =
-        kind == Kind::call && name == "date_trunc" && arguments.size() == 2 && arguments[0].kind == Kind::literal;
+    const bool truncates = kind == Kind::call && is_among(name, "date_trunc datetrunc") && arguments.size() == 2 &&
+                           arguments[0].kind == Kind::literal;
     if (!truncates && (arguments.size() != 1 || (kind != Kind::cast && kind != Kind::call))) return core;
     const auto known = grains.find(truncates ? arguments[0].name : name);
     const auto grain = known != grains.end() ? coarser(core.second, known->second) : std::nullopt;
@@ -465,9 +481,11 @@ class Reader {
 
   /// The columns in an expression, without reading its subqueries.
   Lineage mentioned_in(const Expression& value, Scope& scope) const {
-    Lineage lineage = value.kind == Kind::column ? column(value, scope) : Lineage{};
-    for (const Expression& argument : value.arguments) lineage += mentioned_in(argument, scope);
-    return lineage;
+    const auto [core, grain] = without_rounding(value);
+    if (core->kind == Kind::column) return rounded(column(*core, scope), grain);
+    Lineage lineage;
+    for (const Expression& argument : core->arguments) lineage += mentioned_in(argument, scope);
+    return rounded(computed(*core, lineage), grain);
   }
 
   /// A key may also be an item of the select list, by its position or by its alias.
@@ -491,11 +509,12 @@ class Reader {
 
   /// A column of that name would come before the alias. A GROUP BY is invalid then, unless it has the item too.
   Lineage item_as_key(const Expression& key, const Expression& item, Scope& scope, bool prefers_alias) const {
-    const auto [core, grain] = without_rounding(item);
-    Lineage own = core->kind == Kind::column ? rounded(column(*core, scope), grain) : opaque(mentioned_in(item, scope));
+    const Expression* core = without_rounding(item).first;
+    Lineage own = mentioned_in(item, scope);
     if (key.kind != Kind::column || prefers_alias || (core->kind == Kind::column && core->name == key.name)) return own;
-    const auto may_have = [&](const Relation& each) { return !each.stars.empty() || each.find(key.name) != nullptr; };
-    if (std::ranges::none_of(scope.tables, may_have)) return own;
+    if (std::ranges::any_of(scope.tables, [&](const Relation& each) { return each.find(key.name) != nullptr; }))
+      return column(key, scope);
+    if (std::ranges::all_of(scope.tables, [](const Relation& each) { return each.stars.empty(); })) return own;
     Lineage either = opaque(own);
     return either += opaque(column(key, scope));
   }
@@ -503,7 +522,8 @@ class Reader {
   Lineage evaluate(const Expression& value, Scope& scope) {
     count_step();
     const auto [core, grain] = without_rounding(value);
-    if (core->kind == Kind::column) return rounded(column(*core, scope), grain);
+    if (core != &value) return rounded(evaluate(*core, scope), grain);
+    if (value.kind == Kind::column) return column(value, scope);
     if (value.kind == Kind::subquery) return subquery(*value.query, scope);
     if (value.kind == Kind::window) return window(value, scope);
     if (value.kind == Kind::call || (value.kind == Kind::literal && is_volatile(value.name)))
@@ -513,8 +533,8 @@ class Reader {
       if (value.name == "rownum") reading_.groupings.push_back({"ROWNUM", scope.scans});
     }
     Lineage lineage;
-    for (const Expression& argument : value.arguments) lineage += opaque(evaluate(argument, scope));
-    return lineage;
+    for (const Expression& argument : value.arguments) lineage += evaluate(argument, scope);
+    return computed(value, lineage);
   }
 
   Lineage window(const Expression& value, Scope& scope) {

@@ -18,11 +18,18 @@ std::optional<Grain> grain_in(const std::vector<Origin>& origins, std::size_t sc
   return finest;
 }
 
+Apart kept_apart_by(const Lineage& key, std::size_t scan, const std::string& column, const Slicing& slicing) {
+  const auto is_fine = [&](const Origin& origin) {
+    return origin.scan == scan && origin.column == column &&
+           coarser(origin.grain, slicing.coarsest) == slicing.coarsest &&
+           (origin.formula == 0 || slicing.checked.formulas.contains(origin.formula));
+  };
+  if (std::ranges::any_of(key.origins, is_fine)) return Apart::yes;
+  return std::ranges::any_of(key.mentions, is_fine) ? Apart::maybe : Apart::no;
+}
+
 Apart kept_apart_by(const Lineage& key, std::size_t scan, const Slicing& slicing) {
-  const std::string& column = slicing.columns.at(scan);
-  const auto grain = grain_in(key.origins, scan, column);
-  if (grain && coarser(*grain, slicing.coarsest) == slicing.coarsest) return Apart::yes;
-  return grain_in(key.mentions, scan, column) ? Apart::maybe : Apart::no;
+  return kept_apart_by(key, scan, slicing.columns.at(scan), slicing);
 }
 
 std::vector<std::size_t> sliced_among(Scans scans, const Slicing& slicing) {
@@ -32,7 +39,12 @@ std::vector<std::size_t> sliced_among(Scans scans, const Slicing& slicing) {
 
 Apart kept_apart_by(const Grouping& grouping, const std::vector<Meeting>& meetings, const Slicing& slicing) {
   const auto by_keys = [&](std::size_t scan) {
-    return grouping.by_every_column.contains(scan) ? Apart::yes : kept_apart_by(grouping.keys, scan, slicing);
+    Apart best = grouping.by_every_column.contains(scan) ? Apart::yes : kept_apart_by(grouping.keys, scan, slicing);
+    // This does not hold for a join, where a row that misses its partner leaves nothing to check.
+    for (const Origin& other : slicing.checked.origins) {
+      if (other.scan == scan) best = std::max(best, kept_apart_by(grouping.keys, scan, other.column, slicing));
+    }
+    return best;
   };
   const auto is_keyed = [&](std::size_t scan) { return grouping.scans.has(scan) && by_keys(scan) != Apart::no; };
   Apart worst = Apart::yes;

@@ -22,12 +22,16 @@ struct Origin {
   std::size_t scan = 0;
   std::string column;
   Grain grain = Grain::exact;
+  std::size_t formula = 0;  ///< If set, a hash of the expression that is computed from the column, and then rounded.
+
+  bool operator==(const Origin&) const = default;
 };
 
 /// Where a value comes from.
 struct Lineage {
-  std::vector<Origin> origins;   ///< It equals each of these, to their grain, in the rows that have them.
-  std::vector<Origin> mentions;  ///< It is made of these in a way that is not followed.
+  std::vector<Origin> origins;     ///< It equals each of these, to their grain, in the rows that have them.
+  std::vector<Origin> mentions;    ///< It may equal these, or is computed from them.
+  std::set<std::size_t> formulas;  ///< Every expression on its way.
 };
 
 /// The scans from `first` up to `end`. A query's scans are numbered in a row, so those of any part of it are a range.
@@ -63,6 +67,8 @@ struct Slicing {
   std::map<std::size_t, std::string> columns;
   Grain coarsest = Grain::exact;    ///< Values that agree to this grain are in the same part.
   bool output_is_filtered = false;  ///< Each part keeps only its own rows, so rows that every part gives do no harm.
+  /// A value that fails the part unless it lies within it. So its columns, and what it is computed from, are keys too.
+  Lineage checked;
 };
 
 /// A clause whose result would change if the query were run in parts.

@@ -98,7 +98,7 @@ class ReachReader final : public RowCounts {
     for (const TimedInput& input : inputs) {
       const bool is_model = input.input.kind == Input::Kind::model;
       if (input.kind == TimedInput::Kind::batched) {
-        reach.inputs.push_back({input, {.first = start_of_parent(input)}});
+        reach.inputs.push_back(reach_of_parent(input));
       } else if (is_model && is_early_) {
         reach.is_provisional = true;
       } else if (const auto table = table_of(input)) {
@@ -110,10 +110,11 @@ class ReachReader final : public RowCounts {
     return true;
   }
 
-  [[nodiscard]] Instant start_of_parent(const TimedInput& input) const {
+  [[nodiscard]] InputReach reach_of_parent(const TimedInput& input) const {
     const auto is_it = [&](const UpstreamState& each) { return each.upstream.model == input.input.index; };
     const auto parent = std::ranges::find_if(facts_.upstream, is_it);
-    return parent != facts_.upstream.end() ? start_of_history(parent->state->history.live) : all_time.start;
+    if (parent == facts_.upstream.end()) return {input, {.first = all_time.start}};
+    return reach_of_batched(input, parent->state->history.live);
   }
 
   InputReach measured(const TimedInput& input, const TimedTable& table) {

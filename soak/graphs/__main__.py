@@ -51,7 +51,7 @@ def sites() -> Iterator[Sites]:
 
 
 def without_restatements(sql: str) -> str:
-    return sql.replace("restates=1 ", "")
+    return sql.replace('"restates":true', '"restates":false')
 
 
 def play(program: Path, both: Sites, seed: int, rewrite: Callable[[str], str] | None = None) -> tuple[Score, str, str]:

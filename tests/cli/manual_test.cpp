@@ -64,6 +64,27 @@ TEST_CASE("the manual's examples run") {
   CHECK(examples > 0);
 }
 
+// A step is a shell block after `<!-- step: TEXT -->`, and must print that text. Each starts where the last one ended.
+TEST_CASE("the tutorial works as printed, and leaves the rows that it says") {
+  const TempDir folder;
+  folder.write("place.txt", folder.path().string());
+  for (const std::string& step : between(text_of(source_dir() / "docs/tutorial.md"), "<!-- step: ", "\n```\n")) {
+    folder.write("step.sh", formatted("cd \"$(cat place.txt)\"\n{}\npwd > '{}/place.txt'",
+                                      between(step, "```sh\n", "\n```").at(0), folder.path().string()));
+    const std::string command = formatted("cd '{}' && PATH='{}':$PATH bash -e step.sh > output.txt 2>&1",
+                                          folder.path().string(), (build_dir() / "bin").string());
+    const int status = std::system(command.c_str());  // NOLINT(concurrency-mt-unsafe,bugprone-command-processor)
+    const std::string output = folder.read("output.txt");
+    INFO(step << '\n' << output);
+    REQUIRE(status == 0);
+    CHECK(output.contains(step.substr(0, step.find(" -->"))));
+    CHECK(output.contains("as it should") == step.contains("as it should"));
+  }
+  TestProject reader;
+  reader.sql(formatted("ATTACH '{}/shop/warehouse.duckdb' AS shop (READ_ONLY)", folder.path().string()));
+  CHECK(reader.read("SELECT revenue FROM shop.analytics.revenue ORDER BY day") == "28.00 24.00 32.00 40.00 48.00");
+}
+
 TEST_CASE("every command that the manual shows is one that Sluice takes") {
   const std::vector<Command> commands = all_commands();
   for (const fs::path& page : pages()) {

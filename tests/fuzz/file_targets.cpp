@@ -73,12 +73,12 @@ void try_csv(std::string_view input) {
     require(!file.columns.empty() && !std::ranges::contains(file.columns, ""), "every column has a name");
     require(duckdb->fetch(formatted("FROM seed_text WHERE len(fields) <> {}", file.columns.size())).empty(),
             "a record has a field for each column");
-    require(duckdb->fetch("SELECT line FROM seed_text GROUP BY line HAVING count(*) > 1").empty(),
-            "each record has its own line");
+    require(duckdb->fetch("SELECT line FROM seed_text WHERE NOT is_empty GROUP BY line HAVING count(*) > 1").empty(),
+            "each record has its own line, but for the empty ones, which follow theirs");
     const Rows typed = duckdb->fetch(type_columns(*duckdb, file, seed, Zone{}).query);
     const Rows blank = duckdb->fetch(
         "SELECT unnest([coalesce(trim(f), '') = '' FOR f IN fields]), line, generate_subscripts(fields, 1) FROM "
-        "seed_text ORDER BY 2, 3");
+        "seed_text ORDER BY 2, is_empty, 3");
     for (std::size_t i = 0; i < blank.size(); ++i) {
       require(blank[i][0] == "true" || typed.at(i / file.columns.size()).at(i % file.columns.size()).has_value(),
               "no value becomes NULL");

@@ -221,7 +221,7 @@ class TwinLedgers {
     });
     return formatted("{} {} {} {} {} {} {}", std::to_underlying(plan.destination), batches, plan.restates,
                      plan.hooks_owed.empty(), plan.failure, plan.doubt,
-                     start_of_history(loads).time_since_epoch().count());
+                     reach_of_batched({}, loads).extent.first.time_since_epoch().count());
   }
 
   std::mt19937 random_;

@@ -63,7 +63,7 @@ TEST_CASE("an entry that Sluice did not write is refused, and names its model") 
   SECTION("another kind") { entry.kind = "remark"; }
   SECTION("another kind in an old format") { entry = {.format_version = 2, .model = "orders", .kind = "remark"}; }
   SECTION("cut short") { entry.inputs.resize(9); }
-  SECTION("another value") { entry.inputs.replace(0, 1, R"({"scope":"galaxy",)"); }
+  SECTION("another value") { entry.inputs.insert(entry.inputs.size() - 2, R"("scope":"galaxy")"); }
   CHECK_THROWS_WITH(replay(entries), ContainsSubstring("the ledger of orders has an entry that Sluice did not write"));
 }
 

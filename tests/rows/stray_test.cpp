@@ -137,7 +137,8 @@ TEST_CASE("a partitioned model's rows do not depend on partition_pushdown") {
                       "[sources.raw.t]\npartition_key = 'shop'"};
   project.sql("CREATE SCHEMA raw; CREATE TABLE raw.t AS SELECT n % 3 AS shop, n FROM range(15) t(n)");
   project.model("m",
-                "{{ config(materialized='incremental', incremental_strategy='partition', partition_key='shop') }} " +
+                "{{ config(materialized='incremental', incremental_strategy='partition', partition_key='shop', "
+                "per_batch=true) }} " +
                     replace_all(select, "@", "{{ source('raw', 't') }}"));
   project.succeed("run");
   project.succeed("run");

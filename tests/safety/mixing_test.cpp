@@ -13,8 +13,8 @@ std::string as_model(const std::string& sql) {
 class WithUsers : public Events {
  public:
   WithUsers() {
-    sql("CREATE TABLE raw.users AS SELECT id AS user_id, TIMESTAMP '2024-01-01' + to_days(id::INT % 3) AS ts FROM "
-        "raw.events");
+    sql("CREATE TABLE raw.users AS SELECT id AS user_id, TIMESTAMP '2024-01-01' + to_days(id::INT % 3) AS ts, ts::date "
+        "AS born FROM raw.events");
     configure("[sources.raw.users]\nevent_time = 'ts'\n");
   }
 };
@@ -30,6 +30,14 @@ TEST_CASE("SQL that mixes windows is refused by its clause, unless it is meant f
       {"select * from raw.events where id > (select avg(id) from raw.events)", "a subquery"},
       {"with t as (select distinct on (version) * from raw.events) select * from t", "DISTINCT ON"},
       {"select ts, rank() over (partition by date_trunc('month', ts) order by id) as r from raw.events", "rank() OVER"},
+      {"select ts, sum(id) over (partition by year(ts), month(ts) order by ts) as n from raw.events", "sum() OVER"},
+      {"select ts, sum(id) over (partition by (ts - interval 12 hour)::date) as n from raw.events", "sum() OVER"},
+      {"select min(ts) as ts, strftime(ts, '%Y-%m') as m from raw.events group by 2", "GROUP BY"},
+      {"from raw.events select ts, sum(id) over (order by ts) as total", "sum() OVER"},
+      {"select e.* from raw.events e join raw.users u on u.ts + interval 1 day = e.ts", "JOIN"},
+      {"select e.* from raw.events e join raw.users u on u.user_id = e.id and u.born = e.ts::date", "JOIN"},
+      {"select z as ts, sum(id) over (partition by ts) as n from (select id, ts as z, id % 2 as ts from raw.events)",
+       "sum() OVER"},
   }));
   CAPTURE(sql);
   WithUsers events;
@@ -46,6 +54,10 @@ TEST_CASE("SQL that keeps windows apart loads the rows that it gives whole") {
       "select min(ts) as ts, count(*) as n from raw.events group by date_trunc('hour', ts), version",
       "select ts::date as ts, ts::date as day, rank() over (partition by day order by id) as r from raw.events",
       "select events.ts, user_id from raw.events join raw.users on users.ts::date = events.ts::date",
+      "select time_bucket(interval 6 hour, ts) as ts, count(*) as n from raw.events group by 1",
+      "select d::date as ts, n from (select strftime(ts, '%Y-%m-%d') as d, count(*) as n from raw.events group by d)",
+      "select coalesce(e.ts, u.ts) as ts, count(*) as n from raw.events e full join raw.users u on u.ts = e.ts group "
+      "by 1",
       "select ts, count(*) as n from (select ts from raw.events union all select ts from raw.users) group by all",
       "select * from raw.events e where exists (select 1 from raw.users u where u.ts = e.ts)");
   CAPTURE(sql);
@@ -53,6 +65,34 @@ TEST_CASE("SQL that keeps windows apart loads the rows that it gives whole") {
   events.model("m", daily_config() + as_model(sql));
   events.succeed("run" + events.now);
   check_rows(events, "m", sql);
+}
+
+TEST_CASE("a week is a key only where the windows begin on Mondays") {
+  const auto [size, is_refused] =
+      GENERATE(table<std::string, bool>({{"batch_size='week'", false},
+                                         {"batch_size='14 days'", false},
+                                         {"batch_size='10 days'", true},
+                                         {"batch_size='week', week_start='sunday'", true}}));
+  CAPTURE(size);
+  Events events{embedded("duckdb"), 21};
+  const std::string sql = "select ts, sum(id) over (partition by date_trunc('week', ts)) as n from raw.events";
+  events.model("m", daily_config(size) + as_model(sql));
+  CHECK(events.sluice("run" + events.now).says("its SQL has sum() OVER") == is_refused);
+  if (!is_refused) check_rows(events, "m", sql);
+}
+
+TEST_CASE("SQL that mixes partitions is refused too") {
+  Events events;
+  events.configure("partition_key = 'version'\n");
+  events.sql("UPDATE raw.events SET version = id % 3");
+  const std::string config =
+      "{{ config(materialized='incremental', incremental_strategy='partition', partition_key='version') }}";
+  events.model("m", config + as_model("select version, rank() over (order by id) as r from raw.events"));
+  CHECK(events.sluice("run").says("its SQL has rank() OVER, which puts together rows of different partitions"));
+  const std::string keyed = "select version, rank() over (partition by version order by id) as r from raw.events";
+  events.model("m", config + as_model(keyed));
+  events.succeed("run");
+  check_rows(events, "m", keyed);
 }
 
 TEST_CASE("a model may group by another column that holds its input's day") {

@@ -339,6 +339,26 @@ TEST_CASE("a purge is seen however the model reads its source") {
   CHECK(events.read("SELECT count(*) FROM analytics.by_itself") == "80");
 }
 
+TEST_CASE("a parent that was adopted has not purged when it first records where its input begins") {
+  Events events;
+  events.sql("DELETE FROM raw.events WHERE id < 4");
+  const std::string total = "select date_trunc('{}', ts) as ts, sum(version) as version from {} group by 1";
+  const auto rolled_up = [&](const std::string& unit, const std::string& input) {
+    return std::vformat(total, std::make_format_args(unit, input));
+  };
+  events.model("m", daily_config() + rolled_up("day", "{{ source('raw', 'events') }}"));
+  events.model("weekly", daily_config("batch_size='week'") + rolled_up("week", "{{ ref('m') }}"));
+  events.succeed("run" + events.now);
+  events.sql("DROP TABLE analytics.sluice_ledger");
+  events.succeed("adopt" + events.now);
+  for (const std::string reload : {"--event-time-start 2024-01-03 --event-time-end 2024-01-04", "--full-refresh"}) {
+    events.sql("UPDATE raw.events SET version = version + 1 WHERE ts::date = '2024-01-03'");
+    events.succeed("run --select m " + reload + events.now);
+    events.succeed("run" + events.now);
+    check_rows(events, "weekly", rolled_up("week", "raw.events"));
+  }
+}
+
 TEST_CASE("a model stops if a table without a time no longer gives its oldest days") {
   Events events;
   events.sql("CREATE TABLE raw.lines AS SELECT id FROM raw.events");

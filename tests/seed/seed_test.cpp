@@ -153,6 +153,10 @@ TEST_CASE("a title above a seed's header is left out, with a warning that skip_r
   CHECK(project.rows() == "1,x 2,y");
 }
 
+TEST_CASE("years may name a seed's columns") {
+  CHECK(Seeded{"region,2023\nnorth,2\n"}.load() == "region VARCHAR, 2023 BIGINT: north,2");
+}
+
 TEST_CASE("a seed that is ambiguous or broken is refused with its line and the cure") {
   const auto [csv, expected, keys] = GENERATE(values<Case>({
       {"a,b\n\"x\ny\",5\nz,\"1,234\"\n",
@@ -195,6 +199,9 @@ TEST_CASE("a seed that is ambiguous or broken is refused with its line and the c
       {"\"a,b\n1,2\n", "s.csv:1: a quote is opened and never closed"},
       {"\"a\"é,b\nx,y\n1,2\n", "s.csv:1: text follows a closing quote"},
       {"", "has no header"},
+      {"2024-01-01,10.5\n2024-01-02,11.5\n", "s.csv:1: this line looks like values"},
+      {"Ann,1984\nBo,1990\n", "s.csv:1: this line looks like values"},
+      {"Exported by,Bob\n\ncode,name\nIT,Italy\n", "s.csv:1: this line could be the header or a title"},
       {"\xFF\xFE\x61\0\n\0\x31\0\x32"s, "s.csv:2: this line is not UTF-16 text"},
       {"a\0\n\0001\0"s, "s.csv:1: this line has a NUL character; remove it, or save the file as UTF-8"},
       {"a\n\x81\n", "s.csv:2: this line is not CP1252 text", "encoding = 'windows-1252'"},

@@ -53,6 +53,6 @@ def test_the_statements_of_a_days_run(stand_in, tmp_path):
         twins.run("run --threads 1", today=3, target=target)
         statements, logins[target] = stand_in.take_counts()
         sent[target] = len(statements)
-    assert sent == {"plain": 17, "sluice": 49}
+    assert sent == {"plain": 17, "sluice": 48}
     # dbt logs in once or twice, by whether a new thread gets the id of one that has ended. Sluice adds at most two.
     assert logins["sluice"] <= 4
