@@ -218,7 +218,15 @@ class PurgeFinder {
     const Instant first = evidence.oldest.first;
     const InputReach& input = evidence.lost != nullptr ? *evidence.lost : *inputs_.front();
     if (input.keeps_exact_time()) return table_rows({window.start, first}) > 0;
-    return evidence.lost != nullptr || table_rows({long_ago, calendar_.window_at(first).instants.start}) > 0;
+    const Instant earliest = calendar_.window_at(rounded_down(first, input.grain)).instants.start;
+    return evidence.lost != nullptr || table_rows({long_ago, earliest}) > 0;
+  }
+
+  /// The earliest time that SQL may have given a row of this time. The warehouse's weeks may start on any day.
+  [[nodiscard]] Instant rounded_down(Instant time, std::optional<Unit> grain) const {
+    if (!grain || time == all_time.end) return time;
+    if (grain == Unit::week) return rounded_down(time - std::chrono::days{6}, Unit::day);
+    return Calendar{calendar_.zone(), {1, *grain}, time}.window_at(time).instants.start;
   }
 
   void judge_by_oldest_rows(const std::vector<Candidate>& candidates) {

@@ -124,7 +124,9 @@ class ReachReader final : public RowCounts {
     const Batching& batching = *model_.batching;
     const Span lookback{batching.size.count * batching.lookback, batching.size.unit};
     const Instant recent = calendar_.widen(calendar_.window_at(request_.now - 1s), lookback, {}).instants.start;
-    if (input.shows_end && last >= batching.begin && last < std::min(recent, batching.end.value_or(recent))) {
+    // A model's newest row may be a total, which grows while its time and the count stay as they are.
+    if (input.shows_end && input.input.kind == Input::Kind::source && input.kind == TimedInput::Kind::stored &&
+        last >= batching.begin && last < std::min(recent, batching.end.value_or(recent))) {
       try {
         reach.newest_rows = catalog_.extents().count(table, calendar_.window_at(last), call_options_);
       } catch (const Error& error) {

@@ -62,6 +62,19 @@ TEST_CASE("a quiet source does not make each run longer, and its last window is 
   check_rows(events, "m", "FROM raw.events");
 }
 
+TEST_CASE("a total that grows while its time stays the same is not taken for a quiet input") {
+  Outage events{25};
+  events.model("weeks",
+               "{{ config(materialized='table', event_time='ts') }} select date_trunc('week', ts) as ts, max(n) as n "
+               "from (select ts, count(*) over (order by id) as n" +
+                   from_events + ") group by 1");
+  events.model("m", daily_config() + "select * from {{ ref('weeks') }}");
+  events.loaded("2024-01-05");
+  events.sql("INSERT INTO raw.events FROM raw.held WHERE id < 70");
+  events.loaded("2024-01-07");
+  CHECK(events.read("SELECT n FROM analytics.m") == "70");
+}
+
 TEST_CASE("a window waits for each of its inputs") {
   Outage events{20};
   events.configure("[sources.raw.prompt]\nevent_time = 'ts'\n");

@@ -229,6 +229,21 @@ TEST_CASE("a child is loaded again from the rows that its parent has kept") {
   CHECK(events.read("SELECT version, count(*) FROM analytics.child GROUP BY 1") == "2,80");
 }
 
+TEST_CASE("a first row that a view rounds down to an earlier window is not taken for a purge") {
+  Events events;
+  events.sql("DELETE FROM raw.events WHERE ts < '2024-01-01 13:00'");
+  events.model("days", "{{ config(event_time='ts') }} select date_trunc('day', ts) as ts, version from {{ ref('m') }}");
+  const auto halves = [&](const std::string& value) {
+    events.model("halves", daily_config("batch_size='12 hours', reads={'days': {'before': '2 days'}}") + "select ts, " +
+                               value + " as version from {{ ref('days') }}");
+  };
+  halves("version");
+  events.succeed("run" + events.now);
+  halves("version + 1");
+  events.succeed("run --outdated" + events.now);
+  CHECK(events.read("SELECT DISTINCT version FROM analytics.halves") == "2");
+}
+
 TEST_CASE("a change of zone is not taken for a purge") {
   Events events;
   events.sql("UPDATE raw.events SET ts = ts + INTERVAL 1 HOUR");
