@@ -44,7 +44,8 @@ class Server:
         self.password = secrets.token_hex(12)
         self.process: subprocess.Popen[bytes] | None = None
         self.options = ["--no-defaults", f"--datadir={folder / 'data'}", f"--user={getpass.getuser()}", *SETTINGS]
-        self.options += settings
+        # Servers that share a folder for temporary tables remove each other's.
+        self.options += [f"--tmpdir={folder}", *settings]
 
     def create(self) -> None:
         subprocess.run(

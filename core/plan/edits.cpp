@@ -65,12 +65,12 @@ void check_edit(ModelPlan& plan, const ModelFacts& facts, const Request& request
 }
 
 /// Whether each run reads all of the inputs, so that only rows which it no longer gives can be left over.
+}  // namespace
+
 bool merges_everything(const ModelPlan& plan, const Model& model) {
   return plan.method.removal == Removal::keys && !model.reads_itself &&
          code_words(model.sql, model.relation, true, true) == code_words(model.sql, model.relation, false, true);
 }
-
-}  // namespace
 
 bool rebuilds_for_edit(const ModelFacts& facts, const Request& request) {
   const Model& model = facts.model;

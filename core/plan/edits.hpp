@@ -9,6 +9,9 @@
 
 namespace sluice {
 
+/// Whether each run of the model gives every key again, and not only the new ones.
+bool merges_everything(const ModelPlan& plan, const Model& model);
+
 /// Whether the request replaces a model that accumulates because it was edited.
 bool rebuilds_for_edit(const ModelFacts& facts, const Request& request);
 

@@ -7,6 +7,7 @@
 
 #include "core/base/wording.hpp"
 #include "core/plan/columns.hpp"
+#include "core/plan/edits.hpp"
 
 namespace sluice {
 namespace {
@@ -117,6 +118,34 @@ Claim claim_of(const ModelPlan& plan, const ModelFacts& facts, const Request& re
   return claim;
 }
 
+/// A run that is loading windows which an input has never had. They land in any order, and SQL that picks only the rows
+/// after its newest would never come back for the earlier ones.
+const OtherRunClaim* run_filling_an_input(const ModelPlan& plan, const ModelFacts& facts) {
+  if (!plan.method.accumulates() || plan.jobs.empty() || merges_everything(plan, facts.model)) return nullptr;
+  for (const UpstreamState& input : facts.upstream) {
+    for (const OtherRunClaim& other : input.state->other_claims) {
+      IntervalSet missing = other.owed;
+      for (const auto& stretch : input.state->history.live.within()) missing.remove(stretch.interval);
+      if (other.alive && !missing.empty()) return &other;
+    }
+  }
+  return nullptr;
+}
+
+void leave_model(ModelPlan& plan, const OtherRunClaim& other) {
+  plan.warnings.push_back("leaves the model to another run: " + other.who);
+  plan.left.add_all(plan.claim.owed);
+  if (!plan.method.by_window()) plan.left.add(all_time);
+  plan.is_left = true;
+  plan.copies_timeless_rows = false;
+  plan.doubt.clear();
+  plan.destination = Destination::nowhere;
+  plan.claim = {};
+  plan.batches.clear();
+  plan.jobs.clear();
+  plan.ranges.clear();
+}
+
 bool has_same_shares(const Model& child, const Model& parent, const Upstream& upstream) {
   if (!child.batching || !parent.batching) {
     const auto shares_key = [&](const Input& input) {
@@ -176,24 +205,17 @@ void plan_claim(ModelPlan& plan, const ModelFacts& facts, const Request& request
   // Built from a table that was left as it is, it lacks the newest rows too.
   const auto is_left_whole = [](const UpstreamState& input) { return input.state->left.covers(all_time); };
   if (!plan.method.by_window() && std::ranges::any_of(facts.upstream, is_left_whole)) plan.left.add(all_time);
-  const OtherRunClaim* other = claim_in_the_way(facts, plan.claim);
-  if (other == nullptr) return;
-  if (!request.is_plain() || !other->holder.backfill || !facts.table.exists() ||
-      plan.destination == Destination::view) {
+  const bool may_leave = request.is_plain() && facts.table.exists() && plan.destination != Destination::view;
+  if (const OtherRunClaim* other = claim_in_the_way(facts, plan.claim)) {
+    if (may_leave && other->holder.backfill) return leave_model(plan, *other);
     plan.blocked = blocked_message(facts, plan.claim);
-    return;
+  } else if (const OtherRunClaim* filling = run_filling_an_input(plan, facts)) {
+    if (may_leave) return leave_model(plan, *filling);
+    plan.failure = formatted(
+        "it would pass over rows that another run is still loading into its input: {}. Once that has ended, use "
+        "`sluice retry`",
+        filling->who);
   }
-  plan.warnings.push_back("leaves the model to another run: " + other->who);
-  plan.left.add_all(plan.claim.owed);
-  if (!plan.method.by_window()) plan.left.add(all_time);
-  plan.is_left = true;
-  plan.copies_timeless_rows = false;
-  plan.doubt.clear();
-  plan.destination = Destination::nowhere;
-  plan.claim = {};
-  plan.batches.clear();
-  plan.jobs.clear();
-  plan.ranges.clear();
 }
 
 ShardSelection select_for_shard(const Project& project, const std::vector<std::size_t>& selected, Shard shard) {

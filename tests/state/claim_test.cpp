@@ -76,6 +76,22 @@ TEST_CASE("--wait waits for the other run, but only so long") {
   events.check_exact();
 }
 
+TEST_CASE("a model that picks only new rows waits while another run fills its input's gaps") {
+  Events events{embedded("none")};
+  events.model("newer",
+               "{{ config(materialized='incremental', incremental_strategy='append') }} select * from {{ ref('m') }} "
+               "{% if is_incremental() %} where ts > (select max(ts) from {{ this }}) {% endif %}");
+  const bool exists = GENERATE(false, true);
+  if (exists) events.succeed("run --event-time-end 2024-01-02" + events.now);
+  Held backfill{events, "run --select m --event-time-start 2024-01-02 --event-time-end 2024-01-05" + events.now};
+  const Outcome beside = events.sluice("run" + events.now);
+  CHECK(beside.exit == (exists ? 0 : 1));
+  CHECK(beside.says(exists ? "leaves the model to another run" : "it would pass over rows"));
+  CHECK(backfill.finish().exit == 0);
+  events.succeed((exists ? "run" : "run --select newer") + events.now);
+  CHECK(events.read("SELECT count(*), count(DISTINCT id) FROM analytics.newer") == "80,80");
+}
+
 TEST_CASE("runs on disjoint partitions proceed together") {
   Events events{embedded("none")};
   partition_by_kind(events);
