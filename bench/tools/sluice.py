@@ -20,7 +20,8 @@ class Sluice(Tool):
             materialized='incremental', incremental_strategy='microbatch', event_time='ts', batch_size='day',
             begin='{BEGIN}', end='{workload.end}', batches_per_query={workload.days_per_query}"""
         return {
-            "sluice.toml": f'[connections.bench]\n{connection}[sources.raw.events]\nevent_time = "ts"\n',
+            "sluice.toml": '[project]\nname = "bench"\n'
+            f'[connections.bench]\n{connection}[sources.raw.events]\nevent_time = "ts"\n',
             **templated_models(workload, config),
         }
 
