@@ -40,6 +40,7 @@ void for_each_capability(const Capabilities& capabilities, const Visit& visit) {
   visit("checksums", capabilities.checksums);
   visit("change_stamps", capabilities.change_stamps);
   visit("shares_snapshots", capabilities.shares_snapshots);
+  visit("watches", capabilities.watches);
 }
 
 std::string as_text(const std::vector<Listed>& adapters) {

@@ -78,6 +78,15 @@ class FileTable final : public VirtualTable {
     return stamp_of_files(files_) == stamp_ ? stamp_ : "";
   }
 
+ Watch watch(Session& duckdb) override {
+    const std::vector<Column> all = columns(duckdb);
+    return {.relation = {.name = source_.name},
+            .kind = TableKind::table,
+            .shape = join(all, ", ", [](const Column& each) { return quoted_name(each.name) + " " + each.type; }),
+            .stamp = change_stamp(duckdb),
+            .checksum_sql = duckdb.checksums_sql({.relation = source_.relation, .columns = all})};
+  }
+
  private:
   /// A bad file fails the models that read it, and not the whole run as a ConfigError would.
   template <class Work>

@@ -9,7 +9,7 @@ namespace {
 
 class QueryTable final : public VirtualTable {
  public:
-  explicit QueryTable(std::string sql) : sql_{std::move(sql)} {}
+  explicit QueryTable(const Source& source) : name_{source.name}, sql_{source.sql} {}
 
   // As a subquery, it can only read.
   std::vector<Column> columns(Session& session) override {
@@ -19,7 +19,12 @@ class QueryTable final : public VirtualTable {
   bool is_scanned_for(Session& /*session*/, const std::string& /*column*/) override { return true; }
   std::string change_stamp(Session& /*session*/) override { return ""; }
 
+ Watch watch(Session& /*session*/) override {
+    return {.relation = {.name = name_}, .kind = TableKind::view, .query = sql_};
+  }
+
  private:
+  std::string name_;
   std::string sql_;
 };
 
@@ -28,7 +33,7 @@ class QueryTable final : public VirtualTable {
 VirtualTables virtual_tables_of(const Project& project, const std::string& connection) {
   VirtualTables tables;
   for (const Source& source : project.sources) {
-    if (!source.sql.empty()) tables[source.relation] = std::make_shared<QueryTable>(source.sql);
+    if (!source.sql.empty()) tables[source.relation] = std::make_shared<QueryTable>(source);
     if (source.files && source.connection == connection)
       tables[source.relation] = tables[times_of_files(source.relation)] = make_file_table(project, source);
   }

@@ -20,9 +20,10 @@ class VirtualTable {
   virtual std::vector<Column> columns(Session& session) = 0;
   /// A query that has at least the rows and columns that the select asks for.
   virtual std::string query(Session& session, const Select& select) = 0;
-  /// These two are as in Session.
+  /// These three are as in Session.
   virtual bool is_scanned_for(Session& session, const std::string& column) = 0;
   virtual std::string change_stamp(Session& session) = 0;
+  virtual Watch watch(Session& session) = 0;
 };
 
 using VirtualTables = std::map<Relation, std::shared_ptr<VirtualTable>>;

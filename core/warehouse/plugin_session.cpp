@@ -1,6 +1,7 @@
 #include "core/warehouse/plugin_session.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <sluice/sdk/marshal.hpp>
 
@@ -99,6 +100,19 @@ class PluginSession final : public Session {
     if (VirtualTable* table = find_virtual(relation)) return table->change_stamp(*this);
     return ask<char>(api_.change_stamp, in(relation));
   }
+  std::vector<Watch> watch(const std::vector<Relation>& relations, WatchExtras extras) override {
+    std::vector<Relation> real = relations;
+    std::erase_if(real, [&](const Relation& relation) { return virtual_tables_.contains(relation); });
+    std::vector<Watch> watches;
+    if (!real.empty())
+      watches = ask_many<SluiceWatch>(api_.watch, array_to_c(arguments_, real), real.size(), extras.sum());
+    if (watches.size() != real.size()) throw Error{ErrorKind::fatal, "the adapter did not watch each table"};
+    for (const auto& [at, relation] : std::views::enumerate(relations)) {
+      if (VirtualTable* table = find_virtual(relation)) watches.insert(watches.begin() + at, table->watch(*this));
+    }
+    return watches;
+  }
+  SessionFacts describe_session() override { return ask<SluiceSessionFacts>(api_.describe_session); }
   std::string cast_sql(const std::string& expression, const Column& type) override {
     return api_.cast_sql == nullptr ? Session::cast_sql(expression, type)
                                     : ask<char>(api_.cast_sql, expression.c_str(), in(type));

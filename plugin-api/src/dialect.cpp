@@ -205,6 +205,31 @@ std::string Dialect::checksums(const Checksums& checksums) const {
                    where_clause({.where = checksums.where}), groups.empty() ? "" : " GROUP BY ", join(groups, ", "));
 }
 
+Watch Dialect::watch_of(const Relation& relation, const Table& table) const {
+  Watch watch{{exact(relation.catalog), exact(relation.schema), exact(relation.name)}, table.kind};
+  if (!table.exists()) return watch;
+  if (table.columns.empty()) {
+    watch.obstacle = "it cannot be read";
+    return watch;
+  }
+  watch.shape = join(table.columns, ", ", [&](const Column& each) { return quote(each.name) + " " + each.type; });
+  watch.checksum_sql = checksums({.relation = relation, .columns = table.columns});
+  return watch;
+}
+
+std::vector<Watch> Dialect::watch(Connection& connection, const std::vector<Relation>& relations,
+                                  WatchExtras /*extras*/) const {
+  const std::vector<Table> tables = describe_tables(connection, relations, Detail::all);
+  std::vector<Watch> watches;
+  watches.reserve(relations.size());
+  for (std::size_t i = 0; i < relations.size(); ++i) watches.push_back(watch_of(relations[i], tables.at(i)));
+  return watches;
+}
+
+SessionFacts Dialect::describe_session(Connection& /*connection*/) const {
+  return {.obstacle = "the adapter does not describe its sessions"};
+}
+
 std::string Dialect::insert_rows(const Relation& table, const std::vector<std::string>& exact_columns,
                                  const std::vector<std::vector<std::string>>& rows) const {
   const auto tuple = [](const std::vector<std::string>& row) { return formatted("({})", join(row, ", ")); };

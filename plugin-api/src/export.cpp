@@ -155,6 +155,13 @@ void add_table_calls(SluiceAdapter& api) {
   api.change_stamp = [](SluiceSession* s, const SluiceRelation* relation, const char** out) {
     return answer(out, [&] { return s->session->change_stamp(from_c(relation)); });
   };
+  api.watch = [](SluiceSession* s, const SluiceRelation* relations, size_t count, int32_t extras,
+                 const SluiceWatch** out, size_t* out_count) {
+    return answer(out, out_count, [&] { return s->session->watch(from_c(relations, count), WatchExtras::of(extras)); });
+  };
+  api.describe_session = [](SluiceSession* s, const SluiceSessionFacts** out) {
+    return answer(out, [&] { return s->session->describe_session(); });
+  };
   api.describe_query = [](SluiceSession* s, const char* query, const SluiceColumn** out, size_t* count) {
     return answer(out, count, [&] { return s->session->describe_query(from_c(query)); });
   };

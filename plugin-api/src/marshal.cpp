@@ -32,6 +32,7 @@ void pair_fields(Is<SluiceCapabilities> auto& c, auto& value, const auto& copy) 
   copy(c.checksums, value.checksums);
   copy(c.change_stamps, value.change_stamps);
   copy(c.shares_snapshots, value.shares_snapshots);
+  copy(c.watches, value.watches);
 }
 
 void pair_fields(Is<SluiceRelation> auto& c, auto& value, const auto& copy) {
@@ -90,6 +91,7 @@ void pair_fields(Is<SluiceTableSpec> auto& c, auto& value, const auto& copy) {
   copy(c.has_own_keys, value.has_own_keys);
   copy(c.event_time, value.event_time);
   copy(c.is_build, value.is_build);
+  copy(c.is_uncounted, value.is_uncounted);
 }
 
 void pair_fields(Is<SluiceCondition> auto& c, auto& value, const auto& copy) {
@@ -117,6 +119,28 @@ void pair_fields(Is<SluiceChecksums> auto& c, auto& value, const auto& copy) {
   copy(c.time_step, value.time_step);
   copy(c.columns, c.column_count, value.columns);
   copy(c.query, value.query);
+}
+
+void pair_fields(Is<SluiceWatch> auto& c, auto& value, const auto& copy) {
+  copy(c.relation, value.relation);
+  copy(c.kind, value.kind);
+  copy(c.obstacle, value.obstacle);
+  copy(c.shape, value.shape);
+  copy(c.query, value.query);
+  copy(c.stamp, value.stamp);
+  copy(c.version_sql, value.version_sql);
+  copy(c.creator, value.creator);
+  copy(c.checksum_sql, value.checksum_sql);
+  copy(c.checksum, value.checksum);
+  copy(c.attachments, value.attachments);
+  copy(c.rows, value.rows);
+}
+
+void pair_fields(Is<SluiceSessionFacts> auto& c, auto& value, const auto& copy) {
+  copy(c.settings, value.settings);
+  copy(c.obstacle, value.obstacle);
+  copy(c.functions, c.function_count, value.functions);
+  copy(c.names, c.name_count, value.names);
 }
 
 void pair_fields(Is<SluiceLease> auto& c, auto& value, const auto& copy) {
@@ -282,6 +306,8 @@ SluiceTableSpec to_c(Arena& arena, const TableSpec& spec) { return written<Sluic
 SluiceCondition to_c(Arena& arena, const Condition& condition) { return written<SluiceCondition>(arena, condition); }
 SluiceSelect to_c(Arena& arena, const Select& select) { return written<SluiceSelect>(arena, select); }
 SluiceChecksums to_c(Arena& arena, const Checksums& checksums) { return written<SluiceChecksums>(arena, checksums); }
+SluiceWatch to_c(Arena& arena, const Watch& watch) { return written<SluiceWatch>(arena, watch); }
+SluiceSessionFacts to_c(Arena& arena, const SessionFacts& facts) { return written<SluiceSessionFacts>(arena, facts); }
 SluiceLease to_c(Arena& arena, const Lease& lease) { return written<SluiceLease>(arena, lease); }
 SluiceLedgerEntry to_c(Arena& arena, const LedgerEntry& entry) { return written<SluiceLedgerEntry>(arena, entry); }
 SluiceCommit to_c(Arena& arena, const Commit& commit) { return written<SluiceCommit>(arena, commit); }
@@ -303,6 +329,8 @@ TableSpec from_c(const SluiceTableSpec* given) { return read<TableSpec>(given); 
 Condition from_c(const SluiceCondition* given) { return read<Condition>(given); }
 Select from_c(const SluiceSelect* given) { return read<Select>(given); }
 Checksums from_c(const SluiceChecksums* given) { return read<Checksums>(given); }
+Watch from_c(const SluiceWatch* given) { return read<Watch>(given); }
+SessionFacts from_c(const SluiceSessionFacts* given) { return read<SessionFacts>(given); }
 Lease from_c(const SluiceLease* given) { return read<Lease>(given); }
 LedgerEntry from_c(const SluiceLedgerEntry* given) { return read<LedgerEntry>(given); }
 Commit from_c(const SluiceCommit* given) { return read<Commit>(given); }

@@ -57,6 +57,10 @@ class SqlSession final : public Session {
   std::string select_sql(const Select& select) override { return dialect_->select(select); }
   std::string checksums_sql(const Checksums& checksums) override { return dialect_->checksums(checksums); }
   std::string change_stamp(const Relation& relation) override { return dialect_->change_stamp(connection(), relation); }
+  std::vector<Watch> watch(const std::vector<Relation>& relations, WatchExtras extras) override {
+    return dialect_->watch(connection(), relations, extras);
+  }
+  SessionFacts describe_session() override { return dialect_->describe_session(connection()); }
   std::string cast_sql(const std::string& expression, const Column& type) override {
     return dialect_->cast(expression, type);
   }
@@ -103,7 +107,7 @@ class SqlSession final : public Session {
   }
   std::int64_t stage(const TableSpec& spec) override {
     const std::int64_t rows = dialect_->stage(connection(), spec);
-    if (rows >= 0) return rows;
+    if (rows >= 0 || spec.is_uncounted) return rows;
     return to_integer(
         connection_.fetch(dialect_->select({.relation = spec.relation, .shape = Shape::count})).at(0).at(0));
   }

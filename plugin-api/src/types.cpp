@@ -81,6 +81,10 @@ Rows pick_columns(const std::vector<std::string>& names, const Rows& rows, const
   return picked;
 }
 
+std::string row_text(const Row& row) {
+  return join(row, " ", [](const Cell& cell) { return cell.value_or(""); });
+}
+
 std::int64_t to_integer(const Cell& cell) {
   if (const auto number = parse_integer(trim(cell.value_or("")))) return *number;
   throw Error{ErrorKind::fatal, formatted("expected an integer from the warehouse, and got {}", cell.value_or("NULL"))};

@@ -6,6 +6,7 @@ find_path(ADBC_INCLUDE_DIR arrow-adbc/adbc_driver_manager.h REQUIRED)
 sluice_library(
   sluice_duckdb
   SOURCES adbc.cpp attachments.cpp connection.cpp database.cpp dialect.cpp rules.cpp table_definition.cpp tables.cpp
+          watch.cpp
   PUBLIC sluice::sdk sluice_ddl
   PRIVATE "${DUCKDB_LIBRARY}" "${ADBC_DRIVER_MANAGER_LIBRARY}")
 target_include_directories(sluice_duckdb SYSTEM PRIVATE "${ADBC_INCLUDE_DIR}")

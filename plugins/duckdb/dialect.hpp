@@ -30,6 +30,10 @@ class DuckDialect : public Dialect {
   [[nodiscard]] std::vector<std::string> checksum_aggregates(const std::vector<Column>& columns) const override;
   [[nodiscard]] std::string time_group(const Column& time, std::int64_t step) const override;
 
+  std::vector<Watch> watch(Connection& connection, const std::vector<Relation>& relations,
+                           WatchExtras extras) const override;
+  SessionFacts describe_session(Connection& connection) const override;
+
   void alter_column(Connection& connection, const Relation& table, Alteration alteration,
                     const Column& column) const override;
   void create_view(Connection& connection, const Relation& view, const std::string& query) const override;
@@ -74,7 +78,8 @@ inline constexpr Capabilities capabilities{.microbatch_concurrency = true,
                                            .update_by_key = true,
                                            .indexes = true,
                                            .select_alarm = true,
-                                           .checksums = true};
+                                           .checksums = true,
+                                           .watches = true};
 constexpr SqlRules sql_rules{
     .return_ends_comments = true,
     .pure_functions =
@@ -87,6 +92,9 @@ constexpr SqlRules sql_rules{
         "make_timestamp monthname printf range regexp_extract regexp_full_match regexp_matches sha256 starts_with "
         "str_split strftime string_split strlen strpos strptime struct_pack time_bucket timezone to_days to_hours "
         "to_json "
-        "to_minutes to_months to_seconds to_timestamp try_strptime typeof ucase weekofyear"};
+        "to_minutes to_months to_seconds to_timestamp to_weeks to_years try_strptime typeof ucase weekofyear "
+        // As the catalog spells them in a view.
+        "count_star main.date_part main.list_value main.ltrim main.position main.rtrim main.struct_pack main.substring "
+        "main.timezone main.trim"};
 
 }  // namespace sluice::duck

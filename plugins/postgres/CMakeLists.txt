@@ -24,5 +24,6 @@ sluice_bundled_adapter(
   settings.cpp
   snapshot_check.cpp
   syntax.cpp
-  table_config.cpp)
+  table_config.cpp
+  watch.cpp)
 target_link_libraries(sluice_adapter_postgres PRIVATE sluice::rows PostgreSQL::PostgreSQL)

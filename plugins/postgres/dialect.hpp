@@ -29,6 +29,10 @@ class PostgresDialect final : public Dialect {
   [[nodiscard]] std::string time_group(const Column& time, std::int64_t step) const override;
   bool scans_whole_table(Connection& connection, const Relation& table, const std::string& exact_column) const override;
 
+  std::vector<Watch> watch(Connection& connection, const std::vector<Relation>& relations,
+                           WatchExtras extras) const override;
+  SessionFacts describe_session(Connection& connection) const override;
+
   [[nodiscard]] std::string update_matching(const Relation& table, const Relation& stage,
                                             const std::vector<std::string>& exact_columns,
                                             std::string_view condition) const override;

@@ -51,8 +51,14 @@ std::optional<Definition> read_definition(std::string_view sql, Tokens statement
                         .kind = head.front().is("view") ? TableKind::view : TableKind::table,
                         .is_secure = ddl::mentions(statement.first(statement.size() - head.size()), "secure")};
 
+  const Tokens variety = ddl::from_first(statement.first(statement.size() - head.size()),
+                                         {"recursive", "materialized", "hybrid", "dynamic", "iceberg", "external"});
+  if (!variety.empty()) definition.variety = to_lower(variety.front().value);
+
   Tokens rest = head.subspan(1 + name.size());
-  rest = rest.first(rest.size() - ddl::from_first(rest, {"as"}).size());
+  const Tokens query = ddl::from_first(rest, {"as"});
+  if (query.size() > 1 && definition.kind == TableKind::view) definition.query = ddl::text_of(sql, query.subspan(1));
+  rest = rest.first(rest.size() - query.size());
   if (!rest.empty() && rest.front().is("cluster")) rest = after_brackets(rest);
   if (!rest.empty() && rest.front().is("(")) {
     read_columns(sql, ddl::in_brackets(rest), definition);

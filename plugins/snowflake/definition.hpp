@@ -16,6 +16,8 @@ struct Definition {
   std::string name;  ///< Exact.
   TableKind kind = TableKind::table;
   bool is_secure = false;
+  std::string variety;  ///< Such as "dynamic" or "external". Empty for an ordinary table or view.
+  std::string query;    ///< Of a view.
   /// The exact name of each column that has a policy, a tag, a constraint or a default, and the SQL of those.
   std::vector<Option> column_rules;
   std::vector<std::string> constraints;

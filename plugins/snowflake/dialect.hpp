@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include <sluice/sdk/dialect.hpp>
 #include <sluice/sdk/sql_scanner.hpp>
 
@@ -45,6 +47,9 @@ class SnowflakeDialect final : public Dialect {
   [[nodiscard]] std::string time_group(const Column& time, std::int64_t step) const override;
   bool scans_whole_table(Connection& connection, const Relation& table, const std::string& exact_column) const override;
   std::string change_stamp(Connection& connection, const Relation& table) const override;
+  std::vector<Watch> watch(Connection& connection, const std::vector<Relation>& relations,
+                           WatchExtras extras) const override;
+  SessionFacts describe_session(Connection& connection) const override;
   [[nodiscard]] std::string delete_matching(const Relation& table, const Relation& stage,
                                             std::string_view condition) const override;
 
@@ -73,6 +78,9 @@ class SnowflakeDialect final : public Dialect {
   std::vector<Listed> objects_like(Connection& connection, const Relation& like) const;
   Listed listed(Connection& connection, const Relation& relation) const;
   std::vector<Listed> listed(Connection& connection, const std::vector<Relation>& relations) const;
+  /// Fills in the watches at these positions with one statement. Throws if any cannot be read.
+  void read_watches(Connection& connection, const std::vector<Relation>& relations, std::span<const std::size_t> some,
+                    WatchExtras extras, std::vector<Watch>& watches) const;
   /// Costs a statement, so it looks only at the project's own tables.
   void find_hidden_rows(Connection& connection, const std::vector<Relation>& relations,
                         std::vector<Listed>& objects) const;

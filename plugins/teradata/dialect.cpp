@@ -148,6 +148,13 @@ std::string TeradataDialect::select(const Select& select) const {
 }
 
 // Each branch of a UNION must have a FROM.
+// The rights of a role show in the checksums, which are read through them. DATE and TIME by themselves are the clock.
+SessionFacts TeradataDialect::describe_session(Connection& connection) const {
+  const Rows session = connection.fetch(
+      "SELECT CURRENT_USER, EXTRACT(TIMEZONE_HOUR FROM CURRENT_TIMESTAMP), EXTRACT(TIMEZONE_MINUTE FROM CURRENT_TIMESTAMP)");
+  return {.settings = row_text(session.at(0)), .names = {"date", "time", "user", "role", "session", "database"}};
+}
+
 std::string TeradataDialect::select_row(std::string_view expressions) const {
   return formatted("SELECT {} FROM (SELECT 1 AS sluice_one) sluice_row", expressions);
 }

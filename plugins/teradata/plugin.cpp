@@ -23,7 +23,8 @@ sluice::Adapter describe() {
                        .grants = true,
                        .indexes = true,
                        .select_alarm = true,
-                       .checksums = true},
+                       .checksums = true,
+                       .watches = true},
       .options = sluice::odbc::with_common_options(
           {"host", "port", "user", "password", "logmech", "database", "perm_bytes", "text_length", "query_band."}),
       .connect = sluice::teradata::connect,

@@ -96,6 +96,7 @@ typedef struct SluiceCapabilities {
   int32_t checksums;         /* It offers `checksums_sql`. */
   int32_t change_stamps;     /* It offers `change_stamp`. */
   int32_t shares_snapshots;  /* It offers `hold_snapshot`. */
+  int32_t watches;           /* It offers `watch` and `describe_session`. */
 } SluiceCapabilities;
 
 /* ---- Tables ---- */
@@ -208,6 +209,7 @@ typedef struct SluiceTableSpec {
       event_time; /* The column by which batches will delete rows, in any letter case. It may be worth an index. */
   /* A rebuild, which `replace` will put in place. Until then it is closed to other roles, as a stage is. */
   int32_t is_build;
+  int32_t is_uncounted; /* For `stage`: the count of rows may be -1, if it would cost a statement. */
 } SluiceTableSpec;
 
 /* The part of a table's description that is needed. An adapter may give more. */
@@ -291,6 +293,48 @@ typedef struct SluiceRows {
   size_t row_count;
   size_t column_count;
 } SluiceRows;
+
+/* ---- Proving that nothing has changed ---- */
+
+/* What a call of `watch` asks for besides, as a sum. */
+enum {
+  SLUICE_WATCH_ROWS = 1,       /* An exact `rows`, if the same statement can give it. */
+  SLUICE_WATCH_CHECKSUM = 2,   /* `checksum`, if the same statement can give it. */
+  SLUICE_WATCH_ATTACHMENTS = 4
+};
+
+/* How to tell whether a table or view would give a reader the rows that it gave before.
+ *
+ * A table's version is its `stamp` with the one row of `version_sql`, and must be another after any change to its rows.
+ * If both are empty, the row of `checksum_sql` is its version. The first cell of each query's row is the count of rows. */
+typedef struct SluiceWatch {
+  size_t size;
+  const SluiceRelation* relation; /* What the name stands for. Each part is exact, and has no quotes. */
+  int32_t kind;
+  const char* obstacle; /* Set if its changes cannot be told, as in "it has row security". */
+  const char* shape;    /* Changes with its columns' names, order, types and collations. */
+  const char* query;    /* Of a view, whose own tables the host then watches. Without it, a view counts as a table. */
+  const char* stamp;
+  const char* version_sql;
+  /* The transaction that created the table. While the table has just the N rows that this gave it, `version_sql` must
+   * give N and this text. That spares a scan after a build. With neither this nor a stamp, a version may come back. */
+  const char* creator;
+  const char* checksum_sql; /* Gives the same row for the same rows, in any order. */
+  const char* checksum;     /* That row, with a blank between each two cells. */
+  const char* attachments;  /* Changes with its grants, indexes, constraints, triggers and comments. */
+  int64_t rows;             /* About how many, or -1. */
+} SluiceWatch;
+
+/* What else decides the result of a query in a session. */
+typedef struct SluiceSessionFacts {
+  size_t size;
+  const char* settings;         /* Changes with the role, the time zone, and any other such setting. */
+  const char* obstacle;         /* Set if no query is sure to give the same result again. */
+  const char* const* functions; /* The users' own that a call without a schema may reach. In lower case. */
+  size_t function_count;
+  const char* const* names; /* What looks like a column or a type, but may read the clock or the catalog. */
+  size_t name_count;
+} SluiceSessionFacts;
 
 /* ---- Leases, the ledger and publishing ---- */
 
@@ -595,6 +639,12 @@ typedef struct SluiceAdapter {
   /* The exact names of the columns of a table's primary key. None unless the warehouse enforces it. */
   SluiceStatus (*primary_key)(SluiceSession* session, const SluiceRelation* relation, const char* const** columns,
                               size_t* count);
+
+  /* These two are called only with `watches`. The first answers for each relation, in order, and scans no table unless
+   * `extras` asks for it. A name may lack its schema, and then means what it would in a query. */
+  SluiceStatus (*watch)(SluiceSession* session, const SluiceRelation* relations, size_t count, int32_t extras,
+                        const SluiceWatch** watches, size_t* watch_count);
+  SluiceStatus (*describe_session)(SluiceSession* session, const SluiceSessionFacts** facts);
 } SluiceAdapter;
 
 /* The host passes its ABI version, and refuses an adapter that has another. */

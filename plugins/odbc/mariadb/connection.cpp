@@ -89,6 +89,7 @@ class MariaDbConnection final : public FileConnection {
   Capabilities refine(const Capabilities& declared) override {
     Capabilities capabilities = FileConnection::refine(declared);
     capabilities.grants = capabilities.indexes = capabilities.shares_snapshots = true;
+    capabilities.watches = capabilities.checksums;
     return capabilities;
   }
 

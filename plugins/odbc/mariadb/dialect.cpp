@@ -73,6 +73,28 @@ bool MariaDbDialect::scans_whole_table(Connection& connection, const Relation& t
               .empty();
 }
 
+// A stored function is reached without its schema only if no built-in one has its name. 
+SessionFacts MariaDbDialect::describe_session(Connection& connection) const {
+  const Rows session = connection.fetch(
+      "SELECT CONCAT_WS(' ', CURRENT_USER(), CURRENT_ROLE(), DATABASE(), @@version, @@time_zone, @@system_time_zone, "
+      "@@sql_mode, @@collation_connection, @@lc_time_names, @@div_precision_increment, @@default_week_format, "
+      "@@group_concat_max_len)");
+  return {.settings = row_text(session.at(0))};
+}
+
+// A column's collation is no part of its described type.
+std::vector<Watch> MariaDbDialect::watch(Connection& connection, const std::vector<Relation>& relations,
+                                         WatchExtras extras) const {
+  std::vector<Watch> watches = FileDialect::watch(connection, relations, extras);
+  for (std::size_t i = 0; i < watches.size(); ++i) {
+    for (const Row& row : connection.fetch(formatted(
+             "SELECT collation_name FROM information_schema.columns WHERE {} ORDER BY ordinal_position",
+             is_table(relations[i]))))
+      watches[i].shape += " " + row_text(row);
+  }
+  return watches;
+}
+
 Column MariaDbDialect::column_of(const odbc::Described& described) const {
   Column column = FileDialect::column_of(described);
   if (column.kind == TypeKind::text)

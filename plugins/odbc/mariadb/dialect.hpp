@@ -14,6 +14,9 @@ class MariaDbDialect final : public FileDialect {
   std::vector<Table> describe_tables(Connection& connection, const std::vector<Relation>& relations,
                                      Detail detail) const override;
   bool scans_whole_table(Connection& connection, const Relation& table, const std::string& exact_column) const override;
+  std::vector<Watch> watch(Connection& connection, const std::vector<Relation>& relations,
+                           WatchExtras extras) const override;
+  SessionFacts describe_session(Connection& connection) const override;
   [[nodiscard]] Column column_of(const odbc::Described& described) const override;
   [[nodiscard]] std::string literal(const Column& type, std::string_view value) const override;
   [[nodiscard]] std::string cast(std::string_view expression, const Column& type) const override;

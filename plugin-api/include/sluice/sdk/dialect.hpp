@@ -80,6 +80,11 @@ class Dialect {
   [[nodiscard]] virtual std::string time_group(const Column& time, std::int64_t step) const;
   [[nodiscard]] virtual std::string checksums(const Checksums& checksums) const;
   virtual std::string change_stamp(Connection& /*connection*/, const Relation& /*table*/) const { return ""; }
+  /// The default watches tables and views alike, by their columns and a checksum.
+  virtual std::vector<Watch> watch(Connection& connection, const std::vector<Relation>& relations,
+                                   WatchExtras extras) const;
+  /// The default has an obstacle.
+  virtual SessionFacts describe_session(Connection& connection) const;
 
   // ---- Changes ----
 
@@ -138,6 +143,8 @@ class Dialect {
   [[nodiscard]] std::string column_list(const std::vector<std::string>& exact_columns) const;
   /// `name type, ...` for CREATE TABLE.
   [[nodiscard]] std::string column_definitions(const std::vector<Column>& columns) const;
+  /// A watch by checksum.
+  [[nodiscard]] Watch watch_of(const Relation& relation, const Table& table) const;
   /// The one predicate builder: it serves input filters, output filters and DELETE.
   [[nodiscard]] std::string predicate(const Slice& slice) const;
   /// The select's filter or alarm, with a blank before it. Empty if it has neither.

@@ -83,6 +83,10 @@ class Session {
   virtual std::string hold_snapshot() { return ""; }
   virtual void end_snapshot() {}
   virtual std::vector<std::string> primary_key(const Relation& /*relation*/) { return {}; }
+  virtual std::vector<Watch> watch(const std::vector<Relation>& relations, WatchExtras /*extras*/) {
+    return std::vector<Watch>(relations.size());
+  }
+  virtual SessionFacts describe_session() { return {.obstacle = "the adapter cannot watch tables"}; }
 };
 
 }  // namespace sluice

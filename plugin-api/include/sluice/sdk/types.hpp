@@ -47,6 +47,7 @@ struct Capabilities {
   bool checksums = false;          ///< The dialect has `checksum_aggregates`.
   bool change_stamps = false;      ///< The dialect has `change_stamp`.
   bool shares_snapshots = false;   ///< The connection has `hold_snapshot`.
+  bool watches = false;            ///< The dialect has `describe_session`, and `watch` or `checksum_aggregates`.
 };
 
 struct Relation {
@@ -142,6 +143,7 @@ struct TableSpec {
   bool has_own_keys = false;
   std::string event_time;
   bool is_build = false;
+  bool is_uncounted = false;
 
   /// Whether other roles must be kept out, whatever the schema grants on new tables.
   [[nodiscard]] bool is_private() const { return is_build || role == Role::stage; }
@@ -196,12 +198,53 @@ struct Checksums {
   std::string query;
 };
 
+struct WatchExtras {
+  bool rows = false;
+  bool checksum = false;
+  bool attachments = false;
+
+  /// To and from the sum that the ABI passes.
+  [[nodiscard]] std::int32_t sum() const {
+    return (rows ? SLUICE_WATCH_ROWS : 0) + (checksum ? SLUICE_WATCH_CHECKSUM : 0) +
+           (attachments ? SLUICE_WATCH_ATTACHMENTS : 0);
+  }
+  static WatchExtras of(std::int32_t sum) {
+    const auto has = [&](int part) { return sum / part % 2 == 1; };
+    return {has(SLUICE_WATCH_ROWS), has(SLUICE_WATCH_CHECKSUM), has(SLUICE_WATCH_ATTACHMENTS)};
+  }
+};
+
+struct Watch {
+  Relation relation;
+  TableKind kind = TableKind::missing;
+  std::string obstacle;
+  std::string shape;
+  std::string query;
+  std::string stamp;
+  std::string version_sql;
+  std::string creator;
+  std::string checksum_sql;
+  std::string checksum;
+  std::string attachments;
+  std::int64_t rows = -1;
+};
+
+struct SessionFacts {
+  std::string settings;
+  std::string obstacle;
+  std::vector<std::string> functions;
+  std::vector<std::string> names;
+};
+
 using Cell = std::optional<std::string>;
 using Row = std::vector<Cell>;
 using Rows = std::vector<Row>;
 
 /// The wanted columns of rows that have those in `names`, in any letter case. Throws if one is missing.
 Rows pick_columns(const std::vector<std::string>& names, const Rows& rows, const std::vector<std::string>& wanted);
+
+/// With a blank between each two cells, and nothing for NULL.
+std::string row_text(const Row& row);
 
 /// Throws if the cell is NULL or not an integer.
 std::int64_t to_integer(const Cell& cell);

@@ -1,0 +1,88 @@
+// DuckDB keeps no trace of its writes, so a table is watched by a checksum.
+
+#include <sluice/sdk/text.hpp>
+
+#include "plugins/ddl/tokens.hpp"
+#include "plugins/duckdb/dialect.hpp"
+
+namespace sluice::duck {
+namespace {
+
+// The catalog lists every built-in function before it filters, which takes a while.
+constexpr std::string_view session_query = R"(
+SELECT 'setting' AS kind, concat_ws(' ', version(), current_database(), current_schemas(true)) AS value
+UNION ALL SELECT 'setting', concat(name, '=', value) FROM duckdb_settings() WHERE lower(name) IN (
+  'timezone', 'calendar', 'default_collation', 'default_null_order', 'default_order', 'ieee_floating_point_ops',
+  'integer_division', 'old_implicit_casting', 'preserve_identifier_case', 'scalar_subquery_error_on_multiple_rows')
+UNION ALL SELECT 'setting', concat(type_name, logical_type, labels) FROM duckdb_types() WHERE NOT internal
+UNION ALL SELECT 'function', lower(function_name) FROM duckdb_functions() WHERE NOT internal
+ORDER BY ALL)";
+
+std::string query_in(const std::string& create_view) {
+  const std::vector<ddl::Token> tokens = ddl::tokenize(create_view, sql_rules);
+  const ddl::Tokens query = ddl::from_first(tokens, {"as"});
+  return query.size() > 1 ? ddl::text_of(create_view, query.subspan(1)) : "";
+}
+
+}  // namespace
+
+std::vector<Watch> DuckDialect::watch(Connection& connection, const std::vector<Relation>& relations,
+                                      WatchExtras extras) const {
+  std::vector<Watch> watches;
+  for (const Relation& each : relations) {
+    Table table = describe_table(connection, each);
+    Watch& watch = watches.emplace_back(watch_of(each, table));
+    if (!table.exists() || !watch.obstacle.empty()) continue;
+
+    // A name of two parts may begin with a database, and one of a single part may be anywhere on the search path.
+    const auto is_named = [&](std::string_view column, const std::string& part) {
+      return part.empty() ? "true" : formatted("lower({}) = lower({})", column, text_literal(exact(part)));
+    };
+    const std::string place = formatted("{} AND ({} OR {})", is_named("database_name", each.catalog),
+                                        is_named("schema_name", each.schema), is_named("database_name", each.schema));
+    if (table.kind == TableKind::view) {
+      const Rows views = read_catalog(
+          connection, formatted("SELECT database_name, schema_name, sql FROM duckdb_views() WHERE NOT internal AND {} AND {}",
+                                place, is_named("view_name", each.name)));
+      if (views.size() == 1) {
+        watch.relation = {views[0].at(0).value_or(""), views[0].at(1).value_or(""), watch.relation.name};
+        watch.query = query_in(views[0].at(2).value_or(""));
+      }
+      if (watch.query.empty()) watch.obstacle = "its query is not known";
+      continue;
+    }
+
+    // The described type of a column lacks its collation.
+    const auto collation = [&](const Column& column) {
+      const std::string sample = formatted("coalesce(any_value({}), 'a')", quote(column.name));
+      return column.type == "VARCHAR" ? formatted(", {0} = 'A', {0} = 'á', {0} < 'B'", sample) : "";
+    };
+    watch.shape += row_text(
+        read_catalog(connection, formatted("SELECT count(*){} FROM {} WHERE false", join(table.columns, "", collation),
+                                           relation(each)))
+            .at(0));
+    table.columns.push_back({.name = "rowid", .type = "BIGINT", .kind = TypeKind::integer, .length = 64});
+    watch.version_sql = checksums({.relation = each, .columns = table.columns});
+    if (!extras.attachments) continue;
+    const std::string items = Attachments::query(formatted("{} AND {}", place, is_named("table_name", each.name)));
+    watch.attachments = join(read_catalog(connection, formatted("FROM ({}) ORDER BY ALL", items)), "\n", row_text);
+  }
+  return watches;
+}
+
+SessionFacts DuckDialect::describe_session(Connection& connection) const {
+  // In quotes, or in a view, these are columns to look at.
+  SessionFacts facts{.names = {"rowid", "user", "current_catalog", "current_date", "current_role", "current_schema",
+                               "current_time", "current_timestamp", "current_user", "localtime", "localtimestamp",
+                               "session_user"}};
+  for (const Row& row : read_catalog(connection, std::string{session_query})) {
+    if (row.at(0) == "function") {
+      facts.functions.push_back(row.at(1).value_or(""));
+    } else {
+      facts.settings += row.at(1).value_or("") + "\n";
+    }
+  }
+  return facts;
+}
+
+}  // namespace sluice::duck
