@@ -4,6 +4,7 @@
 #include <array>
 #include <tuple>
 
+#include "core/ledger/build_record.hpp"
 #include "core/ledger/history.hpp"
 #include "core/ledger/requests.hpp"
 
@@ -81,6 +82,17 @@ template <> inline constexpr auto fields<StoredRequest> = std::tuple{
     Field{"work", &StoredRequest::work}, Field{"holder", &StoredRequest::holder},
     Field{"private", &StoredRequest::has_private_flags}, Field{"first", &StoredRequest::first_epoch},
     Field{"finished", &StoredRequest::is_finished}};
+
+template <> inline constexpr auto fields<TableSeen> = std::tuple{
+    Field{"version", &TableSeen::version}, Field{"content", &TableSeen::content}, Field{"rows", &TableSeen::rows}};
+template <> inline constexpr auto fields<Payoff> = std::tuple{
+    Field{"hit_percent", &Payoff::hit_percent}, Field{"runs_unchecked", &Payoff::runs_unchecked},
+    Field{"runs_without_sums", &Payoff::runs_without_sums}};
+template <> inline constexpr auto fields<BuildRecord> = std::tuple{
+    Field{"definition", &BuildRecord::definition}, Field{"session", &BuildRecord::session},
+    Field{"inputs", &BuildRecord::inputs}, Field{"in_order", &BuildRecord::in_order}, Field{"own", &BuildRecord::own},
+    Field{"attachments", &BuildRecord::attachments}, Field{"took_ms", &BuildRecord::took},
+    Field{"payoff", &BuildRecord::payoff}};
 
 template <> inline constexpr auto fields<History::Rebuild> = std::tuple{
     Field{"table", &History::Rebuild::table}, Field{"request", &History::Rebuild::request},

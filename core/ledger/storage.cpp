@@ -112,6 +112,7 @@ constexpr auto record_kinds =
     std::to_array<std::string_view>({"publication", "invalidation", "rebuild", "claim", "settlement", "hint"});
 constexpr std::string_view checkpoint_kind = "checkpoint";
 constexpr std::string_view request_kind = "request";
+constexpr std::string_view build_kind = "built";
 constexpr std::string_view continued_kind = "continued";
 
 // The column takes 8,000 characters. Escaping can double a piece of a longer record.
@@ -255,6 +256,16 @@ void add_checkpoint(Entries& entries, const History& history, const Signature& s
 
 void add_request(Entries& entries, const StoredRequest& request) {
   add(entries, request_kind, request, {std::string{requests_key}, request.id, request.epoch});
+}
+
+void add_build(Entries& entries, const BuildRecord& record, const Signature& signature) {
+  add(entries, build_kind, record, signature);
+}
+
+std::optional<BuildRecord> newest_build(std::span<const LedgerEntry> entries) {
+  std::optional<BuildRecord> newest;
+  read_in_order(entries, [](const Entries&) {}, [&](Pieces pieces) { newest = decode<BuildRecord>(pieces); });
+  return newest;
 }
 
 History replay(std::span<const LedgerEntry> entries) {

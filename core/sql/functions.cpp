@@ -36,6 +36,13 @@ bool is_pure(std::string_view function, const SqlRules& dialect) {
          is_among(function, dialect.pure_functions);
 }
 
+bool depends_on_order(std::string_view function) {
+  return is_among(function, other_aggregates) ||
+         is_among(function,
+                  "array_agg first_value json_agg json_object_agg jsonb_agg jsonb_object_agg lag last_value lead "
+                  "nth_value ntile object_agg row_number string_agg");
+}
+
 bool is_volatile(std::string_view function) {
   return is_among(function,
                   "'now' 'today' 'tomorrow' 'yesterday' age clock_timestamp curdate current_date current_localtime "

@@ -18,6 +18,14 @@ struct Token {
   Type type = Type::end;
   std::string text;        ///< In lower case.
   std::size_t closer = 0;  ///< For an opening bracket, where it closes.
+  std::string_view as_typed;
+
+  /// Of a name, with double quotes if it has any.
+  [[nodiscard]] std::string spelling() const {
+    if (type != Type::quoted_name || as_typed.starts_with('"') || as_typed.size() < 2) return std::string{as_typed};
+    const std::string quote{as_typed.back()};
+    return quoted_name(replace_all(std::string{as_typed.substr(1, as_typed.size() - 2)}, quote + quote, quote));
+  }
 };
 
 std::vector<Token> tokens_of(std::string_view sql, SqlRules rules) {
@@ -36,6 +44,7 @@ std::vector<Token> tokens_of(std::string_view sql, SqlRules rules) {
         open.pop_back();
       }
     }
+    token.as_typed = text;
     tokens.push_back(std::move(token));
   }
   if (!open.empty()) throw NotUnderstood{"a bracket is not closed"};
@@ -191,7 +200,7 @@ class Parser {
     whole.is_recursive = take("recursive");
     do {
       if (at("select")) return;
-      With each{name(), bracketed_names()};
+      With each{peek().spelling(), name(), bracketed_names()};
       expect("as");
       take("not");
       take("materialized");
@@ -346,7 +355,15 @@ class Parser {
       item.others = expressions();
     } else {
       if (!at_free_name()) fail();
+      std::size_t first = at_;
       item.name = dotted_name();
+      for (item.spelling.emplace_back(); first < at_; ++first) {
+        if (is(tokens_[first], ".")) {
+          item.spelling.emplace_back();
+        } else {
+          item.spelling.back() = tokens_[first].spelling();
+        }
+      }
       if (at("(")) item.others.push_back(call(std::exchange(item.name, {})));
       take("with", "ordinality");
     }

@@ -44,6 +44,7 @@ enum class Join { inner, left, right, full };
 /// One item of a FROM: a table's name, a query, or else a function.
 struct From {
   std::vector<std::string> name;
+  std::vector<std::string> spelling;  ///< Of the name, as in a Relation. A part that is left out is empty.
   std::shared_ptr<const Query> query;
   std::string alias;
   std::vector<std::string> column_aliases;
@@ -69,6 +70,7 @@ struct Select {
 };
 
 struct With {
+  std::string spelling;
   std::string name;
   std::vector<std::string> column_aliases;
   std::shared_ptr<const Query> query;

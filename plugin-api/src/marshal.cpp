@@ -132,6 +132,7 @@ void pair_fields(Is<SluiceWatch> auto& c, auto& value, const auto& copy) {
   copy(c.creator, value.creator);
   copy(c.checksum_sql, value.checksum_sql);
   copy(c.checksum, value.checksum);
+  copy(c.ordered_checksum_sql, value.ordered_checksum_sql);
   copy(c.attachments, value.attachments);
   copy(c.rows, value.rows);
 }

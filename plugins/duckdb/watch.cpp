@@ -62,7 +62,7 @@ std::vector<Watch> DuckDialect::watch(Connection& connection, const std::vector<
                                            relation(each)))
             .at(0));
     table.columns.push_back({.name = "rowid", .type = "BIGINT", .kind = TypeKind::integer, .length = 64});
-    watch.version_sql = checksums({.relation = each, .columns = table.columns});
+    watch.version_sql = watch.ordered_checksum_sql = checksums({.relation = each, .columns = table.columns});
     if (!extras.attachments) continue;
     const std::string items = Attachments::query(formatted("{} AND {}", place, is_named("table_name", each.name)));
     watch.attachments = join(read_catalog(connection, formatted("FROM ({}) ORDER BY ALL", items)), "\n", row_text);

@@ -50,7 +50,7 @@ constexpr std::string_view version_query =
     "FROM (SELECT xmin AS writer, count(*) AS n FROM {} GROUP BY 1) writers";
 
 constexpr std::string_view checksum_query =
-    "SELECT count(*), sum(hashtextextended(ROW(sluice_rows.*)::text, 0)) FROM {} sluice_rows";
+    "SELECT count(*), sum(hashtextextended(ROW({}sluice_rows.*)::text, 0)) FROM {} sluice_rows";
 
 // Objects that users create have numbers from 16384. An extension's are trusted as far as they say that they are
 // immutable. A function of a row can be called as if it were a column.
@@ -100,7 +100,8 @@ std::vector<Watch> PostgresDialect::watch(Connection& connection, const std::vec
     watch.stamp = text(7);
     watch.version_sql = catalog_read(formatted(version_query, table));
     watch.creator = text(8);
-    watch.checksum_sql = formatted(checksum_query, table);
+    watch.checksum_sql = formatted(checksum_query, "", table);
+    watch.ordered_checksum_sql = formatted(checksum_query, "sluice_rows.ctid, ", table);
     watch.rows = to_integer(row.at(9));
     watch.attachments = text(10);
   }
@@ -108,8 +109,8 @@ std::vector<Watch> PostgresDialect::watch(Connection& connection, const std::vec
 }
 
 SessionFacts PostgresDialect::describe_session(Connection& connection) const {
-  SessionFacts facts{.names = {"cmax", "cmin", "ctid", "tableoid", "xmax", "xmin", "regclass", "regnamespace", "regproc",
-                               "regprocedure", "regrole", "regtype", "user", "system_user"}};
+  SessionFacts facts{.names = {"cmax", "cmin", "ctid", "tableoid", "xmax", "xmin", "::regclass", "::regnamespace", "::regproc",
+                               "::regprocedure", "::regrole", "::regtype", "user", "system_user"}};
   for (const Row& row : connection.fetch(catalog_read(session_query))) {
     const std::string value = row.at(1).value_or("");
     if (row[0] == "setting") facts.settings += value + "\n";

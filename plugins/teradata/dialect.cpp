@@ -147,7 +147,6 @@ std::string TeradataDialect::select(const Select& select) const {
   return formatted("SELECT {} FROM {}{}", columns, relation(select.relation), clauses);
 }
 
-// Each branch of a UNION must have a FROM.
 // The rights of a role show in the checksums, which are read through them. DATE and TIME by themselves are the clock.
 SessionFacts TeradataDialect::describe_session(Connection& connection) const {
   const Rows session = connection.fetch(
@@ -155,6 +154,7 @@ SessionFacts TeradataDialect::describe_session(Connection& connection) const {
   return {.settings = row_text(session.at(0)), .names = {"date", "time", "user", "role", "session", "database"}};
 }
 
+// Each branch of a UNION must have a FROM.
 std::string TeradataDialect::select_row(std::string_view expressions) const {
   return formatted("SELECT {} FROM (SELECT 1 AS sluice_one) sluice_row", expressions);
 }

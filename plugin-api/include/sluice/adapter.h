@@ -321,6 +321,7 @@ typedef struct SluiceWatch {
   const char* creator;
   const char* checksum_sql; /* Gives the same row for the same rows, in any order. */
   const char* checksum;     /* That row, with a blank between each two cells. */
+  const char* ordered_checksum_sql; /* Set if rows are read in a lasting order. Its row changes with that order too. */
   const char* attachments;  /* Changes with its grants, indexes, constraints, triggers and comments. */
   int64_t rows;             /* About how many, or -1. */
 } SluiceWatch;
@@ -332,7 +333,8 @@ typedef struct SluiceSessionFacts {
   const char* obstacle;         /* Set if no query is sure to give the same result again. */
   const char* const* functions; /* The users' own that a call without a schema may reach. In lower case. */
   size_t function_count;
-  const char* const* names; /* What looks like a column or a type, but may read the clock or the catalog. */
+  /* What looks like a column, but may read the clock or the catalog. Also such types, with :: before them. */
+  const char* const* names;
   size_t name_count;
 } SluiceSessionFacts;
 

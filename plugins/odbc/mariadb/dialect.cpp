@@ -91,6 +91,10 @@ std::vector<Watch> MariaDbDialect::watch(Connection& connection, const std::vect
              "SELECT collation_name FROM information_schema.columns WHERE {} ORDER BY ordinal_position",
              is_table(relations[i]))))
       watches[i].shape += " " + row_text(row);
+    for (const Row& row : connection.fetch(
+             formatted("SELECT COALESCE(table_rows, -1) FROM information_schema.tables WHERE {}", is_table(relations[i]))))
+      watches[i].rows = to_integer(row.at(0));
+    if (watches[i].kind == TableKind::view) watches[i].obstacle = "it is a view";
   }
   return watches;
 }

@@ -225,6 +225,7 @@ struct Watch {
   std::string creator;
   std::string checksum_sql;
   std::string checksum;
+  std::string ordered_checksum_sql;
   std::string attachments;
   std::int64_t rows = -1;
 };

@@ -1,0 +1,259 @@
+#include "core/reuse/reuse.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include <sluice/sdk/text.hpp>
+
+#include "core/base/wording.hpp"
+
+namespace sluice {
+namespace {
+
+// Deleting a subject's old records locks the ledger on some warehouses, so it is seldom done.
+constexpr std::size_t entries_tolerated = 8;
+
+std::string key_of(const Relation& spelling) { return InputsRead::key_of(to_string(spelling)); }
+
+bool is_few(std::int64_t rows) { return rows >= 0 && rows <= most_rows_summed_cheaply; }
+
+std::string attachments_of(const Look& look, const std::string& more) {
+  return digest(look.watch().attachments + "\n" + more);
+}
+
+/// Runs a step that may fail without harm, and returns the error's message.
+std::string failure_of(const std::function<void()>& step) {
+  try {
+    step();
+    return "";
+  } catch (const Error& error) {
+    if (error.kind == ErrorKind::cancelled) throw;
+    return std::string{trim(split(error.what(), '\n').front())};
+  }
+}
+
+/// Whatever its inputs are now.
+std::string why_not_comparable(const Subject& subject, const BuildRecord& before, const BuildRecord& next) {
+  if (!subject.forced_by.empty()) return subject.forced_by;
+  if (before.definition.empty())
+    return subject.table ? "there is no record of what it was built from" : "there is no record that it passed";
+  if (before.definition != next.definition) return "its SQL or config has changed";
+  return before.session != next.session ? "the role, the time zone or another setting of the session has changed" : "";
+}
+
+}  // namespace
+
+Reuse::Checked Reuse::check(Subject subject, Catalog& catalog, const Place& inputs, const Place& own) {
+  Progress progress{.subject = std::move(subject), .watcher = &inputs.watcher};
+  Checked checked;
+  const std::string failure = failure_of([&] {
+    const Entries entries = catalog.entries(progress.subject.ledger, progress.subject.key);
+    progress.before = newest_build(entries);
+    progress.entries = entries.size();
+    checked.verdict = judge(progress, inputs, own);
+  });
+  if (!failure.empty()) return {{.reason = "it could not be checked: " + failure}};
+
+  checked.is_watched = !progress.next.definition.empty();
+  for (const auto& look : progress.inputs | std::views::values) checked.must_see.add(look->commits());
+  const std::scoped_lock lock{mutex_};
+  const std::string key = progress.subject.key;
+  subjects_.insert_or_assign(key, std::move(progress));
+  return checked;
+}
+
+ReuseVerdict Reuse::judge(Progress& progress, const Place& inputs, const Place& own) const {
+  const Subject& subject = progress.subject;
+  const BuildRecord before = progress.before.value_or(BuildRecord{});
+  BuildRecord& next = progress.next = {.took = before.took, .payoff = before.payoff};
+  if (!inputs.watcher.can_watch() || !own.watcher.can_watch()) return {.reason = "the adapter cannot watch tables"};
+  if (before.payoff.runs_unchecked > 0) {
+    --next.payoff.runs_unchecked;
+    progress.is_complete = true;
+    return {.reason = formatted("checking it took longer than it saved, and is tried again after {}",
+                                counted(before.payoff.runs_unchecked, "run"))};
+  }
+
+  const auto was_small = [&](const Relation& input) {
+    const auto seen = before.inputs.find(key_of(input));
+    return seen != before.inputs.end() && is_few(seen->second.rows);
+  };
+  const Reads reads = inputs.watcher.follow(subject.uses, inputs.with_session, was_small);
+  if (!reads.obstacle.empty()) return {.reason = reads.obstacle};
+  const auto is_large = [](const auto& each) { return each.second->watch().rows > most_rows_summed_cheaply; };
+  if (subject.may_be_one_off && !progress.before && std::ranges::any_of(reads.looks, is_large)) {
+    progress.is_complete = true;
+    return {.reason = "a large source is watched from its second copy on"};
+  }
+
+  next.definition = digest(subject.definition);
+  next.session = reads.session;
+  progress.inputs = reads.looks;
+  const std::string incomparable = why_not_comparable(subject, before, next);
+  if (!incomparable.empty() && purpose_ == Purpose::plan) return {.reason = incomparable};
+  ReuseVerdict verdict = compare_inputs(progress, reads, inputs, incomparable.empty());
+  if (!incomparable.empty()) return {.reason = incomparable};
+
+  progress.outcome = CheckOutcome::changed;
+  if (!verdict.reason.empty() && !verdict.is_provisional) return verdict;
+  if (std::string why = why_own_differs(progress, own); !why.empty()) return {.reason = std::move(why)};
+  if (verdict.is_provisional) return verdict;
+
+  progress.outcome = CheckOutcome::reused;
+  progress.is_complete = true;
+  next.own = before.own;
+  next.attachments = before.attachments;
+  return {.is_reused = true,
+          .reason = subject.table ? "its SQL, its inputs and the table itself are as they were at its last build"
+                                  : "its SQL and its inputs are as they were when it last passed",
+          .saves = before.took};
+}
+
+/// Fills in the inputs of the next record. The verdict has a reason if any differs from the last.
+ReuseVerdict Reuse::compare_inputs(Progress& progress, const Reads& reads, const Place& inputs,
+                                   bool is_comparable) const {
+  const BuildRecord before = progress.before.value_or(BuildRecord{});
+  BuildRecord& next = progress.next;
+  const bool in_order = reads.depends_on_order;
+  const bool is_plan = purpose_ == Purpose::plan;
+  ReuseVerdict verdict;
+  const auto note = [&](std::string reason, bool is_provisional = false) {
+    if (verdict.reason.empty() || (verdict.is_provisional && !is_provisional))
+      verdict = {.reason = std::move(reason), .is_provisional = is_provisional};
+  };
+  next.payoff.runs_without_sums = std::max(0, before.payoff.runs_without_sums - 1);
+
+  for (const auto& [spelling, look] : reads.looks) {
+    const auto known = before.inputs.find(key_of(spelling));
+    const TableSeen was = known != before.inputs.end() ? known->second : TableSeen{};
+    if (inputs.watcher.is_expected_written(*look)) {
+      note(formatted("{} is written first{}", look->name(), was.content.empty() ? "" : ", and may get other rows"),
+           !was.content.empty());
+      continue;
+    }
+    look->add_reader();
+    TableSeen& now = next.inputs[key_of(spelling)] = look->version(inputs.with_session);
+    const bool is_same = now.version == was.version;
+    if (look->watch().kind == TableKind::missing || !look->watch().query.empty()) {
+      now.content = inputs.watcher.made_with(*look);
+      if (now.content.empty() && is_same) now.content = was.content;
+      const bool is_edited = is_plan && !was.content.empty() && now.content != was.content;
+      if (!is_same || is_edited) note(formatted("the view {} has changed", look->name()));
+      continue;
+    }
+
+    if (is_same && before.in_order == in_order) look->remember_content(in_order, was.content);
+    const bool may_be_reloaded = is_comparable && !is_same && now.rows == was.rows && !look->follows_a_change() &&
+                                 verdict.reason.empty() && before.payoff.runs_without_sums == 0;
+    const bool is_worth_a_scan = (is_few(now.rows) && (!is_same || !is_comparable)) || may_be_reloaded;
+    now.content = is_worth_a_scan && (!is_plan || !was.content.empty()) ? look->content(in_order, inputs.with_session)
+                                                                        : look->known_content(in_order);
+    if (is_same || (!now.content.empty() && now.content == was.content)) continue;
+    if (may_be_reloaded && !is_few(now.rows) && !was.content.empty()) next.payoff.runs_without_sums = runs_dropped;
+    note(formatted("{} has changed", look->name()));
+  }
+  next.in_order = in_order;
+  if (reads.looks.size() != before.inputs.size()) note("it reads other tables than it did");
+  return verdict;
+}
+
+std::string Reuse::why_own_differs(Progress& progress, const Place& own) {
+  const Subject& subject = progress.subject;
+  if (!subject.table || !progress.before) return "";
+  Look& look = *(progress.own = own.watcher.look(*subject.table, own.with_session));
+  if (look.watch().kind != TableKind::table) return "its table is missing";
+  if (!look.watch().obstacle.empty()) return "its table cannot be watched: " + look.watch().obstacle;
+  if (!progress.before->attachments.contains(attachments_of(look, subject.attachments)))
+    return "something else has changed its grants, indexes, constraints or comments";
+  look.add_reader();
+  const bool is_same = look.version(own.with_session).version == progress.before->own.version;
+  return is_same ? "" : "something else has written its table";
+}
+
+std::int64_t Reuse::note_built(const std::string& key, const Built& built, const Place& own) {
+  std::unique_lock lock{mutex_};
+  const auto found = subjects_.find(key);
+  if (found == subjects_.end() || found->second.is_complete || found->second.next.definition.empty()) return -1;
+  Progress& progress = found->second;
+  lock.unlock();
+
+  BuildRecord& next = progress.next;
+  next.took = built.took;
+  if (const std::optional<Relation>& table = progress.subject.table) {
+    own.watcher.note_written(*table);
+    const std::int64_t rows_before = progress.before ? progress.before->own.rows : -1;
+    const std::string failure = failure_of([&] {
+      const WatchExtras extras{.rows = true, .checksum = progress.subject.has_readers && is_few(rows_before)};
+      Look& look = *(progress.own = own.watcher.look(*table, own.with_session, extras));
+      const Watch& watch = look.watch();
+      if (watch.kind != TableKind::table || !watch.obstacle.empty()) return;
+      if (!built.creator.empty() && built.creator != watch.creator) return;
+      look.note_built(built.rows, progress.outcome == CheckOutcome::changed);
+      look.add_reader();
+      next.own = look.version(own.with_session);
+      next.attachments = {attachments_of(look, built.attachments)};
+    });
+    if (!failure.empty()) log::debug({}, formatted("{} will be built again: {}", to_string(*table), failure));
+    if (next.own.version.empty()) return -1;
+    progress.subject.attachments = built.attachments;
+  }
+  progress.is_complete = true;
+  return next.own.rows;
+}
+
+void Reuse::accept_grants(const Place& own) {
+  std::vector<Progress*> tables;
+  std::vector<Relation> relations;
+  for (Progress& each : subjects_ | std::views::values) {
+    if (!each.is_complete || !each.own || !each.subject.table) continue;
+    tables.push_back(&each);
+    relations.push_back(*each.subject.table);
+  }
+  const auto looks = own.watcher.look_anew(relations, own.with_session);
+  for (auto [table, look] : std::views::zip(tables, looks))
+    table->next.attachments.insert(attachments_of(*look, table->subject.attachments));
+}
+
+// An input that changed during a build, and then back, would look as it did before the build.
+void Reuse::confirm_inputs(const std::function<WithSession(Watcher&)>& session_of) {
+  std::map<Watcher*, std::map<std::shared_ptr<Look>, Relation>> doubtful;
+  for (const Progress& each : subjects_ | std::views::values) {
+    const bool is_as_recorded = each.outcome == CheckOutcome::reused && each.next.inputs == each.before->inputs;
+    if (!each.is_complete || is_as_recorded) continue;
+    for (const auto& [spelling, look] : each.inputs) {
+      if (look->needs_confirming()) doubtful[each.watcher].emplace(look, spelling);
+    }
+  }
+  std::set<std::shared_ptr<Look>> changed;
+  for (const auto& [watcher, looks] : doubtful) {
+    const WithSession with_session = session_of(*watcher);
+    const auto now = watcher->look_anew(looks | std::views::values | std::ranges::to<std::vector>(), with_session);
+    for (const auto& [look, again] : std::views::zip(looks | std::views::keys, now)) {
+      const bool is_same = again->watch().obstacle.empty() &&
+                           again->version(with_session).version == look->version(with_session).version;
+      if (!is_same) changed.insert(look);
+      look->add_cost_of(*again);
+    }
+  }
+  for (Progress& each : subjects_ | std::views::values) {
+    for (const auto& [spelling, look] : each.inputs) {
+      if (changed.contains(look)) each.next.inputs[key_of(spelling)] = {};
+    }
+  }
+}
+
+void Reuse::record_all(Ledgers& ledgers, Catalog& catalog, const std::function<WithSession(Watcher&)>& session_of) {
+  confirm_inputs(session_of);
+  for (auto& [key, each] : subjects_) {
+    if (!each.is_complete) continue;
+    if (!each.inputs.empty() || each.own) {
+      Seconds cost = each.own ? each.own->cost_for_each() : Seconds{};
+      for (const auto& look : each.inputs | std::views::values) cost += look->cost_for_each();
+      each.next.payoff = after_check(each.next.payoff, each.outcome, cost, each.next.took);
+    }
+    if (each.next == each.before) continue;
+    ledgers.writer(each.subject.ledger, catalog).record_later(key, each.next, each.entries >= entries_tolerated);
+  }
+}
+
+}  // namespace sluice
