@@ -106,7 +106,7 @@ void accept_model(WriteContext& run, Adoption& adoption) {
 std::vector<Adoption> accept_models(const Project& project, Warehouse& warehouse,
                                     const std::vector<std::size_t>& selected, const Request& request) {
   Catalog catalog{warehouse, project, selected};
-  WriteContext run{project, request, warehouse, catalog, Owner::this_process(new_id())};
+  WriteContext run{project, request, warehouse, catalog};
   std::vector<Adoption> adoptions;
   for (const std::size_t index : selected) {
     Adoption& adoption = adoptions.emplace_back(&project.models[index]);
@@ -123,7 +123,7 @@ std::vector<Adoption> adopt_models(const Project& project, Warehouse& warehouse,
                                    const std::vector<std::size_t>& selected, const Request& request,
                                    bool include_empty) {
   Catalog catalog{warehouse, project, selected};
-  WriteContext run{project, request, warehouse, catalog, Owner::this_process(new_id())};
+  WriteContext run{project, request, warehouse, catalog};
 
   std::vector<Adoption> adoptions;
   std::vector<bool> failed(project.models.size());

@@ -49,9 +49,9 @@ Records records_for(const ModelFacts& facts, std::span<const Candidate> windows)
 
 }  // namespace
 
-bool give_up_rebuild(const Project& project, const Model& model, Warehouse& warehouse, Catalog& catalog) {
+bool give_up_rebuild(const Project& project, const Model& model, Warehouse& warehouse, Catalog& catalog, Ledgers& ledgers) {
   const Request request{.id = new_id()};
-  WriteContext run{project, request, warehouse, catalog, Owner::this_process(new_id())};
+  WriteContext run{project, request, warehouse, catalog, {}, &ledgers};
   if (const ModelFacts listed = run.facts.read(model); !listed.history.rebuild || is_claimed_elsewhere(listed))
     return false;
   ClaimedTable table{run, model, call_options_for(project, model, run.owner.invocation_id)};
@@ -61,9 +61,9 @@ bool give_up_rebuild(const Project& project, const Model& model, Warehouse& ware
 }
 
 std::size_t take_over(const Project& project, const Model& model, Warehouse& warehouse, Catalog& catalog,
-                      const Interval& range) {
+                      Ledgers& ledgers, const Interval& range) {
   const Request request{.id = new_id()};
-  WriteContext run{project, request, warehouse, catalog, Owner::this_process(new_id())};
+  WriteContext run{project, request, warehouse, catalog, {}, &ledgers};
   ModelFacts listed = run.facts.read(model);
   const std::vector<Window> unknown = unknown_windows(listed, range);
   if (unknown.empty() || listed.table.kind != TableKind::table || is_claimed_elsewhere(listed)) return 0;

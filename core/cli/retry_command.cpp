@@ -172,7 +172,7 @@ Exit abandon(const Invocation& invocation, const Candidates& candidates) {
   Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_write,
                       invocation.stop.get_token()};
   Catalog catalog{warehouse, workspace.project, all_models(workspace.project)};
-  WriteContext run{workspace.project, given_up, warehouse, catalog, Owner::this_process(new_id()), invocation.stop};
+  WriteContext run{workspace.project, given_up, warehouse, catalog, invocation.stop};
   abandon_request(run);
   saved.succeeded = true;
   if (saved.id == local.id) save_if_possible(saved, workspace);

@@ -26,7 +26,7 @@ bool is_wanted(const std::vector<Setting*>& path, std::string_view key) {
   constexpr auto fields = std::to_array<std::string_view>(
       {"name", "source_name", "version", "package_name", "original_file_path", "database", "schema", "alias",
        "relation_name", "language", "raw_code", "compiled", "compiled_code", "extra_ctes", "depends_on", "tags",
-       "config", "meta", "macro_sql"});
+       "config", "meta", "macro_sql", "checksum"});
   if (path.size() == 1) return std::ranges::contains(sections, key);
   if (path[1]->key == "metadata") return true;
   if (path.size() == 2) return std::ranges::contains(kinds, key.substr(0, key.find('.')));
@@ -185,6 +185,7 @@ Resource read_resource(const Setting& node, const std::string& shown_as) {
                     .relation_name = text("relation_name"),
                     .language = text("language"),
                     .raw_code = text("raw_code"),
+                    .checksum = member(member(node, "checksum"), "checksum").value,
                     .compiled = text("compiled") == "true",
                     .compiled_code = text("compiled_code"),
                     .parents = texts(member(member(node, "depends_on"), "nodes")),

@@ -39,6 +39,7 @@ struct Resource {
   std::string relation_name;  ///< As it appears in compiled code.
   std::string language;
   std::string raw_code;
+  std::string checksum;  ///< Of its file.
   bool compiled = false;
   std::string compiled_code;
   std::vector<Cte> ctes;

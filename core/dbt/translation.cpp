@@ -8,6 +8,7 @@
 #include <sluice/sdk/sql_scanner.hpp>
 #include <sluice/sdk/text.hpp>
 
+#include "core/base/digest.hpp"
 #include "core/base/files.hpp"
 #include "core/dbt/compiled_sql.hpp"
 #include "core/dbt/model_config.hpp"
@@ -114,6 +115,7 @@ ModelDraft Translator::model(const Resource& resource) {
   read_node(model, resource, context_.zone);
   model.relation = relation_of(resource);
   model.tags = resource.tags;
+  if (model.batching) model.plugin_definition = digest(resource.checksum) + ":" + digest(to_string(model.batching->size));
   add_unnamed_parents(draft, resource);
   return draft;
 }

@@ -9,8 +9,9 @@ namespace {
 
 class DueWindows {
  public:
-  explicit DueWindows(const TimeFacts& facts)
+  explicit DueWindows(const TimeFacts& facts, bool names_windows = false)
       : facts_{facts},
+        names_windows_{names_windows},
         batching_{*facts.model.batching},
         calendar_{facts.project.calendar(facts.model)},
         reach_{facts.reach != nullptr ? *facts.reach : Reach{}},
@@ -202,7 +203,12 @@ class DueWindows {
 
   /// The model's whole life, in whole windows.
   [[nodiscard]] Interval bounds() const {
-    const Instant start = calendar_.window_at(batching_.begin).instants.start;
+    // dbt goes on from the first batch that it was asked for, however early the model begins.
+    const bool is_dbts = !loaded_.empty() && !facts_.model.plugin_definition.empty() &&
+                         loaded_.front().load.definition == facts_.model.plugin_definition;
+    const Instant begin = is_dbts && !names_windows_ ? std::max(batching_.begin, loaded_.front().interval.start)
+                                                     : batching_.begin;
+    const Instant start = calendar_.window_at(begin).instants.start;
     return batching_.end ? rounded({start, *batching_.end}) : Interval{start, all_time.end};
   }
 
@@ -287,6 +293,7 @@ class DueWindows {
   }
 
   const TimeFacts& facts_;
+  bool names_windows_;
   const Batching& batching_;
   Calendar calendar_;
   Reach reach_;
@@ -299,18 +306,18 @@ class DueWindows {
 WindowStatus window_status(const TimeFacts& facts, Instant now) { return DueWindows{facts}.window_status(now); }
 
 Interval requested_time(const TimeFacts& facts, const Request& request) {
-  return DueWindows{facts}.requested_range(request);
+  return DueWindows{facts, request.has_range()}.requested_range(request);
 }
 
 Interval rebuilt_time(const TimeFacts& facts, const Request& request) {
-  const DueWindows windows{facts};
+  const DueWindows windows{facts, true};
   return windows.requested_range(windows.for_rebuild(request));
 }
 
 IntervalSet outdated_windows(const TimeFacts& facts, Instant now) { return DueWindows{facts}.outdated(now); }
 
 std::vector<Batch> due_batches(const TimeFacts& facts, const Request& request, bool rebuilding) {
-  return DueWindows{facts}.batches(request, rebuilding);
+  return DueWindows{facts, request.has_range()}.batches(request, rebuilding);
 }
 
 std::string_view to_string(Why why) {

@@ -57,11 +57,18 @@ void assume_swap_finished(ModelFacts& facts) {
                       {.epoch = planned_epoch});
 }
 
+Publication reuse_record(const ModelFacts& facts) {
+  return {.scope = Publication::Scope::all_partitions,
+          .load = {.definition = facts.model.whole_definition(),
+                   .inputs = versions_read(facts.upstream, nullptr, all_time)}};
+}
+
 // It applies records like those that the run will write, so that it cannot disagree with their replay.
 ModelState state_after(const Work& work, const ModelFacts& facts, const Request& request, ClaimEpoch epoch) {
   ModelState state{facts.history, facts.other_claims, work.left};
   History& history = state.history;
   history.claims.clear();
+  if (work.reuse.is_reused) history.apply(reuse_record(facts), {.epoch = history.newest});
   if (work.destination == Destination::nowhere) return state;
 
   Records records;

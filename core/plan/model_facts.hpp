@@ -21,6 +21,7 @@ struct ModelFacts {
   bool catches_up = false;           ///< A rebuild has loaded its own batches, and now takes in those of other runs.
   std::optional<Relation> swapped_into;  ///< Set if `table` is a rebuild whose swap is yet to be finished.
   InputChanges changes;                  ///< ChangeScanner fills them in.
+  ReuseVerdict reuse;                    ///< From TableReuse.
   // An Inspection fills in the rest.
   Reach reach;
   bool is_truncated = false;            ///< Someone has emptied the table. `history` is as if that were recorded.
@@ -47,6 +48,9 @@ void assume_truncated(ModelFacts& facts);
 void assume_swap_finished(ModelFacts& facts);
 /// Makes them those of a rebuild that has yet to load the windows in which it is behind the table.
 void assume_rebuild_behind(ModelFacts& facts);
+
+/// What the ledger learns when a table is reused: that it has read its inputs as they are now.
+Publication reuse_record(const ModelFacts& facts);
 
 /// Later than any real one.
 inline constexpr ClaimEpoch planned_epoch = std::numeric_limits<ClaimEpoch>::max() - 1;

@@ -47,12 +47,21 @@ enum class Destination {
   resumed_rebuild  ///< The one that this request began earlier.
 };
 
+/// Whether a table is left as it is, because a rebuild would give the rows that it has.
+struct ReuseVerdict {
+  bool is_reused = false;
+  std::string reason;           ///< Empty for a model of another kind.
+  bool is_provisional = false;  ///< It is reused after all if an input that is written first gets the same rows.
+  Seconds saves{};              ///< What its last build took.
+};
+
 /// What to load, and where.
 struct Work {
   const Model* model = nullptr;
   LoadMethod method;  ///< Its removal is `nothing` if there is nothing to remove.
   Destination destination = Destination::nowhere;
   Claim claim;  ///< What the run must hold to do it.
+  ReuseVerdict reuse;
 
   std::vector<Batch> batches;
   std::vector<Window> ranges;  ///< The time that it covers, with neighbouring windows joined.

@@ -136,6 +136,7 @@ void check_partition_flag(const ModelPlan& plan, const ModelFacts& facts, const 
 void plan_jobs(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
   plan.destination = job_destination(plan.method, facts, request);
   check_partition_flag(plan, facts, request);
+  if (plan.reuse.is_reused) plan.destination = Destination::nowhere;
   if (!plan.method.by_window() && trusts_fingerprints(facts, request) && is_unchanged(facts.changes, facts.history)) {
     plan.destination = Destination::nowhere;
     if (!facts.changes.is_provisional) plan.notes.emplace_back("its inputs are as they were when it was loaded");
@@ -188,6 +189,7 @@ void plan_table(ModelPlan& plan, const ModelFacts& facts, const Request& request
     plan.reasons = {"the seed's file and settings are as they were when it was loaded"};
     return;
   }
+  if (plan.reuse.is_reused) return;
   const bool done = written_by(facts, request);
   plan.destination = done ? Destination::nowhere : Destination::rebuild;
   plan.reasons = {done ? "this request has already built it" : "a table is built aside in one query, then swapped in"};
@@ -283,6 +285,7 @@ ModelPlan plan_work(const ModelFacts& facts, const Request& request) {
   }
   ModelPlan plan;
   plan.model = &model;
+  plan.reuse = facts.reuse;
   plan.method = load_method(facts.project, model);
   switch (plan.method.landing) {
     case Landing::view: plan_view(plan, facts, request); break;

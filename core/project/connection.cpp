@@ -37,7 +37,7 @@ CapabilityOverrides read_capabilities(const Setting& table, const std::string& c
                             formatted("[connections.{}.capabilities]", connection),
                             {"microbatch_concurrency", "delete_lock", "insert_lock", "hybrid_tables",
                              "partition_pushdown", "max_sessions", "max_lock_waiters", "shared_spool", "stale_reads",
-                             "spool_rows", "spool_bytes", "select_alarm", "shares_snapshots"}};
+                             "spool_rows", "spool_bytes", "select_alarm", "shares_snapshots", "watches"}};
   const auto delete_lock = [](std::string_view text) {
     return parse_choice(text, {Lock::row, Lock::partition, Lock::table});
   };
@@ -62,7 +62,8 @@ CapabilityOverrides read_capabilities(const Setting& table, const std::string& c
           .spool_rows = amount("spool_rows"),
           .spool_bytes = amount("spool_bytes"),
           .select_alarm = keys.flag("select_alarm"),
-          .shares_snapshots = keys.flag("shares_snapshots")};
+          .shares_snapshots = keys.flag("shares_snapshots"),
+          .watches = keys.flag("watches")};
 }
 
 double parse_rate(std::string_view text) {
@@ -136,6 +137,7 @@ Capabilities CapabilityOverrides::apply_to(Capabilities declared) const {
   apply(spool_rows, declared.spool_rows);
   apply(spool_bytes, declared.spool_bytes);
   apply(select_alarm, declared.select_alarm);
+  apply(watches, declared.watches);
   declared.shares_snapshots = declared.shares_snapshots && shares_snapshots.value_or(true);
   return declared;
 }

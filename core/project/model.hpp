@@ -140,13 +140,18 @@ struct Model : Node {
   std::optional<Recipe> recipe;      ///< In place of `sql`. Its source is the first input.
   std::optional<Seed> seed;          ///< In place of `sql`, for a table.
   Delegate* delegate = nullptr;      ///< In place of `sql` and hooks, for a microbatch model that another tool renders.
+  bool delegate_inlines = false;     ///< Its statements can take a batch's query in place of a stage.
   /// Why Sluice cannot run this model of another tool's project; empty if it can. Others may still read its table.
   std::string refusal;
+  std::string state_schema;  ///< In place of the connection's.
+  /// What the dbt plugin would store as its definition, for a model from dbt's manifest.
+  std::string plugin_definition;
   std::string split_by;
   OnSchemaChange on_schema_change = OnSchemaChange::fail;
   OnStrayRows on_stray_rows = OnStrayRows::fail;
   OnEdit on_edit = OnEdit::stop;
   bool per_batch = false;  ///< Its SQL is meant to see only one batch's rows, so it may compare all of them.
+  bool reuse = true;
   Audits audits;
   std::optional<Mode> mode;
   std::optional<bool> concurrent_batches;
@@ -165,7 +170,11 @@ struct Model : Node {
   [[nodiscard]] std::string whole_definition() const { return definition + ":" + context; }
   /// Ledger version 1 has no context.
   [[nodiscard]] bool has_definition(const std::string& stored) const {
-    return stored == definition || stored == whole_definition();
+    return stored == definition || stored == whole_definition() || (!stored.empty() && stored == plugin_definition);
+  }
+  /// Whether each run gives it all of its rows anew, so that a run can be spared.
+  [[nodiscard]] bool may_be_reused() const {
+    return !seed && !batching && refusal.empty() && (materialized == Materialization::table || recipe);
   }
   [[nodiscard]] bool is_incremental() const { return materialized == Materialization::incremental; }
   /// The columns by which it is read one partition a query, if it is.

@@ -245,6 +245,7 @@ ModelDraft draft_node(const std::string& name, const Location& where, const Node
   model.full_refresh = keys.flag("full_refresh");
   model.on_schema_change = keys.parsed("on_schema_change", parse_on_schema_change).value_or(OnSchemaChange::fail);
   model.per_batch = keys.flag("per_batch").value_or(false);
+  model.reuse = keys.flag("reuse").value_or(context.reuse);
   model.on_stray_rows = keys.parsed("on_stray_rows", parse_on_stray_rows).value_or(model.on_stray_rows);
   model.on_edit = keys.parsed("on_edit", parse_on_edit).value_or(model.on_edit);
   if (model.on_edit == OnEdit::redo && model.full_refresh == false) {
@@ -273,7 +274,7 @@ ModelDraft draft_model(const std::string& name, const Setting& settings, const P
                                                                "split_by",      "on_schema_change",
                                                                "on_stray_rows", "on_edit",
                                                                "skip_empty",    "frozen_before",
-                                                               "per_batch"},
+                                                               "per_batch", "reuse"},
                      context);
   References references;
   ModelDraft draft = draft_node(name, sql.where, keys, context, references);

@@ -38,6 +38,7 @@ struct DraftContext {
   /// The model keys that are passed on to adapters. Asked only about a table that has keys which are not Sluice's.
   std::function<std::vector<std::string>()> adapter_keys;
   std::optional<SqlRules> sql_rules;
+  bool reuse = true;
 };
 
 /// The keys of a model, a recipe or a seed.

@@ -62,7 +62,7 @@ Setting read_project_file(const fs::path& directory) {
 
 /// Reads [project], once the connections are known.
 DraftContext read_project_section(const Setting& table, Project& project) {
-  const SettingsReader keys{table, "[project]", {"name", "target", "timezone", "week_start", "plugin_dirs"}};
+  const SettingsReader keys{table, "[project]", {"name", "target", "timezone", "week_start", "plugin_dirs", "reuse"}};
   project.name = keys.text("name", project.directory.filename().string());
   if (const Setting* target = keys.find("target")) {
     project.default_target = find_connection(project, target->text(), target->where).name;
@@ -73,7 +73,9 @@ DraftContext read_project_section(const Setting& table, Project& project) {
   for (const std::string& folder : keys.texts("plugin_dirs")) {
     project.plugin_dirs.push_back((project.directory / folder).lexically_normal());
   }
-  return {project.zone, keys.parsed("week_start", parse_weekday).value_or(std::chrono::Monday)};
+  return {.zone = project.zone,
+          .week_start = keys.parsed("week_start", parse_weekday).value_or(std::chrono::Monday),
+          .reuse = keys.flag("reuse").value_or(true)};
 }
 
 /// Reads the sections that do not describe tables.

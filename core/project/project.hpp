@@ -32,6 +32,7 @@ struct CapabilityOverrides {
   std::optional<std::int64_t> spool_bytes;
   std::optional<bool> select_alarm;
   std::optional<bool> shares_snapshots;
+  std::optional<bool> watches;
 
   [[nodiscard]] Capabilities apply_to(Capabilities declared) const;
 };

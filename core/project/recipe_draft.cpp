@@ -160,7 +160,7 @@ ModelDraft draft_recipe(const Setting& table, const std::vector<Source>& sources
       read_node_keys(table, formatted("[recipes.{}]", table.key),
                      {"source", "steps", "split_by", "memory_limit", "full_refresh", "concurrent_batches", "hybrid",
                       "unique_key", "on_schema_change", "on_edit", "batch_size", "begin", "end", "week_start",
-                      "lookback", "batches_per_query", "frozen_before"},
+                      "lookback", "batches_per_query", "frozen_before", "reuse"},
                      context);
   const Setting& source_name = keys.required("source", "erp.parts");
   const auto source = std::ranges::find(sources, source_name.text(), &Source::name);

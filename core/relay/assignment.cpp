@@ -15,7 +15,7 @@ namespace {
 // dbt has no command that ends a dead run's lease, so the lease is short, and a run waits for one to run out.
 constexpr int lease_seconds = 60;
 constexpr std::chrono::seconds longest_wait{lease_seconds + 15};
-// Each model is a run of its own, and dbt starts many at once, which meet at the ledger's gate.
+// A scheduler may start a dbt command for each model at once, and they meet at the ledger's gate.
 constexpr int retries = 8;
 constexpr int first_retry_ms = 50;
 
@@ -66,9 +66,23 @@ ModelDraft read_node(const Json& node) {
     model.strategy = Strategy::microbatch;
     model.batching = {.size = parse_span(node.at("batch_size").get<std::string>()),
                       .begin = instant_of(node.at("begin"))};
+    model.definition = digest(node.at("checksum").get<std::string>());
+    model.context = digest(to_string(model.batching->size));
+    model.state_schema = node.at("state_schema");
+  } else if (const std::string kind = node.value("materialized", "view"); kind != "view") {
+    model.materialized = kind == "incremental" ? Materialization::incremental : Materialization::table;
+    model.reuse = false;
   }
   for (const Json& parent : node.at("parents")) draft.references.push_back({.name = parent, .whole = false});
   return draft;
+}
+
+/// Linking digests a model's SQL, which these lack.
+void restore_definitions(Project& project, const std::vector<ModelDraft>& drafts) {
+  std::map<std::string, const Model*> given;
+  for (const ModelDraft& draft : drafts) given[draft.model.name] = &draft.model;
+  for (Model& model : project.models)
+    std::tie(model.definition, model.context) = std::tie(given.at(model.name)->definition, given.at(model.name)->context);
 }
 
 /// `parts` is the query, cut at each mention of the model's table.
@@ -83,13 +97,43 @@ Audits::Query read_audit(const Json& audit) {
 
 }  // namespace
 
-Assignment read_assignment(const Json& given) {
-  Assignment assignment{.project = {.name = given.at("project")},
+Instant present() { return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()); }
+
+IntervalSet read_windows(const Json& pairs) {
+  IntervalSet windows;
+  for (const Json& pair : pairs) windows.add({instant_of(pair.at(0)), instant_of(pair.at(1))});
+  return windows;
+}
+
+Project read_project(const std::string& name, const Json& nodes) {
+  std::vector<ModelDraft> drafts;
+  for (const Json& node : nodes) drafts.push_back(read_node(node));
+  Project project{.name = name, .models = link_models(drafts, {})};
+  restore_definitions(project, drafts);
+  return project;
+}
+
+ConnectionConfig read_connection(const Json& given) {
+  ConnectionConfig connection{.name = given.at("target"),
+                              .adapter = given.at("adapter"),
+                              .schema = given.at("ledger").at(1),
+                              .threads = given.at("threads"),
+                              .retries = retries,
+                              .retry_delay_ms = first_retry_ms,
+                              .lease_seconds = lease_seconds,
+                              .expects_conflicts = true};
+  // A login may wait for a person, and dbt has its own timeouts.
+  connection.options.set("connect_timeout", "0");
+  connection.project_options.set("database", given.at("database").get<std::string>());
+  return connection;
+}
+
+Assignment read_assignment(const std::string& project, const Json& given) {
+  Assignment assignment{.project = {.name = project},
+                        .batches = read_windows(given.at("batches")),
                         .is_plain = given.at("is_plain"),
                         .full_refresh = given.at("full_refresh"),
                         .fills_gaps = given.at("fills_gaps")};
-  for (const Json& batch : given.at("batches"))
-    assignment.batches.add({instant_of(batch.at(0)), instant_of(batch.at(1))});
   std::vector<ModelDraft> drafts;
   for (const Json& node : given.at("nodes")) drafts.push_back(read_node(node));
   for (const Json& parent : given.at("tracked")) {
@@ -98,41 +142,27 @@ Assignment read_assignment(const Json& given) {
   }
   const std::string name = drafts.back().model.name;
   for (const Json& node : given.at("readers")) drafts.push_back(read_node(node));
-  const auto& models = assignment.project.models = link_models(std::move(drafts), assignment.project.sources);
+  const auto& models = assignment.project.models = link_models(drafts, assignment.project.sources);
+  restore_definitions(assignment.project, drafts);
   assignment.index = static_cast<std::size_t>(std::ranges::find(models, name, &Model::name) - models.begin());
 
   Model& model = assignment.model();
-  model.definition = digest(given.at("checksum").get<std::string>());
-  model.context = digest(to_string(model.batching->size));
+  model.delegate_inlines = given.at("inlines");
   read_guards(given.at("guards"), model);
   if (given.at("is_serial").get<bool>()) model.concurrent_batches = false;
   for (const Json& audit : given.at("audits")) model.audits.sql.push_back(read_audit(audit));
-
-  ConnectionConfig& connection = assignment.connection;
-  connection = {.name = given.at("target"),
-                .adapter = given.at("adapter"),
-                .schema = model.relation.schema,
-                .state_schema = given.at("state_schema"),
-                .threads = given.at("threads"),
-                .retries = retries,
-                .retry_delay_ms = first_retry_ms,
-                .lease_seconds = lease_seconds,
-                .expects_conflicts = true};
-  // A login may wait for a person, and dbt has its own timeouts.
-  connection.options.set("connect_timeout", "0");
-  connection.project_options.set("database", given.at("database").get<std::string>());
   return assignment;
 }
 
-Request request_for(Assignment& assignment, const IntervalSet& windows, Instant now) {
+Request request_for(Assignment& assignment, const IntervalSet& windows, int threads) {
   const std::vector<Interval> ranges = windows.intervals();
   Batching& batching = *assignment.model().batching;
   batching.begin = std::min(batching.begin, ranges.front().start);
   Request request{.id = new_id(),
-                  .now = now,
+                  .now = present(),
                   .windows = windows,
                   .full_refresh = assignment.full_refresh,
-                  .threads = assignment.connection.threads,
+                  .threads = threads,
                   .wait = longest_wait};
   // dbt's full refresh replaces the whole table, whatever its batches are. So it has no range to spare the rest by.
   if (assignment.full_refresh) return request;

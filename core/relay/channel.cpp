@@ -23,16 +23,20 @@ void Channel::read(std::istream& in) {
   for (std::string line; std::getline(in, line);) {
     Json message = Json::parse(line, nullptr, false);
     if (!message.is_object()) break;
-    if (!message.contains("id")) {
-      stop_.request_stop();
-      continue;
-    }
     const std::scoped_lock lock{mutex_};
-    if (auto question = waiting_.extract(message.at("id").get<std::int64_t>())) question.mapped()(std::move(message));
+    if (message.contains("do")) {
+      requests_.push_back(std::move(message));
+      requested_.notify_one();
+    } else if (!message.contains("id")) {
+      stop_.request_stop();
+    } else if (auto question = waiting_.extract(message.at("id").get<std::int64_t>())) {
+      question.mapped()(std::move(message));
+    }
   }
   stop_.request_stop();
   const std::scoped_lock lock{mutex_};
   closed_ = true;
+  requested_.notify_one();
   for (const auto& [id, answered] : std::exchange(waiting_, {})) answered(plugin_is_gone());
 }
 
@@ -43,19 +47,32 @@ void Channel::tell(std::string_view name, Json arguments) {
   out_ << line << '\n' << std::flush;
 }
 
-void Channel::ask(std::string_view name, Json arguments, std::function<void(Json)> answered) {
-  {
-    const std::scoped_lock lock{mutex_};
-    if (closed_) return answered(plugin_is_gone());
-    arguments["id"] = ++last_id_;
-    waiting_.emplace(last_id_, std::move(answered));
-  }
-  tell(name, std::move(arguments));
+std::optional<Json> Channel::next_request() {
+  std::unique_lock lock{mutex_};
+  requested_.wait(lock, [&] { return closed_ || !requests_.empty(); });
+  if (closed_) return std::nullopt;
+  std::optional<Json> request{std::in_place, std::move(requests_.front())};
+  requests_.pop_front();
+  return request;
 }
 
-void Channel::forget_questions() {
+std::int64_t Channel::ask(std::string_view name, Json arguments, std::function<void(Json)> answered) {
+  std::unique_lock lock{mutex_};
+  const std::int64_t id = ++last_id_;
+  if (closed_) {
+    answered(plugin_is_gone());
+    return id;
+  }
+  waiting_.emplace(id, std::move(answered));
+  lock.unlock();
+  arguments["id"] = id;
+  tell(name, std::move(arguments));
+  return id;
+}
+
+void Channel::forget(std::int64_t question) {
   const std::scoped_lock lock{mutex_};
-  waiting_.clear();
+  waiting_.erase(question);
 }
 
 Json Channel::call(std::string_view name, Json arguments) {

@@ -4,6 +4,8 @@
 // calls.
 
 #include <cstdint>
+#include <condition_variable>
+#include <deque>
 #include <functional>
 #include <iosfwd>
 #include <map>
@@ -12,7 +14,7 @@
 #include <string_view>
 #include <thread>
 
-#include <nlohmann/json_fwd.hpp>
+#include <nlohmann/json.hpp>
 
 namespace sluice::relay {
 
@@ -24,12 +26,15 @@ class Channel {
   /// Destruction waits for the end of `in`.
   Channel(std::istream& in, std::ostream& out, std::stop_source stop);
 
+  /// Waits for the plugin to ask for something. Nothing once it has gone.
+  std::optional<Json> next_request();
+
   /// Waits for the answer. Throws Error if that is a failure.
   Json call(std::string_view name, Json arguments);
   /// `answered` is called on the channel's thread, and must not use the channel.
-  void ask(std::string_view name, Json arguments, std::function<void(Json)> answered);
-  /// No `answered` runs after this.
-  void forget_questions();
+  std::int64_t ask(std::string_view name, Json arguments, std::function<void(Json)> answered);
+  /// Takes what `ask` returned. Its `answered` does not run after this.
+  void forget(std::int64_t question);
   void tell(std::string_view name, Json arguments);
 
  private:
@@ -40,9 +45,27 @@ class Channel {
   std::mutex out_mutex_;
   std::mutex mutex_;
   std::map<std::int64_t, std::function<void(Json)>> waiting_;
+  std::condition_variable requested_;
+  std::deque<Json> requests_;
   std::int64_t last_id_ = 0;
   bool closed_ = false;
   std::jthread reader_;
+};
+
+/// One request of the plugin's. The thread that made it answers the calls, until it is told the result.
+struct Turn {
+  Channel& channel;
+  Json request;
+
+  [[nodiscard]] Json addressed(Json arguments) const {
+    arguments["turn"] = request.at("turn");
+    return arguments;
+  }
+  // NOLINTNEXTLINE(modernize-use-nodiscard): some calls have no answer but success.
+  Json call(std::string_view name, Json arguments = Json::object()) const {
+    return channel.call(name, addressed(std::move(arguments)));
+  }
+  void tell(std::string_view name, Json arguments) const { channel.tell(name, addressed(std::move(arguments))); }
 };
 
 }  // namespace sluice::relay

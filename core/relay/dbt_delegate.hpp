@@ -2,7 +2,7 @@
 
 #include <semaphore>
 
-#include "core/relay/channel.hpp"
+#include "core/relay/command.hpp"
 #include "core/relay/gaps.hpp"
 #include "core/run/results.hpp"
 #include "core/warehouse/warehouse.hpp"
@@ -16,15 +16,17 @@ namespace sluice::relay {
 /// Sluice and dbt together stay within `threads`.
 class DbtDelegate final : public Delegate, public RunObserver {
  public:
-  DbtDelegate(Channel& channel, Warehouse& warehouse);
+  DbtDelegate(Command& command, const Turn& turn);
   DbtDelegate(const DbtDelegate&) = delete;
   DbtDelegate& operator=(const DbtDelegate&) = delete;
-  ~DbtDelegate() override { channel_.forget_questions(); }
+  ~DbtDelegate() override;
 
   Prepared prepare(const ModelPlan& plan, const Relation& destination) override;
   void with_query(const Job& job, const std::function<void(const std::string&)>& evaluate) override;
   std::optional<std::string> publish_sql(const Job& job, const Relation& stage) override;
   void publish(const Job& job, const Relation& stage) override;
+  std::optional<std::string> inline_sql(const Job& job) override;
+  std::int64_t rows_inlined(const Job& job) override;
   void swap() override;
   std::optional<TableMark> mark() override;
 
@@ -41,11 +43,11 @@ class DbtDelegate final : public Delegate, public RunObserver {
  private:
   void borrow_threads(int count);
 
-  Channel& channel_;
-  Warehouse& warehouse_;
+  Command& command_;
+  const Turn& turn_;
   std::optional<ClaimEpoch> outside_write_;
   std::counting_semaphore<> turns_{1};
-  int threads_asked_for_ = 1;
+  std::vector<std::int64_t> questions_;  ///< One for each further thread that it has asked for.
   int threads_ = 1;  ///< Only the channel's thread changes it.
 };
 

@@ -148,7 +148,8 @@ std::string expected_failure(const ModelPlan& plan) {
 
 void write_plan(JsonWriter& json, const ModelPlan& plan, const std::vector<std::string>* sql) {
   write_model(json, *plan.model, plan);
-  json.field("action", action_name(plan.destination));
+  json.field("action", plan.reuse.is_reused ? "reuse" : action_name(plan.destination));
+  write_reuse(json, plan.reuse);
   if (!plan.notes.empty()) json.field("notes", plan.notes);
   if (const std::string& failure = expected_failure(plan); !failure.empty()) json.field("failure", failure);
   if (!plan.blocked.empty()) json.field("blocked", plan.blocked);
@@ -161,11 +162,27 @@ void write_plan(JsonWriter& json, const ModelPlan& plan, const std::vector<std::
 }  // namespace
 
 std::string plan_headline(const ModelPlan& plan) {
+  if (plan.reuse.is_reused) return "reused";
   if (plan.destination == Destination::nowhere) return plan.is_left ? "left to another run" : "nothing to do";
   if (plan.model->materialized != Materialization::incremental) return std::string{to_string(plan.model->materialized)};
   if (plan.jobs.empty()) return plan.builds_aside() ? "replace the table" : "no batches";
   return formatted("{}, {}, {}", counted_batches(plan.batch_count()), to_string(plan.mode),
                    counted(plan.workers, "worker"));
+}
+
+std::string reuse_text(const ReuseVerdict& verdict) {
+  if (verdict.is_reused) return verdict.reason;
+  return formatted("{} because {}", verdict.is_provisional ? "perhaps built," : "built", verdict.reason);
+}
+
+void write_reuse(JsonWriter& json, const ReuseVerdict& verdict) {
+  if (verdict.reason.empty()) return;
+  json.key("reuse").object([&] {
+    json.field("reused", verdict.is_reused);
+    json.field("reason", verdict.reason);
+    if (verdict.is_provisional) json.field("provisional", true);
+    if (verdict.is_reused) json.field("saved_seconds", verdict.saves.count());
+  });
 }
 
 void write_interval(JsonWriter& json, const Interval& interval) {
@@ -199,6 +216,7 @@ std::string PlanReport::text() const {
   for (std::size_t i = 0; i < plans.size(); ++i) {
     const ModelPlan& plan = plans[i];
     text += formatted("\n{}: {}\n{}", plan.model->name, plan_headline(plan), batch_ranges(plan, project.zone));
+    if (!plan.reuse.reason.empty()) text += formatted("  - {}\n", reuse_text(plan.reuse));
     text += partition_list(plan);
     if (!plan.jobs.empty()) {
       for (const std::string& reason : plan.reasons) text += formatted("  - {}\n", reason);

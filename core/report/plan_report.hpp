@@ -23,8 +23,11 @@ struct PlanReport {
 
 /// "32 batches, staged, 8 workers"
 std::string plan_headline(const ModelPlan& plan);
+/// Why a table is reused or built.
+std::string reuse_text(const ReuseVerdict& verdict);
 
 /// The members `start` and `end`.
+void write_reuse(JsonWriter& json, const ReuseVerdict& verdict);
 void write_interval(JsonWriter& json, const Interval& interval);
 /// The member `partition`, if the job has one.
 void write_partition(JsonWriter& json, const Model& model, const Job& job);

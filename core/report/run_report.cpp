@@ -51,13 +51,29 @@ std::string outcome_text(const ModelResult& result) {
   return join(parts, ", ");
 }
 
+std::string reuse_summary(const std::vector<ReuseVerdict>& tables, const std::vector<ReuseVerdict>& tests) {
+  std::vector<std::string> parts;
+  Seconds saved{};
+  for (const auto& [verdicts, noun] : {std::pair{&tables, "table"}, {&tests, "test"}}) {
+    if (verdicts->empty()) continue;
+    parts.push_back(formatted("{} of {}", std::ranges::count(*verdicts, true, &ReuseVerdict::is_reused),
+                              counted(std::ssize(*verdicts), noun)));
+    for (const ReuseVerdict& each : *verdicts) saved += each.saves;
+  }
+  if (parts.empty()) return "";
+  return formatted("Reused {}{}.", join(parts, " and "),
+                   saved == Seconds{} ? "" : formatted(", which saved about {} of warehouse time", duration_text(saved)));
+}
+
 std::string run_summary(const RunResult& run, std::string_view next_step) {
   std::vector<std::vector<std::string>> rows;
   std::string details;
+  std::vector<ReuseVerdict> verdicts;
   for (const ModelResult& result : run.models) {
     rows.push_back({result.model->name, std::string{to_string(result.status)},
                     result.elapsed == Seconds{} ? "" : duration_text(result.elapsed), outcome_text(result)});
     details += failure_details(result);
+    if (!result.reuse.reason.empty()) verdicts.push_back(result.reuse);
   }
   const auto good = std::ranges::count(run.models, Status::success, &ModelResult::status);
   const std::string models = counted(std::ssize(run.models), "model");
@@ -68,6 +84,7 @@ std::string run_summary(const RunResult& run, std::string_view next_step) {
                         models, took);
   }
   if (run.finished()) verdict = formatted("Done: {} in {}.", models, took);
+  if (std::ranges::any_of(verdicts, &ReuseVerdict::is_reused)) verdict += " " + reuse_summary(verdicts);
   return for_display(formatted("{}{}\n{}\n", aligned(rows), details, verdict));
 }
 

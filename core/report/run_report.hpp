@@ -16,4 +16,7 @@ std::string run_summary(const RunResult& run, std::string_view next_step);
 /// The model's failures, each after an empty line.
 std::string failure_details(const ModelResult& result);
 
+/// How many of the tables were reused, and what that saved. Empty if the run could have reused none.
+std::string reuse_summary(const std::vector<ReuseVerdict>& tables, const std::vector<ReuseVerdict>& tests = {});
+
 }  // namespace sluice

@@ -67,6 +67,7 @@ void write_result(JsonWriter& json, const Project& project, const ModelResult& r
   json.field("status", to_string(result.status));
   if (result.deferred) json.field("deferred", true);
   if (!result.note.empty()) json.field("note", result.note);
+  write_reuse(json, result.reuse);
   json.field("rows", result.rows);
   json.field("started_seconds", rounded(result.started));
   json.field("elapsed_seconds", rounded(result.elapsed));
@@ -125,6 +126,10 @@ ModelResult read_model(const json& model) {
   result.choice.mode = named(model.at("mode"), Mode::delete_first);
   result.choice.reasons = model.at("reasons");
   result.choice.warnings = model.at("warnings");
+  if (model.contains("reuse")) {
+    result.reuse = {model.at("reuse").at("reused"), model.at("reuse").at("reason")};
+    result.choice.reasons.insert(result.choice.reasons.begin(), reuse_text(result.reuse));
+  }
   for (const json& job : list_at(model, "batches")) result.jobs.push_back(read_job(job));
   return result;
 }

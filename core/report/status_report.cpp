@@ -68,6 +68,7 @@ std::string model_text(const ModelStatus& status, const Zone& zone) {
                                    ? "its inputs"
                                    : join(labels | std::views::take(ranges_shown), ", ", std::identity{}) + more});
   }
+  if (!status.reuse.reason.empty()) rows.push_back({status.reuse.is_reused ? "current" : "due", status.reuse.reason});
   for (const std::string& warning : status.warnings) rows.push_back({"warning", warning});
   if (!status.doubt.empty()) rows.push_back({"in doubt", status.doubt});
   if (status.owes_post_hooks)

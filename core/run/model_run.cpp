@@ -77,7 +77,9 @@ bool ModelRun::has_nothing_to_do(bool parents_changed) const {
 void ModelRun::announce(const ModelPlan& plan) {
   result_.choice = plan;
   result_.is_untouched = plan.destination == Destination::nowhere;
+  result_.reuse = plan.reuse;
   if (result_.is_untouched) result_.note = plan.is_left ? "left to another run" : "nothing to do";
+  if (plan.reuse.is_reused) result_.note = "reused";
   run_.observer.model_started(plan);
 }
 
@@ -92,11 +94,14 @@ void ModelRun::run_view() {
   const bool replaces_table = run_.catalog.listed(view).kind == TableKind::table;
   const auto create = [&] {
     run_.warehouse.call(call_options(), [&](Session& session) {
-      create_view(session, view, render_whole(session, model_.sql, inputs, view), replaces_table);
+      const std::string query = render_whole(session, model_.sql, inputs, view);
+      create_view(session, view, query, replaces_table);
+      run_.reuse.note_written(model_, query);
+      is_noted_ = true;
     });
   };
   if (replaces_table) {
-    run_.give_up_claim(model_);
+    run_.ledgers.give_up_claim(model_);
     table_.emplace(run_, model_, call_options_).claim({Claim::everything()});
     create();
     table_.reset();
@@ -126,6 +131,24 @@ void ModelRun::run_hooks_of_windows(ModelFacts& facts) {
   inspect(facts);
 }
 
+void ModelRun::check_reuse(ModelFacts& facts) {
+  if (!model_.may_be_reused()) return;
+  if (table_->has_met_others()) run_.reuse.forget_all();
+  const Reuse::Checked checked = run_.reuse.check(plan_work(facts, run_.request), call_options());
+  facts.reuse = checked.verdict;
+  if (checked.verdict.is_reused || !checked.is_watched) return;
+  table_->see(checked.must_see);
+  watched_from_ = run_.elapsed();
+}
+
+std::int64_t ModelRun::note_built(std::int64_t rows) {
+  if (!watched_from_) return -1;
+  const Seconds took = run_.elapsed() - *std::exchange(watched_from_, std::nullopt);
+  run_.reuse.note_written(model_);
+  is_noted_ = true;
+  return run_.reuse.note_built(model_, {.took = took, .rows = rows}, call_options());
+}
+
 // The model is planned again under its claim, since another run may have written after the preflight.
 bool ModelRun::begin_load() {
   const Request& request = run_.request;
@@ -141,6 +164,7 @@ bool ModelRun::begin_load() {
   untimed_ = run_.elapsed() - result_.started;
   facts.threads_saturated = expected_.threads_saturated;
   run_hooks_of_windows(facts);
+  check_reuse(facts);
   const ModelPlan work = plan_work(facts, request);
   check(work);
   table_->sweep(facts);
@@ -157,6 +181,7 @@ bool ModelRun::begin_load() {
     // Ledger version 1 does not show whether a run came as far as its post-hooks.
     const bool may_be_owed = request.resuming && pass.facts.history.changed == 0;
     if (!plan.hooks_owed.empty() || may_be_owed) run_post_hooks(plan.method.has_jobs());
+    if (plan.reuse.is_reused) table_->record_later(reuse_record(pass.facts));
     confirm(pass);
     record_fingerprints(pass);
     settle_doubt(pass);
@@ -166,6 +191,7 @@ bool ModelRun::begin_load() {
   } else {
     open_writer(pass);
     result_.rows = pass.writer->finish(0);
+    note_built(result_.rows);
     run_post_hooks(false);
   }
   return true;
@@ -204,6 +230,7 @@ void ModelRun::open_writer(Pass& pass) {
   WriteTask task{pass.plan, pass.facts, run_.request, *table_,
                  hooks_.pre_hooks(pass.plan, HookTiming::in_transaction, call_options())};
   task.warn = [this](std::string warning) { warn(std::move(warning)); };
+  if (watched_from_) task.count_built = [this] { return note_built(-1); };
   pass.writer = make_writer(std::move(task), pass.source.get());
   pass.writer->begin();
 }
@@ -248,6 +275,7 @@ bool ModelRun::end_pass() {
   if (plan.builds_aside() && !table_->holds(Claim::everything()) && reload_concurrent_windows()) return false;
   result_.rows = pass.writer->finish(result_.rows);
   if (plan.builds_aside()) run_.facts.assume(model_, state_after(plan, pass.facts, run_.request, table_->epoch()));
+  note_built(-1);
   record_fingerprints(pass);
   run_post_hooks(plan.destination == Destination::table);
   record_mark();
@@ -337,6 +365,9 @@ void ModelRun::record_mark() {
 
 void ModelRun::finish() {
   if (result_.status == Status::error) run_.note_failure();
+  if (!is_noted_ && !result_.is_untouched) run_.reuse.note_written(model_);
+  if (!model_.pre_hooks.empty() || !model_.post_hooks.empty()) run_.reuse.forget_all();
+  if (result_.status == Status::success && !passes_.empty()) result_.state = run_.facts.state(model_);
   for (Pass& pass : passes_) {
     std::ranges::move(pass.jobs, std::back_inserter(result_.jobs));
     pass.writer.reset();
@@ -350,7 +381,7 @@ void ModelRun::finish() {
   if (has_loaded)
     table_->record_later(Hint{.timing = timing_of(run_.elapsed() - result_.started - untimed_, result_.jobs)});
   table_.reset();
-  run_.give_up_claim(model_);
+  run_.ledgers.give_up_claim(model_);
   result_.elapsed = run_.elapsed() - result_.started;
   finished_();
   // Its session is free for others from here on.

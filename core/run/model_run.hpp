@@ -47,6 +47,9 @@ class ModelRun {
   void run_view();
   void inspect(ModelFacts& facts);
   void run_hooks_of_windows(ModelFacts& facts);
+  void check_reuse(ModelFacts& facts);
+  /// Returns the table's rows, or -1.
+  std::int64_t note_built(std::int64_t rows);
   bool begin_load();
   void check(const ModelPlan& plan) const;
   /// Plans a pass under the claim, once the pre-hooks have run.
@@ -81,7 +84,9 @@ class ModelRun {
 
   std::optional<ClaimedTable> table_;
   std::deque<Pass> passes_;
-  Seconds untimed_{};  ///< Spent on the claim and on jobs.
+  Seconds untimed_{};                  ///< Spent on the claim and on jobs.
+  std::optional<Seconds> watched_from_;  ///< When its build began, if a later run may reuse it.
+  bool is_noted_ = false;                ///< The checks of its readers know that it was written.
 };
 
 }  // namespace sluice

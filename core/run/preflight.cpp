@@ -173,7 +173,11 @@ ModelPlan Preflight::plan_model(std::size_t index, bool columns_wanted, bool thr
   CallOptions call_options;
   const auto when = purpose_ == Purpose::show ? Inspection::When::to_show : Inspection::When::before_run;
   Inspection{facts, request_, when, warehouse_, catalog_, call_options}.read_all(changes_);
+  // A run checks each table at its turn.
+  if (purpose_ == Purpose::show && model.may_be_reused())
+    facts.reuse = reuse_.check(plan_work(facts, request_), call_options).verdict;
   const ModelPlan work = plan_work(facts, request_);
+  if (purpose_ == Purpose::show && work.destination != Destination::nowhere) reuse_.expect_written(model);
   const bool checks_columns = columns_wanted && work.destination != Destination::nowhere;
   ColumnFindings columns = checks_columns ? check_columns(work, facts, index) : ColumnFindings{};
   const Prober prober{work, facts, request_, warehouse_, {}};
@@ -206,6 +210,9 @@ std::vector<ModelPlan> Preflight::plan(const std::vector<std::size_t>& selected)
   }
   catalog_.describe_ahead(incremental);
   probe_for_truncation(project_, warehouse_, catalog_, reader_, selected);
+  const auto model_at = [&](std::size_t index) { return &project_.models[index]; };
+  if (purpose_ == Purpose::show)
+    reuse_.look_ahead(selected | std::views::transform(model_at) | std::ranges::to<std::vector>());
   std::vector<ModelPlan> plans(selected.size());
   std::vector<std::exception_ptr> failures(selected.size());
   Scheduler scheduler{request_.threads};

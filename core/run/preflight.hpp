@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/rows/row_source.hpp"
+#include "core/run/table_reuse.hpp"
 #include "core/state/change_scanner.hpp"
 
 namespace sluice {
@@ -43,6 +44,7 @@ class Preflight {
   FactReader reader_;
   Request request_;
   Purpose purpose_;
+  TableReuse reuse_{project_, request_, warehouse_, catalog_, Reuse::Purpose::plan};
   /// One place for each model, which is written while that model is planned.
   std::vector<std::unique_ptr<RowSource>> sources_;
   std::deque<bool> has_guessed_types_;

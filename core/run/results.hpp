@@ -23,6 +23,8 @@ struct ModelResult {
   std::string note;           ///< Why it was skipped, stopped early or had nothing to do.
   bool is_untouched = false;  ///< Its plan had nothing to write.
   bool deferred = false;      ///< It is skipped, wholly or in part, only for --max-duration or --max-batches.
+  ReuseVerdict reuse;
+  std::shared_ptr<const ModelState> state;  ///< As its load has left it, if that succeeded.
   std::optional<Failure> failure;
   std::vector<JobResult> jobs;
   std::int64_t rows = 0;

@@ -6,6 +6,7 @@
 
 #include "core/run/results.hpp"
 #include "core/run/scheduler.hpp"
+#include "core/run/table_reuse.hpp"
 #include "core/state/change_scanner.hpp"
 #include "core/state/claimed_table.hpp"
 #include "core/state/view_claims.hpp"
@@ -14,9 +15,9 @@ namespace sluice {
 
 /// What all the models of one run share.
 struct RunContext : WriteContext {
-  RunContext(const Project& of_project, const Request& for_request, Warehouse& target, Catalog& listed, Owner as_owner,
-             const std::stop_source& stopper, Scheduler& pool, RunObserver& told, ChangeScanner& scanner)
-      : WriteContext{of_project, for_request, target, listed, std::move(as_owner), stopper},
+  RunContext(const Project& of_project, const Request& for_request, Warehouse& target, Catalog& listed,
+             const std::stop_source& stopper, Ledgers* shared, Scheduler& pool, RunObserver& told, ChangeScanner& scanner)
+      : WriteContext{of_project, for_request, target, listed, stopper, shared},
         scheduler{pool},
         observer{told},
         changes{scanner} {}
@@ -25,6 +26,7 @@ struct RunContext : WriteContext {
   RunObserver& observer;
   ChangeScanner& changes;
   ViewClaims views{*this};
+  TableReuse reuse{project, request, warehouse, catalog, Reuse::Purpose::run};
   Scheduler::Clock::time_point started = Scheduler::Clock::now();
   std::atomic<std::size_t> batches_taken = 0;
 

@@ -16,7 +16,7 @@ constexpr std::chrono::milliseconds tick_interval{100};
 
 RunResult run_models(const Project& project, const Request& request, const std::vector<ModelPlan>& plans,
                      Warehouse& warehouse, Catalog& catalog, ChangeScanner& changes, RunObserver& observer,
-                     const std::stop_source& stop) {
+                     const std::stop_source& stop, Ledgers* shared) {
   RunResult result{.invocation_id = warehouse.invocation_id(),
                    .target = warehouse.config().name,
                    .adapter = warehouse.config().adapter,
@@ -32,17 +32,18 @@ RunResult run_models(const Project& project, const Request& request, const std::
   observer.run_planned(plans);
 
   Scheduler scheduler{request.threads};
-  RunContext run{project, request,   warehouse, catalog, Owner::this_process(result.invocation_id),
-                 stop,    scheduler, observer,  changes};
+  RunContext run{project, request, warehouse, catalog, stop, shared, scheduler, observer, changes};
+  run.reuse.look_ahead(plans | std::views::transform(&ModelPlan::model) | std::ranges::to<std::vector>());
   GraphRun graph{run, plans, result.models};
   graph.start();
   scheduler.wait(tick_interval, [&] { observer.tick(); });
   run.views.release_all();
+  run.reuse.record_all(run.ledgers);
 
   try {
     if (!result.finished()) graph.claim_deferred();
     // What a limit leaves of --outdated shows in the ledger, so it is no unfinished request.
-    if (request.outdated ? result.succeeded() : result.finished()) finish_request(run);
+    if (shared == nullptr && (request.outdated ? result.succeeded() : result.finished())) finish_request(run);
   } catch (const Error& error) {
     log::warn({},
               formatted("the end of the run is not recorded, so `sluice retry` may find work left: {}", error.what()));

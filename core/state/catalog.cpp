@@ -109,9 +109,28 @@ void Catalog::expect(const Model& model) {
   const StateNames names = state_names(warehouse_, model);
   const std::scoped_lock lock{mutex_};
   for (const StateNames& each : {names, StateNames{names.target()}}) expected_[each.tables()].insert(each.key());
+  if (model.may_be_reused()) expected_[names.tables()].insert(build_key(names.key()));
 }
 
-const Entries& Catalog::entries(const StateTables& tables, const std::string& key) {
+void Catalog::expect(const StateTables& tables, const std::string& key) {
+  const std::scoped_lock lock{mutex_};
+  expected_[tables].insert(key);
+}
+
+Entries Catalog::entries(const StateTables& tables, const std::string& key) {
+  const std::scoped_lock lock{mutex_};
+  return read(tables, key);
+}
+
+void Catalog::note_load(const StateNames& names, const History& history) {
+  const std::scoped_lock lock{mutex_};
+  Schema& schema = schema_of(names.tables().schema);
+  schema.loaded.insert(names.key());
+  schema.histories[names.key()].push_back(history);
+  described_.erase({warehouse_.config().name, names.target()});
+}
+
+const Entries& Catalog::read(const StateTables& tables, const std::string& key) {
   Schema& schema = schema_of(tables.schema);
   if (!schema.had_ledger || schema.entries.contains(key)) return schema.entries[key];
   std::set<std::string>& keys = expected_[tables];
@@ -119,9 +138,9 @@ const Entries& Catalog::entries(const StateTables& tables, const std::string& ke
   std::erase_if(keys, [&](const std::string& each) { return schema.entries.contains(each); });
   for (const auto chunk : keys | std::views::chunk(keys_per_query)) {
     const auto some = chunk | std::ranges::to<std::vector>();
-    Entries read = warehouse_.call({}, [&](Session& session) { return session.read_ledger(tables.ledger(), some); });
+    Entries found = warehouse_.call({}, [&](Session& session) { return session.read_ledger(tables.ledger(), some); });
     for (const std::string& each : some) schema.entries[each];
-    for (LedgerEntry& entry : read) schema.entries[entry.model].push_back(std::move(entry));
+    for (LedgerEntry& entry : found) schema.entries[entry.model].push_back(std::move(entry));
   }
   return schema.entries[key];
 }
@@ -130,21 +149,22 @@ StateNames Catalog::stored_as(const StateNames& names) {
   const std::scoped_lock lock{mutex_};
   const auto former = names.former();
   const bool is_unmoved =
-      former && entries(names.tables(), names.key()).empty() && !entries(former->tables(), former->key()).empty();
+      former && !schema_of(names.tables().schema).loaded.contains(names.key()) &&
+      read(names.tables(), names.key()).empty() && !read(former->tables(), former->key()).empty();
   return is_unmoved ? *former : names;
 }
 
 const History& Catalog::history(const StateNames& names) {
   const std::scoped_lock lock{mutex_};
-  auto& known = schema_of(names.tables().schema).histories;
-  if (!known.contains(names.key())) known.emplace(names.key(), replay(entries(names.tables(), names.key())));
-  return known.at(names.key());
+  std::list<History>& known = schema_of(names.tables().schema).histories[names.key()];
+  if (known.empty()) known.push_back(replay(read(names.tables(), names.key())));
+  return known.back();
 }
 
 const RequestLog& Catalog::requests(const StateTables& tables) {
   const std::scoped_lock lock{mutex_};
   std::optional<RequestLog>& known = schema_of(tables.schema).requests;
-  if (!known) known = replay_requests(entries(tables, std::string{requests_key}));
+  if (!known) known = replay_requests(read(tables, std::string{requests_key}));
   return *known;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -15,7 +16,8 @@
 namespace sluice {
 
 inline StateNames state_names(const Warehouse& warehouse, const Model& model) {
-  return StateNames{warehouse.relation_of(model), warehouse.config().state_schema};
+  return StateNames{warehouse.relation_of(model),
+                    model.state_schema.empty() ? warehouse.config().state_schema : model.state_schema};
 }
 
 /// None if the table is missing or cannot be read.
@@ -43,6 +45,10 @@ class Catalog {
   Seconds round_trip();
   /// Has the model's entries read with the next that are needed of its ledger.
   void expect(const Model& model);
+  void expect(const StateTables& tables, const std::string& key);
+  Entries entries(const StateTables& tables, const std::string& key);
+  /// For a catalog that outlives a load: the history that the load has left.
+  void note_load(const StateNames& names, const History& history);
   /// The names under which the model has entries. Until a run moves them to the state schema, they are beside the
   /// model.
   StateNames stored_as(const StateNames& names);
@@ -66,7 +72,8 @@ class Catalog {
     std::map<std::string, Table> tables;  ///< By folded name.
     std::vector<std::string> scratch;
     std::map<std::string, Entries> entries;  ///< Of the keys that have been read.
-    std::map<std::string, History> histories;
+    std::map<std::string, std::list<History>> histories;  ///< The last is current.
+    std::set<std::string> loaded;                          ///< The keys of `note_load`.
     std::optional<RequestLog> requests;
     bool exists = false;
     bool has_ledger = false;
@@ -80,7 +87,7 @@ class Catalog {
   };
 
   Schema& schema_of(const Relation& relation);
-  const Entries& entries(const StateTables& tables, const std::string& key);
+  const Entries& read(const StateTables& tables, const std::string& key);
 
   Warehouse& warehouse_;
   std::mutex mutex_;

@@ -46,7 +46,7 @@ ClaimedTable::ClaimedTable(WriteContext& run, const Model& model, CallOptions ca
 }
 
 std::optional<ClaimAnswer> ClaimedTable::try_claim(const Claim& claim) {
-  if (auto early = run_.take_claim(model_)) {
+  if (auto early = run_.ledgers.take_claim(model_)) {
     // Epochs tell whether a table was built before or after an input's restatement.
     const auto is_newer = [&](const Upstream& input) {
       return run_.facts.state(run_.project.models[input.model])->history.restated > early->answer.epoch;
@@ -78,7 +78,7 @@ void ClaimedTable::release() {
   Release release = std::exchange(release_, {});
   release.model = names_.key();
   release.epoch = std::exchange(epoch_, 0);
-  if (may_yet_commit_) return drop(release.scratch);
+  if (may_yet_commit_ || is_released_) return drop(release.scratch);
   writer_->release(std::move(release));
 }
 
@@ -94,6 +94,7 @@ ModelFacts ClaimedTable::read_facts(std::optional<ClaimAnswer> answer) {
   // published under a claim that has ended since the ledger was listed.
   const auto was_claimed = [](const UpstreamState& input) { return !input.state->history.claims.empty(); };
   if (std::ranges::any_of(facts.upstream, was_claimed)) see_everything();
+  has_met_others_ |= !answer || !answer->is_as_listed || std::ranges::any_of(facts.upstream, was_claimed);
 
   if (answer && answer->is_as_listed && !facts.history.rebuild) {
     run_.facts.describe(facts, Detail::all, call_options_);
@@ -131,7 +132,7 @@ ModelFacts ClaimedTable::claim(std::optional<Claim> guess, const std::function<W
       if (pause.count() == 0) log::info(call_options_.subject, "waiting for another run");
       // Two runs that each kept a part could wait for each other.
       if (!claim_.windows.empty()) release();
-      run_.stop_claiming_ahead();
+      run_.ledgers.stop_claiming_ahead();
       guess.reset();
       pause = std::clamp(2 * pause, shortest_wait, longest_wait);
       sleep_unless_stopped(pause, run_.warehouse.stop_token());
@@ -164,6 +165,12 @@ void ClaimedTable::publish(const CallOptions& call_options, const Publish& publi
   commit([&](HeldLease::Ticket& ticket) {
     run_.warehouse.call(call_options, [&](Session& session) { ticket.publish(session, publish); });
   });
+}
+
+void ClaimedTable::publish_and_release(const CallOptions& call_options, Publish publish) {
+  publish.commit = commit_of({Settlement{.released = {epoch_}}}, std::move(publish.commit));
+  this->publish(call_options, publish);
+  is_released_ = true;
 }
 
 // This drop must succeed: while the build exists, a stalled run could swap it in, over newer rows.

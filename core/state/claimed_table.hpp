@@ -34,6 +34,8 @@ class ClaimedTable {
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const StateNames& names() const { return names_; }
   [[nodiscard]] ClaimEpoch epoch() const { return epoch_; }
+  /// Whether another run may have written the table or its inputs since this one began.
+  [[nodiscard]] bool has_met_others() const { return has_met_others_; }
   [[nodiscard]] Warehouse& warehouse() const { return run_.warehouse; }
   [[nodiscard]] Catalog& catalog() const { return run_.catalog; }
   /// Calls with these see what was committed before the claim, and what earlier calls with them have committed.
@@ -65,6 +67,9 @@ class ClaimedTable {
   /// For a record that is safe to lose.
   void record_later(Record record) { release_.records.push_back(std::move(record)); }
   void drop_later(const std::vector<Relation>& scratch);
+
+  /// Commits the last of the model's work together with the end of its claim. What was left for later is then lost.
+  void publish_and_release(const CallOptions& call_options, Publish publish);
 
   /// As in HeldLease.
   void check_held() { writer_->lease().check_held(); }
@@ -100,6 +105,8 @@ class ClaimedTable {
   Claim claim_;
   ClaimEpoch epoch_ = 0;
   Release release_;
+  bool has_met_others_ = false;
+  bool is_released_ = false;
   std::atomic<bool> may_yet_commit_ = false;  ///< Then only the end of the lease makes it safe for others to go on.
 };
 

@@ -38,12 +38,8 @@ Warehouse& home_of(const Project& project, const Input& input, Warehouse& target
 class FactReader {
  public:
   /// The run's own claims are left out.
-  FactReader(const Project& project, Warehouse& warehouse, Catalog& catalog, const std::string& own_invocation = "")
-      : project_{project},
-        warehouse_{warehouse},
-        catalog_{catalog},
-        own_invocation_{own_invocation},
-        holders_{warehouse, {}, own_invocation} {}
+  FactReader(const Project& project, Warehouse& warehouse, Catalog& catalog)
+      : project_{project}, warehouse_{warehouse}, catalog_{catalog}, holders_{warehouse, {}, warehouse.invocation_id()} {}
 
   /// From the catalog, and from what has been assumed. Its tables are as they are listed, without columns.
   ModelFacts read(const Model& model);
@@ -68,7 +64,6 @@ class FactReader {
   const Project& project_;
   Warehouse& warehouse_;
   Catalog& catalog_;
-  std::string own_invocation_;
   std::mutex mutex_;
   Holders holders_;
   std::map<const Model*, std::shared_ptr<const ModelState>> states_;

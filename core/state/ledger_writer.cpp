@@ -302,6 +302,12 @@ void LedgerWriter::release(Release release) {
   releases_.push_back(std::move(release));
 }
 
+void LedgerWriter::record_later(const std::string& key, const BuildRecord& record, bool replaces) {
+  const std::scoped_lock lock{mutex_};
+  if (replaces) builds_.compact_models.push_back(key);
+  add_build(builds_.entries, record, {key, request_.id, lease_->epoch()});
+}
+
 void LedgerWriter::release_now() {
   try {
     flush({});
@@ -322,6 +328,7 @@ void LedgerWriter::finish_request(const std::string& id) {
 void LedgerWriter::flush(Entries entries) {
   std::unique_lock lock{mutex_};
   std::vector<Release> releases = std::exchange(releases_, {});
+  Commit commit = std::exchange(builds_, {});
   lock.unlock();
   std::vector<Relation> scratch;
   for (Release& release : releases) {
@@ -330,7 +337,8 @@ void LedgerWriter::flush(Entries entries) {
     std::ranges::move(release.scratch, std::back_inserter(scratch));
   }
   warehouse_.drop_scratch(lease_->call_options(), scratch);
-  if (!entries.empty()) lease_->publish(lease_->call_options().as_cleanup(), {.commit = {.entries = entries}});
+  commit.entries.insert(commit.entries.begin(), entries.begin(), entries.end());
+  if (!commit.entries.empty()) lease_->publish(lease_->call_options().as_cleanup(), {.commit = std::move(commit)});
 }
 
 }  // namespace sluice

@@ -64,6 +64,8 @@ class LedgerWriter {
   std::vector<ClaimAnswer> claim(std::vector<ClaimRequest> requests);
   /// Gives up a claim soon, in a commit that it shares. If that is lost, the claim ends with the lease.
   void release(Release release);
+  /// Adds the record to the next such commit. With `replaces`, that deletes the key's earlier ones.
+  void record_later(const std::string& key, const BuildRecord& record, bool replaces);
   /// Sends the releases that are waiting. A failure is only logged.
   void release_now();
   /// Records that the request needs no retry, with the releases that are waiting. Throws Error.
@@ -114,6 +116,7 @@ class LedgerWriter {
   std::mutex mutex_;
   std::vector<Pending*> pending_;
   std::vector<Release> releases_;
+  Commit builds_;
 
   // Threads of their own, since every thread of the pool may be inside a long query.
   std::jthread renewer_;

@@ -22,6 +22,7 @@ struct ModelStatus {
   Restatements doubts;
   std::string doubt;  ///< Says what to do about those.
   bool owes_post_hooks = false;
+  ReuseVerdict reuse;  ///< For a table under dbt.
   std::vector<OtherRunClaim> claims;
   std::optional<Owner> holder;  ///< Of the first claim, or of the first live one.
   bool holder_alive = false;

@@ -76,7 +76,7 @@ void finish_request(WriteContext& run) {
                                        : std::set<StateTables>{}) {
     if (run.catalog.requests(tables).is_unfinished(id)) run.writer(tables);
   }
-  for (LedgerWriter* writer : run.writers()) writer->finish_request(id);
+  for (LedgerWriter* writer : run.ledgers.writers()) writer->finish_request(id);
 }
 
 void release_dead_leases(const Project& project, Warehouse& warehouse, Catalog& catalog) {

@@ -54,7 +54,7 @@ ViewClaims::Held& ViewClaims::hold(const Model& view) {
   const std::scoped_lock lock{mutex_};
   if (const auto known = held_.find(&view); known != held_.end()) return known->second;
   const auto deadline = std::chrono::steady_clock::now() + run_.request.wait;
-  std::vector<AskedClaim> asked{run_.take_claim(view).value_or(AskedClaim{&view, claim_for(view)})};
+  std::vector<AskedClaim> asked{run_.ledgers.take_claim(view).value_or(AskedClaim{&view, claim_for(view)})};
   const ClaimAnswer& answer = asked.front().answer;
   for (bool is_first = true; answer.epoch == 0; is_first = false) {
     if (answer.failure) std::rethrow_exception(answer.failure);
@@ -108,7 +108,7 @@ void ViewClaims::release_all() {
   const std::scoped_lock lock{mutex_};
   for (Held& held : held_ | std::views::values) held.writer->release(std::move(held.release));
   held_.clear();
-  for (const Model* view : recorded_) run_.give_up_claim(*view);
+  for (const Model* view : recorded_) run_.ledgers.give_up_claim(*view);
 }
 
 }  // namespace sluice

@@ -12,36 +12,25 @@
 namespace sluice {
 
 WriteContext::WriteContext(const Project& of_project, const Request& for_request, Warehouse& target, Catalog& listed,
-                           Owner as_owner, std::stop_source stopper)
+                           std::stop_source stopper, Ledgers* shared)
     : project{of_project},
       request{for_request},
       warehouse{target},
       catalog{listed},
-      owner{std::move(as_owner)},
       stop{std::move(stopper)},
-      facts{project, warehouse, catalog, owner.invocation_id} {}
-
-LedgerWriter& WriteContext::writer(const StateTables& tables) {
-  const std::scoped_lock lock{writers_mutex_};
-  if (const auto known = writers_.find(tables); known != writers_.end()) return known->second;
-  catalog.prepare_ledger(tables, {.label = {.invocation_id = owner.invocation_id}});
-  return writers_.try_emplace(tables, warehouse, tables, project, request, owner, stop, catalog.private_flags(tables))
-      .first->second;
-}
-
-std::vector<LedgerWriter*> WriteContext::writers() {
-  const std::scoped_lock lock{writers_mutex_};
-  std::vector<LedgerWriter*> all;
-  for (LedgerWriter& each : writers_ | std::views::values) all.push_back(&each);
-  return all;
-}
+      own_ledgers{shared != nullptr ? nullptr
+                                    : std::make_unique<Ledgers>(project, request, warehouse,
+                                                                Owner::this_process(warehouse.invocation_id()), stop)},
+      ledgers{shared != nullptr ? *shared : *own_ledgers},
+      owner{ledgers.owner()},
+      facts{project, warehouse, catalog} {}
 
 ClaimRequest WriteContext::request_in(const StateNames& names, const Model& model, const Claim& claim) {
   const History& listed = catalog.history(names);
   std::optional<Neighbourhood> neighbours;
   if (is_checkpoint_due(listed) && !listed.live.empty()) {
     // As they were listed, since this run's plans for them may yet fail.
-    neighbours = {.upstream = FactReader{project, warehouse, catalog, owner.invocation_id}.read(model).upstream};
+    neighbours = {.upstream = FactReader{project, warehouse, catalog}.read(model).upstream};
     const std::vector<const Model*> readers = readers_of(project, model);
     for (const Model* reader : readers) catalog.expect(*reader);
     for (const Model* reader : readers)
@@ -109,33 +98,11 @@ void WriteContext::ask(std::vector<AskedClaim>& claims) {
 }
 
 void WriteContext::claim_ahead(std::vector<AskedClaim> claims) {
-  const std::scoped_lock lock{ahead_mutex_};
-  if (!claims_ahead_) return;
-  ask(claims);
-  for (AskedClaim& asked : claims) {
-    if (asked.answer.epoch != 0 || asked.answer.failure) ahead_.emplace(asked.model, std::move(asked));
-  }
-}
-
-std::optional<AskedClaim> WriteContext::take_claim(const Model& model) {
-  const std::scoped_lock lock{ahead_mutex_};
-  auto node = ahead_.extract(&model);
-  return node ? std::optional{std::move(node.mapped())} : std::nullopt;
-}
-
-void WriteContext::give_up_claim(const Model& model) {
-  const auto asked = take_claim(model);
-  if (!asked || asked->answer.epoch == 0) return;
-  asked->writer->release({state_names(warehouse, model).key(), asked->answer.epoch});
-}
-
-void WriteContext::stop_claiming_ahead() {
-  std::unique_lock lock{ahead_mutex_};
-  claims_ahead_ = false;
-  const auto models = ahead_ | std::views::keys | std::ranges::to<std::vector>();
-  lock.unlock();
-  for (const Model* model : models) give_up_claim(*model);
-  for (LedgerWriter* each : writers()) each->release_now();
+  ledgers.claim_ahead([&](const auto& has_claim) {
+    std::erase_if(claims, [&](const AskedClaim& asked) { return has_claim(*asked.model); });
+    ask(claims);
+    return std::move(claims);
+  });
 }
 
 }  // namespace sluice

@@ -244,6 +244,13 @@ void SessionPool::cancel_all() {
   }
 }
 
+void SessionPool::close_idle() {
+  std::list<Entry> surplus;  // Closed once the lock is free.
+  const std::scoped_lock lock{mutex_};
+  if (!idle_.empty()) surplus.splice(surplus.end(), idle_, std::prev(idle_.end()));
+  changed_.notify_all();
+}
+
 bool SessionPool::make_room() {
   const std::scoped_lock lock{group_->mutex};
   bool made = false;

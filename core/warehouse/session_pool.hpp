@@ -93,6 +93,8 @@ class SessionPool {
   PoolSequence mark();
   Loan borrow(Need need);
   void cancel_all();
+  /// Closes the session that has been idle longest, if any is.
+  void close_idle();
   /// Has the group's other pools close sessions, so that this one can open its first. False if none has two.
   bool make_room();
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <random>
 
+#include <boost/scope/scope_exit.hpp>
+
 #include <sluice/sdk/sleep.hpp>
 #include <sluice/sdk/text.hpp>
 
@@ -12,6 +14,8 @@ namespace sluice {
 namespace {
 
 using std::chrono::milliseconds;
+
+thread_local const Label* label_of_thread = nullptr;
 
 Location location_of(const ConnectionConfig& config, const std::string& key) {
   const auto found = config.key_locations.find(key);
@@ -73,6 +77,14 @@ Login login_for(const Project& project, const ConnectionConfig& config, Warehous
 }
 
 }  // namespace
+
+const Label* current_label() { return label_of_thread; }
+
+SqlRules Warehouse::sql_rules() const {
+  Options options = config_.options;
+  options.set("project_dir", project_.directory);
+  return load_adapter(project_, config_).sql_rules(options).value_or(SqlRules{});
+}
 
 std::optional<SqlRules> sql_rules_of(const Project& project, std::string_view connection) {
   try {
@@ -172,6 +184,7 @@ void Warehouse::attempt(const CallOptions& call_options, const std::function<voi
   const std::stop_token stop = call_options.cleanup ? std::stop_token{} : stop_;
   Label label = call_options.label;
   if (label.invocation_id.empty()) label.invocation_id = invocation_id_;
+  const boost::scope::scope_exit restore{[outer = std::exchange(label_of_thread, &label)] { label_of_thread = outer; }};
   for (int number = 1;; ++number) {
     bool sent = false;
     try {

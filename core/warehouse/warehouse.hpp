@@ -67,6 +67,8 @@ class Warehouse {
   /// As the adapter declares them, before the user's overrides.
   [[nodiscard]] const Capabilities& declared() const { return declared_; }
   [[nodiscard]] Capabilities capabilities() const { return config_.capabilities.apply_to(declared_); }
+  /// Those of standard SQL, if the adapter gives none.
+  [[nodiscard]] SqlRules sql_rules() const;
   [[nodiscard]] Relation relation_of(const Node& node) const;
   [[nodiscard]] const std::stop_token& stop_token() const { return stop_; }
   SpoolGate& spool() { return spool_; }
@@ -97,6 +99,8 @@ class Warehouse {
 
   /// In place of `max_sessions`, for a limit that may rise during a run.
   void limit_sessions(int most) { sessions_.set_limit(most); }
+  /// For another user of the same server's sessions.
+  void close_idle_session() { sessions_.close_idle(); }
 
   /// Starts logins that will soon be needed, unless they would be too old to read by then.
   void open_ahead(std::size_t sessions) {
@@ -129,6 +133,9 @@ class Warehouse {
   std::map<std::string, std::unique_ptr<Warehouse>> peers_;
   std::jthread canceller_;
 };
+
+/// The label of the call that this thread is making, for a link to pass on. Null outside any.
+const Label* current_label();
 
 /// What the connection's adapter says of its comments and quotes. Nothing if it says nothing, or if the connection is
 /// wrong, which its first use will report.

@@ -26,7 +26,37 @@ class DbtWriter final : public BatchWriter {
   explicit DbtWriter(const WriteTask& task)
       : BatchWriter{task, task.table.warehouse()}, dbt_{*task.plan.model->delegate} {}
 
+  [[nodiscard]] bool shares_commits() const override { return plan().model->delegate_inlines; }
+
  private:
+  std::size_t load_directly(const std::vector<std::size_t>& jobs, std::vector<JobResult>& results) override {
+    if (!shares_commits()) return 0;
+    Publish publish;
+    Records records;
+    for (const std::size_t index : jobs) {
+      auto sql = dbt_.inline_sql(plan().jobs[index]);
+      if (!sql) break;
+      publish.hooks.push_back(std::move(*sql));
+      job_records().add(records, plan().jobs[index], 0);
+    }
+    if (publish.hooks.empty()) return 0;
+    // The rows are counted only as the commit goes.
+    for (Record& record : records) std::get<Publication>(record).is_one_batch = false;
+    publish.commit = table().commit_of(records);
+
+    const std::size_t loaded = publish.hooks.size();
+    const auto start = std::chrono::steady_clock::now();
+    const CallOptions call_options = reading_options_of(jobs.front());
+    loaded == plan().jobs.size() ? table().publish_and_release(call_options, publish)
+                                 : table().publish(call_options, publish);
+    for (const std::size_t index : jobs | std::views::take(loaded)) {
+      results[index].attempts = 1;
+      results[index].rows = dbt_.rows_inlined(plan().jobs[index]);
+      results[index].evaluate = (std::chrono::steady_clock::now() - start) / loaded;
+    }
+    return loaded;
+  }
+
   JobDestination open_destination() override {
     const Relation relation = destination().relation;
     if (!task().facts.table_for(plan().destination).exists()) record_creation(task(), relation);

@@ -30,6 +30,11 @@ class Delegate {
   /// Commits the job's rows in a transaction of the delegate's own.
   virtual void publish(const Job& job, const Relation& stage) = 0;
 
+  /// The statements that replace a job's old rows straight from its query. Nothing if the job needs a stage.
+  virtual std::optional<std::string> inline_sql(const Job& job) = 0;
+  /// How many rows those have inserted.
+  virtual std::int64_t rows_inlined(const Job& job) = 0;
+
   /// Replaces the table with the rows of a finished rebuild, and runs the post-hooks.
   virtual void swap() = 0;
   /// What the ledger should keep about the table as it is now, if anything.

@@ -2,6 +2,7 @@
 // rows at once. Only the last has jobs, which gather its source's rows in a buffer.
 
 #include "core/rows/audits.hpp"
+#include "core/rows/render.hpp"
 #include "core/rows/shrink.hpp"
 #include "core/write/destination.hpp"
 #include "core/write/writer.hpp"
@@ -50,8 +51,11 @@ class WholeWriter final : public Writer {
     configure_table(warehouse(), table().call_options(), *plan().model);
     TableSpec spec = table().spec_for(task().facts.relation);
     spec.overwrites = true;
+    spec.is_uncounted = static_cast<bool>(task().count_built);
     table().check_held();
     record.rows = table().call([&](Session& session) { return source_.build(session, spec); });
+    if (record.rows < 0) record.rows = task().count_built();
+    if (record.rows < 0) record.rows = table().call([&](Session& session) { return count_rows(session, {spec.relation}); });
     table().record_later(record);
   }
 

@@ -16,6 +16,8 @@ struct WriteTask {
   ClaimedTable& table;
   std::vector<std::string> hooks;  ///< The pre-hooks that share the load's transaction.
   std::function<void(std::string)> warn;
+  /// Set if the caller looks at a new table anyway, which spares counting its rows. It may give -1.
+  std::function<std::int64_t()> count_built;
 };
 
 /// Gets a plan's rows into the model's table. There is one for each way that rows land. The calls come in the order

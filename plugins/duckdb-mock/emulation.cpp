@@ -68,6 +68,8 @@ Emulation::Emulation(const Options& options)
 
 Capabilities Emulation::capabilities() const {
   Capabilities offered = duck::capabilities;
+  // Its runs are there to be watched loading, so they reuse tables only where a connection asks for that.
+  offered.watches = false;
   offered.spool_rows = spool_rows;
   offered.shared_spool = spool_rows > 0;
   offered.streaming_publish = vendor == Vendor::none;

@@ -94,7 +94,6 @@ std::vector<Watch> MariaDbDialect::watch(Connection& connection, const std::vect
     for (const Row& row : connection.fetch(
              formatted("SELECT COALESCE(table_rows, -1) FROM information_schema.tables WHERE {}", is_table(relations[i]))))
       watches[i].rows = to_integer(row.at(0));
-    if (watches[i].kind == TableKind::view) watches[i].obstacle = "it is a view";
   }
   return watches;
 }
