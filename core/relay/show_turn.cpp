@@ -57,7 +57,7 @@ Json write_results(Command& command, const Turn& turn) {
     if (!result.reuse.reason.empty()) tables.push_back(result.reuse);
   }
   try {
-    if (!run.models.empty() && !given.at("folder").empty()) replace_file(results_file(turn), run_results_json(project, run));
+    if (!run.models.empty() && !given.at("folder").is_null()) replace_file(results_file(turn), run_results_json(project, run));
   } catch (const Error& error) {
     log::debug({}, error.what());
   }

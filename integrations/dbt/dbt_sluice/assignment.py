@@ -2,35 +2,17 @@
 
 from __future__ import annotations
 
-import difflib
-import os
 import re
 from datetime import datetime, timezone
 from typing import Any
 
 from dbt_sluice.engine import Message
-from dbt_sluice.internals import Batch, Model, Window
+from dbt_sluice.microbatch import Batch, Model, Window
+from dbt_sluice.project import seconds
+from dbt_sluice.settings import read_settings
 
-# The keys of meta.sluice and their defaults. The last six are for `sluice --manifest`.
-SETTINGS: dict[str, Any] = {
-    "enabled": True,
-    "fill_gaps": False,
-    "test_batches": False,
-    "state_schema": "",
-    "event_time_format": "",
-    "changes": None,
-    "changes_since": None,
-    "max_shrink": None,
-    "frozen_before": None,
-    "skip_empty": False,
-    "allow": [],
-    "mode": "",
-    "batches_per_query": 1,
-    "on_stray_rows": "",
-}
-OFF = ("off", "false", "0", "no")
-# What these configs ask for is not in a batch's query and its strategy's statements.
-FOREIGN_CONFIGS = ("sql_header", "catalog", "catalog_name", "external_volume", "partitioned_by", "sorted_by")
+# dbt loads the first batch and the last by themselves, so it overlaps none of so few.
+MOST_BATCHES_INLINED = 3
 SESSION_STATEMENT = re.compile(
     r"\b(alter\s+session|use\s+\w+|create\s+(or\s+replace\s+)?(local\s+)?(temp|temporary|volatile))\b|(^|[;'\"}])\s*set\s",
     re.IGNORECASE,
@@ -89,7 +71,7 @@ def mentions(sql: str, schema: str, name: str) -> bool:
 
 def why_not(model: Model, settings: dict[str, Any]) -> str:
     """Empty if Sluice can load the model."""
-    config = next((key for key in FOREIGN_CONFIGS if model.config(key)), "")
+    unusual = model.why_unusual()
     reasons = [
         (model.partial_run, f"{model.partial_run} loads only some of a batch's rows"),
         (not model.is_sql, "it is not a SQL model"),
@@ -97,7 +79,6 @@ def why_not(model: Model, settings: dict[str, Any]) -> str:
         (str(model.config("table_format")).lower() == "iceberg", "it is an Iceberg table"),
         (model.is_remote_duckdb, "its database is not a DuckDB file"),
         (model.overriding_macro, f"the macro {model.overriding_macro} changes how it is built"),
-        (model.has_version_pointer, "it has a latest_version_pointer"),
         (model.is_retry and not model.is_incremental, "it continues a full refresh that dbt began"),
         (not model.is_table, "its table replaces a view"),
         (
@@ -154,20 +135,18 @@ def describe(model: Model, settings: dict[str, Any], is_dependent: bool) -> Mess
     nodes = model.lineage()
     nodes[-1]["event_time_format"] = settings["event_time_format"]
     readers = model.readers(nodes[-1]["name"])
-    for node in (*nodes, *readers):
-        if "begin" in node:
-            node["begin"] = seconds(node["begin"])
     tracked = tracked_parents(model)
     # `changes` is there to have old batches loaded, so it opts in too.
     fills_gaps = (model.own_settings or {}).get("fill_gaps", bool(tracked))
+    needs_stages = fills_gaps or tracked or guards(settings) or checks_batches(settings)
+    is_routine = model.is_incremental and len(model.windows) <= MOST_BATCHES_INLINED
+    has_hook = model.has_pre_hook or model.has_post_hook
     return {
-        **model.connection(),
-        "state_schema": settings["state_schema"],
         "nodes": nodes,
         "readers": readers,
         "tracked": tracked,
         "guards": guards(settings),
-        "checksum": model.checksum,
+        "inlines": model.warehouse.inlines_batches and is_routine and not has_hook and not needs_stages,
         "batches": [[seconds(start), seconds(end)] for start, end in model.windows],
         "is_plain": model.is_incremental and not model.has_range and not model.is_retry,
         "fills_gaps": fills_gaps,

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from copy import deepcopy
 from typing import Any
 
-from dbt_sluice.internals import Batch, Model, Window
+from dbt_sluice.microbatch import Batch, Model, Window
 
 # dbt has dropped the old table long before its last batch, so a post-hook may reuse the names of that table's indexes.
 DROP_BACKUP = {"sql": "{% do adapter.drop_relation(make_backup_relation(this, 'table')) %}", "transaction": True}
+TIME = re.compile(r"'\d{4}-\d\d-\d\d[ T\d:+]*'")
 
 
 def types_of(columns: list[Any]) -> dict[str, Any]:
@@ -25,6 +27,7 @@ class Destination:
         self._created_for: Window | None = None
         self._columns: list[Any] = []
         self._context: dict[str, Any] = {}
+        self._described: dict[str, list[Any]] = {}
 
     def load(self, batch: Batch, sql: str = "", *, pre_hooks: bool = False, post_hooks: bool = False) -> int:
         """Loads a batch as dbt does, in one transaction with its hooks. `sql` takes the place of the batch's query."""
@@ -113,11 +116,22 @@ class Destination:
         batch.enter(self._context)
         return self._context
 
+    def inline_statements(self, batch: Batch) -> str | None:
+        """As `statements`, straight from the batch's query. Queries that differ only in times have the same columns."""
+        adapter, shape = self._model.adapter, TIME.sub("", batch.sql)
+        if shape not in self._described:
+            view = self._model.relation_beside("sluice_columns")
+            adapter.execute(f"create or replace temporary view {view} as (\n{batch.sql}\n)")
+            self._described[shape] = adapter.get_columns_in_relation(view)
+        return self._strategy(batch, f"(\n{batch.sql}\n) as sluice_rows", self._described[shape])
+
     def statements(self, batch: Batch, stage: Any) -> str | None:
         """Those of dbt's strategy, for a staged batch. None if dbt would first change the table's columns, or fail."""
+        return self._strategy(batch, stage, self._model.adapter.get_columns_in_relation(stage))
+
+    def _strategy(self, batch: Batch, stage: Any, given: list[Any]) -> str | None:
         model, context = self._model, self._context_of(batch)
         self._columns = self._columns or model.adapter.get_columns_in_relation(self.relation)
-        given = model.adapter.get_columns_in_relation(stage)
         policy = context["incremental_validate_on_schema_change"](model.config("on_schema_change"))
         starts_table = batch.window == self._created_for
         if self._would_change_columns(given, "fail" if starts_table else policy):

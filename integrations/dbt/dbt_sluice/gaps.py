@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from dbt_sluice.internals import Model, Window
+from dbt_sluice.microbatch import Model, Window
 
 WINDOWS_PER_QUERY = 200
 MOST_COMMANDS = 4

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import queue
 import re
 import threading
 from collections.abc import Callable, Iterator
@@ -10,14 +9,17 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from dbt_common.exceptions import DbtRuntimeError
+
 from dbt_sluice import assignment
 from dbt_sluice.destination import Destination
-from dbt_sluice.engine import Engine, Message
+from dbt_sluice.engine import Message
 from dbt_sluice.gaps import Gap, Gaps, Refused, counted
-from dbt_sluice.internals import Batch, Declined, Model, Window
-from dbt_sluice.links import Links, start_thread
+from dbt_sluice.links import Links
+from dbt_sluice.microbatch import Batch, Declined, Model, Window
+from dbt_sluice.project import own_settings
+from dbt_sluice.settings import SettingError, read_settings
 
-SECONDS_BETWEEN_CHECKS = 0.05
 CHANGED_MEANWHILE = "its table was created or dropped after dbt had looked; run it again"
 # A failure that dbt alone would not have met: it needs no ledger, no stage and no more sessions, and waits for locks.
 OWN_TROUBLE = re.compile(
@@ -62,10 +64,12 @@ def could_lose_rows(model: Model) -> bool:
 
 
 class Handover:
-    def __init__(self, model: Model, settings: dict[str, Any]) -> None:
+    def __init__(self, model: Model, settings: dict[str, Any], links: Links) -> None:
         self._model = model
         self._settings = settings
-        self._calls: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        self._links = links
+        self._engine = links.engine
+        self._inlined: dict[Window, str] = {}
         self._ended = threading.Event()
         self._batches: dict[Window, Batch] = {}
         self._own = {window[0]: window for window in model.windows}
@@ -77,21 +81,16 @@ class Handover:
         self._has_begun = self._has_lost_first = self._has_tried_swap = self._is_swapped = False
         self._is_dependent = self._fills_gaps = False
 
-    def run(self) -> Any:
+    def run(self, has_new_inputs: bool) -> Any:
         model = self._model
+        label = f"model.{model.project.config.project_name}.{model.project.name_of(model.node)}"
+        self._links.models[label] = model
         try:
-            self._engine = Engine()
-        except OSError as error:
-            raise Declined(f"its program does not start: {error}") from None
-        links = Links(self._engine, model)
-        reader = start_thread(partial(self._read, links))
-        try:
-            end = self._answer_calls()
+            with model.sessions.marked(is_idle=True):
+                end = {"is_held": False, **self._answer_calls({"do": "load", "has_new_inputs": has_new_inputs})}
         finally:
             self._ended.set()
-            self._engine.close()
-            reader.join()
-            links.close()
+            del self._links.models[label]
             self._destination.forget()
         # dbt must not write beside another run.
         has_rival = end["is_held"] or end["error"] == CHANGED_MEANWHILE
@@ -117,32 +116,27 @@ class Handover:
         self._engine.answer(call, dict)
         self._ended.wait()
 
-    def _answer_calls(self) -> Message:
+    def _answer_calls(self, request: Message) -> Message:
         questions: dict[str, Callable[[Message], Message | None]] = {
             "assignment": self._assignment,
             "prepare": self._prepare,
             "query": self._query,
             "statements": self._statements,
+            "inline": self._inline,
+            "inlined": self._rows_inlined,
             "publish": self._publish,
             "swap": self._swap,
             "mark": self._mark,
             "gaps": self._choose_gaps,
         }
-        while True:
-            if self._model.is_stopping():
-                self._engine.stop()
-            try:
-                call = self._calls.get(timeout=SECONDS_BETWEEN_CHECKS)
-            except queue.Empty:
-                continue
-            if call["call"] == "end":
-                return call
-            if call["call"] == "log":
-                self._model.say(call["message"])
+        for call in self._engine.turn(request, self._model.is_stopping):
+            if call["call"] == "thread":
+                self._model.lend_thread(partial(self._hold_thread, call))
             elif call["call"] == "finished":
                 self._finished(self._window(call["window"]), call["rows"], call["error"])
-            else:
+            elif call["call"] != "end":
                 self._engine.answer(call, partial(self._in_own_transaction, questions[call["call"]], call))
+        return call
 
     def _in_own_transaction(self, question: Callable[[Message], Message | None], call: Message) -> Message | None:
         with self._model.own_transaction():
@@ -238,7 +232,7 @@ class Handover:
     def _statements(self, call: Message) -> Message:
         batch, stage, destination = self._batch_of(call), self._stage_of(call), self._destination
         if self._gaps:
-            self._model.see_all_commits()
+            self._model.sessions.see_all_commits()
             self._gaps.check(batch.window, stage)
             if not (sql := destination.statements(batch, stage)):
                 raise Refused("it would change the table's columns")
@@ -251,20 +245,33 @@ class Handover:
             batch.write_run_file(f"create table {stage} as (\n{batch.sql}\n);\n{sql}")
         return {"sql": sql}
 
+    def _inline(self, call: Message) -> Message:
+        batch = self._batch_of(call)
+        batch.start()
+        batch.render()
+        sql = None if self._destination.needs_upkeep(batch) else self._destination.inline_statements(batch)
+        if sql:
+            batch.write_run_file(sql)
+            self._inlined[batch.window], self._links.counts[sql] = sql, 0
+        return {"sql": sql}
+
+    def _rows_inlined(self, call: Message) -> Message:
+        return {"rows": max(self._links.counts.pop(self._inlined[self._window(call["window"])], 0), 0)}
+
     def _publish(self, call: Message) -> None:
         batch = self._batch_of(call)
-        self._model.see_all_commits()
+        self._model.sessions.see_all_commits()
         self._load(batch, f"select * from {self._stage_of(call)}")
 
     def _swap(self, _: Message) -> None:
         self._has_tried_swap = True
-        self._model.see_all_commits()
+        self._model.sessions.see_all_commits()
         self._destination.swap(self._batch(self._model.windows[-1]), is_only_batch=len(self._model.windows) == 1)
         self._is_swapped = True
 
     def _mark(self, _: Message) -> Message:
         model = self._model
-        model.see_all_commits()
+        model.sessions.see_all_commits()
         (row,) = model.query(model.warehouse.mark_query(model.table, model.config("event_time")))
         return {"mark": ",".join(map(str, row))}
 

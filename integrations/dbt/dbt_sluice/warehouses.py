@@ -21,6 +21,14 @@ class Warehouse:
     # The adapter puts dbt's query comment on each statement by itself.
     comments_statements = False
     names_database = True
+    # A session is a login to a server, which may limit them.
+    has_logins = True
+    # The adapter cannot see a table's grants when it watches it.
+    hides_grants = False
+    # Its strategy's statements can take a batch's query in place of a table.
+    inlines_batches = False
+    # Gives the number that the rows of the open transaction will bear.
+    transaction_query = ""
 
     def fold(self, plain_name: str) -> str:
         """How the catalog spells a name that was written without quotes."""
@@ -50,6 +58,7 @@ class Warehouse:
 class Postgres(Warehouse):
     merges = True
     names_database = False
+    transaction_query = "select mod(txid_current(), 4294967296)"
 
     def mark_query(self, table: str, event_time: str) -> str:
         return f"select count(*), sum(xmin::text::bigint) from {table}"
@@ -84,6 +93,8 @@ class Postgres(Warehouse):
 
 
 class DuckDB(Warehouse):
+    has_logins = False
+
     def mark_query(self, table: str, event_time: str) -> str:
         return f"select count(*), sum(hash(sluice_rows)) from {table} as sluice_rows"
 
@@ -105,6 +116,8 @@ class Snowflake(Warehouse):
     has_transactions = False
     keeps_sessions = True
     comments_statements = True
+    hides_grants = True
+    inlines_batches = True
 
     def fold(self, plain_name: str) -> str:
         return plain_name.upper()

@@ -1,0 +1,148 @@
+"""Asks the engine whether a table or a test can be reused, and tells it of those that dbt has built or run."""
+
+from __future__ import annotations
+
+import json
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from dbt.artifacts.schemas.results import RunStatus, TestStatus
+from dbt.artifacts.schemas.run import RunResult
+from dbt.version import __version__ as dbt_version
+
+from dbt_sluice.engine import Engine, Message
+from dbt_sluice.links import reply_to, run_statement
+from dbt_sluice.node import REUSED, Node
+from dbt_sluice.project import Project, own_settings
+from dbt_sluice.settings import setting
+
+# These say nothing of a table's rows or shape.
+IDLE_CONFIGS = {"tags", "meta", "docs", "group", "access", "enabled", "snowflake_warehouse", "query_tag"}
+
+
+def is_subject(node: Any) -> bool:
+    return bool(node.resource_type == "test" or (node.resource_type == "model" and node.config.materialized == "table"))
+
+
+def is_opted_out(project: Project, node: Any) -> bool:
+    """A test follows the models that it reads."""
+    tested = [project.models.get(key) for key in node.depends_on.nodes] if node.resource_type == "test" else []
+    return not all(setting(own_settings(each), key) for each in (node, *tested) if each for key in ("reuse", "enabled"))
+
+
+def subject_id(project: Project, node: Any) -> str:
+    return f"{node.unique_id} {project.relation_of(node)}"
+
+
+def built_anyway(reason: str) -> Message:
+    return {"is_reused": False, "is_watched": False, "is_provisional": False, "reason": reason, "saves": 0}
+
+
+class Subject(Node):
+    """A table model or a data test."""
+
+    @property
+    def is_test(self) -> bool:
+        return bool(self.node.resource_type == "test")
+
+    def obstacle(self) -> str:
+        """Why dbt's work on it may do more than its SQL says. Empty if it cannot."""
+        macro = self.project.overriding_macro(self.node)
+        reasons = [
+            (is_opted_out(self.project, self.node), "meta.sluice turns reuse off"),
+            (self.config("pre_hook") or self.config("post_hook"), "it has a hook"),
+            (macro, f"the macro {macro} changes how dbt runs it"),
+            (self.is_test and self.node.should_store_failures, "it stores its failures"),
+        ]
+        return next((reason for applies, reason in reasons if applies), self.why_unusual())
+
+    def check(self, engine: Engine, has_readers: bool) -> Message:
+        connection = self.adapter.connections.get_thread_connection()
+        if connection.transaction_open:  # Its Jinja has read something, and the check must see the present.
+            self.adapter.connections.commit()
+        is_refresh = getattr(self.runner.config.args, "FULL_REFRESH", False) or self.config("full_refresh")
+        request = {
+            "do": "check",
+            "table": "" if self.is_test else self.table,
+            "sql": self._sql(),
+            "settings": self._settings(),
+            "forced_by": "this is a full refresh" if is_refresh else "",
+            "has_readers": has_readers,
+        }
+        verdict = self._ask(engine, request)
+        return built_anyway(f"it could not be checked: {verdict['error']}") if "error" in verdict else verdict
+
+    def reused(self) -> Any:
+        return RunResult(
+            node=self.node,
+            status=TestStatus.Pass if self.is_test else REUSED,
+            timing=[],
+            thread_id=threading.current_thread().name,
+            execution_time=0,
+            message=None if self.is_test else "REUSED",
+            adapter_response={"_message": "REUSED", "code": "REUSED", "rows_affected": 0},
+            failures=0 if self.is_test else None,
+            batch_results=None,
+        )
+
+    def build(self, engine: Engine, verdict: Message, run: Callable[[], Any], note_written: Callable[[], None]) -> Any:
+        if verdict["needs_new_session"]:
+            self.sessions.see_all_commits()
+        started = time.perf_counter()
+        creator = ""
+        if self.warehouse.transaction_query and not self.is_test:
+            # This begins the transaction in which dbt creates the table.
+            creator = str(self.adapter.execute(self.warehouse.transaction_query, auto_begin=True, fetch=True)[1][0][0])
+        try:
+            result = run()
+        finally:
+            note_written()
+        if result.status in (RunStatus.Success, TestStatus.Pass):
+            rows = result.adapter_response.get("rows_affected") if creator else None
+            took = time.perf_counter() - started
+            self._ask(engine, {"do": "built", "took": took, "rows": rows or -1, "creator": creator})
+        return result
+
+    def _ask(self, engine: Engine, request: Message) -> Message:
+        request = {**request, "subject": subject_id(self.project, self.node), "attachments": self._grants()}
+        return engine.ask({**request, "session": self.sessions.opened_at()}, self._send)
+
+    def _send(self, sql: str) -> Message:
+        """Leaves the connection outside any transaction, as dbt expects to find it."""
+        connection = self.adapter.connections.get_thread_connection()
+
+        def send() -> Any:
+            self.warehouse.settle(connection.handle)
+            try:
+                return run_statement(self.project, sql)
+            finally:
+                self.warehouse.settle(connection.handle)
+
+        reply = reply_to(self.project, send)
+        if reply.get("lost"):
+            self.adapter.connections.close(connection)
+            self.adapter.acquire_connection(self.node.unique_id)
+        return reply
+
+    def _sql(self) -> str:
+        if not self.is_test:
+            return str(self.node.compiled_code)
+        count, warn_if, error_if = map(self.config, ("fail_calc", "warn_if", "error_if"))
+        limit = "" if self.config("limit") is None else f" limit {self.config('limit')}"
+        return f"select {count} {warn_if}, {count} {error_if} from (\n{self.node.compiled_code}\n{limit}) tested"
+
+    def _settings(self) -> str:
+        node = self.node
+        config = {key: value for key, value in node.config.to_dict().items() if key not in IDLE_CONFIGS}
+        parts = [dbt_version, config, [hook.raw_code for hook in self.project.run_end_hooks]]
+        if not self.is_test and (self.config("persist_docs") or node.config.contract.enforced):
+            parts += [node.description, [each.to_dict() for each in (*node.columns.values(), *node.constraints)]]
+        return json.dumps(parts, sort_keys=True, default=str)
+
+    def _grants(self) -> str:
+        if not self.warehouse.hides_grants or self.is_test or not self.config("grants") or not self.cached():
+            return ""
+        rows = self.query(f"show grants on {self.table}")
+        return str(sorted((row["privilege"], row["granted_to"], row["grantee_name"]) for row in rows))
