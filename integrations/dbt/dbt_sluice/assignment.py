@@ -23,30 +23,6 @@ WRITING_STATEMENT = re.compile(
 )
 
 
-class SettingError(Exception):
-    pass
-
-
-def is_switched_off() -> bool:
-    return os.environ.get("SLUICE_DBT", "").strip().lower() in OFF
-
-
-def read_settings(given: object) -> dict[str, Any]:
-    if given is None:
-        return SETTINGS
-    if not isinstance(given, dict):
-        raise SettingError("meta.sluice must be a mapping, as in {enabled: false}")
-    for key, value in given.items():
-        if key not in SETTINGS:
-            near = difflib.get_close_matches(str(key), SETTINGS, n=1)
-            raise SettingError(f"meta.sluice has no key `{key}`" + (f"; did you mean `{near[0]}`?" if near else ""))
-        if isinstance(SETTINGS[key], bool) and not isinstance(value, bool):
-            raise SettingError(f"meta.sluice.{key} must be true or false, without quotes")
-        if isinstance(SETTINGS[key], str) and not isinstance(value, str):
-            raise SettingError(f"meta.sluice.{key} must be text")
-    return {**SETTINGS, **given}
-
-
 def checks_batches(settings: dict[str, Any]) -> bool:
     return bool(settings["test_batches"] or settings["max_shrink"] is not None)
 
@@ -74,10 +50,7 @@ def why_not(model: Model, settings: dict[str, Any]) -> str:
     unusual = model.why_unusual()
     reasons = [
         (model.partial_run, f"{model.partial_run} loads only some of a batch's rows"),
-        (not model.is_sql, "it is not a SQL model"),
-        (config, f"it sets `{config}`"),
-        (str(model.config("table_format")).lower() == "iceberg", "it is an Iceberg table"),
-        (model.is_remote_duckdb, "its database is not a DuckDB file"),
+        (unusual, unusual),
         (model.overriding_macro, f"the macro {model.overriding_macro} changes how it is built"),
         (model.is_retry and not model.is_incremental, "it continues a full refresh that dbt began"),
         (not model.is_table, "its table replaces a view"),
@@ -95,10 +68,6 @@ def why_not(model: Model, settings: dict[str, Any]) -> str:
         ),
     ]
     return next((reason for applies, reason in reasons if applies), "")
-
-
-def seconds(time: datetime) -> int:
-    return int(time.replace(tzinfo=timezone.utc).timestamp())
 
 
 def window_of(pair: list[int]) -> Window:

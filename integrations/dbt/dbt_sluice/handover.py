@@ -29,14 +29,26 @@ OWN_TROUBLE = re.compile(
 )
 
 
-def run_model(model: Model) -> Any:
-    """Returns dbt's result. Raises Declined, before it has changed the table, to have dbt run the model."""
-    if assignment.is_switched_off():
-        raise Declined()
+def settings_of(node: Any) -> dict[str, Any]:
     try:
-        settings = assignment.read_settings(model.own_settings)
-    except assignment.SettingError as error:
-        raise model.failure(str(error)) from None
+        return read_settings(own_settings(node))
+    except SettingError as error:
+        raise DbtRuntimeError(str(error)) from None
+
+
+def check_guards(node: Any, reason: str) -> str:
+    """For a model that is left to dbt. Returns the reason, if it is worth saying."""
+    settings = settings_of(node)
+    if settings["enabled"] and (guards := " and ".join(assignment.guards(settings))):
+        raise DbtRuntimeError(
+            f"Sluice cannot load it, because {reason}. dbt would ignore meta.sluice.{guards}; remove that to let it"
+        )
+    return reason if settings["enabled"] else ""
+
+
+def run_model(model: Model, links: Links | None, why_no_engine: str, has_new_inputs: bool) -> Any:
+    """Returns dbt's result. Raises Declined, before it has changed the table, to have dbt run the model."""
+    settings = settings_of(model.node)
     if not settings["enabled"]:
         raise Declined()
     has_looked = False
@@ -47,15 +59,13 @@ def run_model(model: Model) -> Any:
             raise Declined()
         if reason := assignment.why_not(model, settings):
             raise Declined(reason)
-        return Handover(model, settings).run()
+        if links is None:
+            raise Declined(why_no_engine)
+        return Handover(model, settings, links).run(has_new_inputs)
     except Declined as declined:
-        if not str(declined) or not (guards := " and ".join(assignment.guards(settings))):
-            raise
-        if has_looked and not could_lose_rows(model):
-            raise
-        raise model.failure(
-            f"Sluice cannot load it, because {declined}. dbt would ignore meta.sluice.{guards}; remove that to let it"
-        ) from None
+        if str(declined) and assignment.guards(settings) and (not has_looked or could_lose_rows(model)):
+            check_guards(model.node, str(declined))
+        raise
 
 
 def could_lose_rows(model: Model) -> bool:
@@ -102,15 +112,6 @@ class Handover:
             self._finish_by_dbt()
             return self._result("")
         return self._result(end["error"])
-
-    def _read(self, links: Links) -> None:
-        for call in self._engine.calls():
-            if call["call"] in Links.CALLS:
-                links.take(call)
-            elif call["call"] == "thread":
-                self._model.lend_thread(partial(self._hold_thread, call))
-            else:
-                self._calls.put(call)
 
     def _hold_thread(self, call: Message) -> None:
         self._engine.answer(call, dict)
