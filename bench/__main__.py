@@ -12,6 +12,7 @@ from bench import (
     copy_mariadb,
     copy_rows,
     dbt_plugin,
+    dbt_reuse,
     grid,
     mock_snowflake,
     overhead,
@@ -26,6 +27,8 @@ from bench.harness import Bench
 # Each function's docstring is its title.
 BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "dbt-plugin": dbt_plugin.restate,
+    "dbt-reuse": dbt_reuse.on_postgres,
+    "dbt-statements": dbt_reuse.on_the_stand_in,
     "daily": remote.daily,
     "statements": statements.statements,
     "chain": overlap.chain,

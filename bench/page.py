@@ -106,8 +106,8 @@ def copy(benchmark: str) -> str:
     return table(["Rows", "Tool", "Time", "Over the floor", "Peak memory"], rows)
 
 
-def dbt_plugin() -> str:
-    return table(["Figure", "Result"], [row[1:] for row in listed("dbt-plugin")])
+def figures(benchmark: str) -> str:
+    return table(["Figure", "Result"], [row[1:] for row in listed(benchmark)])
 
 
 def scaling() -> str:
@@ -123,7 +123,7 @@ def scaling() -> str:
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    "dbt-plugin": dbt_plugin,
+    **{name: partial(figures, name) for name in ("dbt-plugin", "dbt-reuse", "dbt-statements")},
     "daily": daily,
     "statements": statements,
     "overlap": overlap,

@@ -10,6 +10,8 @@ namespace sluice {
 inline constexpr Seconds cheap_check{0.5};
 /// A checksum of so many rows takes about that long.
 inline constexpr std::int64_t most_rows_summed_cheaply = 500'000;
+/// A count below 0 is not known.
+constexpr bool is_cheap_to_sum(std::int64_t rows) { return rows >= 0 && rows <= most_rows_summed_cheaply; }
 /// For how many runs a check that does not pay is dropped.
 inline constexpr int runs_dropped = 8;
 

@@ -15,8 +15,6 @@ constexpr std::size_t entries_tolerated = 8;
 
 std::string key_of(const Relation& spelling) { return InputsRead::key_of(to_string(spelling)); }
 
-bool is_few(std::int64_t rows) { return rows >= 0 && rows <= most_rows_summed_cheaply; }
-
 std::string attachments_of(const Look& look, const std::string& more) {
   return digest(look.watch().attachments + "\n" + more);
 }
@@ -74,11 +72,7 @@ ReuseVerdict Reuse::judge(Progress& progress, const Place& inputs, const Place& 
                                 counted(before.payoff.runs_unchecked, "run"))};
   }
 
-  const auto was_small = [&](const Relation& input) {
-    const auto seen = before.inputs.find(key_of(input));
-    return seen != before.inputs.end() && is_few(seen->second.rows);
-  };
-  const Reads reads = inputs.watcher.follow(subject.uses, inputs.with_session, was_small);
+  const Reads reads = inputs.watcher.follow(subject.uses, inputs.with_session);
   if (!reads.obstacle.empty()) return {.reason = reads.obstacle};
   const auto is_large = [](const auto& each) { return each.second->watch().rows > most_rows_summed_cheaply; };
   if (subject.may_be_one_off && !progress.before && std::ranges::any_of(reads.looks, is_large)) {
@@ -145,11 +139,11 @@ ReuseVerdict Reuse::compare_inputs(Progress& progress, const Reads& reads, const
     if (is_same && before.in_order == in_order) look->remember_content(in_order, was.content);
     const bool may_be_reloaded = is_comparable && !is_same && now.rows == was.rows && !look->follows_a_change() &&
                                  verdict.reason.empty() && before.payoff.runs_without_sums == 0;
-    const bool is_worth_a_scan = (is_few(now.rows) && (!is_same || !is_comparable)) || may_be_reloaded;
+    const bool is_worth_a_scan = (is_cheap_to_sum(now.rows) && (!is_same || !is_comparable)) || may_be_reloaded;
     now.content = is_worth_a_scan && (!is_plan || !was.content.empty()) ? look->content(in_order, inputs.with_session)
                                                                         : look->known_content(in_order);
     if (is_same || (!now.content.empty() && now.content == was.content)) continue;
-    if (may_be_reloaded && !is_few(now.rows) && !was.content.empty()) next.payoff.runs_without_sums = runs_dropped;
+    if (may_be_reloaded && !is_cheap_to_sum(now.rows) && !was.content.empty()) next.payoff.runs_without_sums = runs_dropped;
     note(formatted("{} has changed", look->name()));
   }
   next.in_order = in_order;
@@ -183,7 +177,7 @@ std::int64_t Reuse::note_built(const std::string& key, const Built& built, const
     own.watcher.note_written(*table);
     const std::int64_t rows_before = progress.before ? progress.before->own.rows : -1;
     const std::string failure = failure_of([&] {
-      const WatchExtras extras{.rows = true, .checksum = progress.subject.has_readers && is_few(rows_before)};
+      const WatchExtras extras{.rows = true, .checksum = progress.subject.has_readers && is_cheap_to_sum(rows_before)};
       Look& look = *(progress.own = own.watcher.look(*table, own.with_session, extras));
       const Watch& watch = look.watch();
       if (watch.kind != TableKind::table || !watch.obstacle.empty()) return;

@@ -6,6 +6,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/ledger/state_names.hpp"
+#include "core/reuse/payoff.hpp"
 
 namespace sluice {
 namespace {
@@ -78,6 +79,7 @@ std::vector<std::shared_ptr<Look>> Watcher::look_at(const std::vector<Relation>&
       same = by_spelling_[relation] = look;
     }
     found[relation] = look;
+    if (look->watch().kind == TableKind::table && is_cheap_to_sum(look->watch().rows)) small_.insert(relation);
   }
   return relations | std::views::transform([&](const Relation& each) { return found.at(each); }) |
          std::ranges::to<std::vector>();
@@ -105,8 +107,13 @@ SessionFacts Watcher::session(const WithSession& with_session) {
   return facts;
 }
 
-Reads Watcher::follow(const sql::Uses& uses, const WithSession& with_session,
-                      const std::function<bool(const Relation&)>& is_small) {
+bool Watcher::are_small(const std::vector<Relation>& relations) {
+  const std::scoped_lock lock{mutex_};
+  return std::ranges::all_of(relations,
+                             [&](const Relation& each) { return small_.contains(each) || by_spelling_.contains(each); });
+}
+
+Reads Watcher::follow(const sql::Uses& uses, const WithSession& with_session) {
   if (const std::string why = sql::why_unrepeatable(uses, rules_, {}); !why.empty()) return {"it " + why};
   const SessionFacts facts = session(with_session);
   if (!facts.obstacle.empty()) return {facts.obstacle};
@@ -119,7 +126,7 @@ Reads Watcher::follow(const sql::Uses& uses, const WithSession& with_session,
   while (!names.empty()) {
     const std::vector<std::vector<Relation>> level = std::exchange(names, {});
     const auto relations = level | std::views::join | std::ranges::to<std::vector>();
-    const auto looks = look_at(relations, with_session, {.checksum = std::ranges::all_of(relations, is_small)});
+    const auto looks = look_at(relations, with_session, {.checksum = are_small(relations)});
     for (const auto& [relation, look] : std::views::zip(relations, looks)) {
       if (!reads.looks.emplace(relation, look).second) continue;
       if (std::string why = why_unwatchable(*look); !why.empty()) return {std::move(why)};

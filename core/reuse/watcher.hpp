@@ -31,9 +31,8 @@ class Watcher {
   /// Looks at many in one statement, if the adapter can.
   void look_ahead(const std::vector<Relation>& relations, const WithSession& with_session);
   std::shared_ptr<Look> look(const Relation& relation, const WithSession& with_session, WatchExtras extras = {});
-  /// Small tables are asked for their checksums too, where that costs no statement.
-  Reads follow(const sql::Uses& uses, const WithSession& with_session,
-               const std::function<bool(const Relation&)>& is_small);
+  /// Tables that were small before they were written are asked for their checksums too, if that costs no statement.
+  Reads follow(const sql::Uses& uses, const WithSession& with_session);
   /// Looks again, whatever is known, and keeps nothing.
   std::vector<std::shared_ptr<Look>> look_anew(const std::vector<Relation>& relations, const WithSession& with_session,
                                                WatchExtras extras = {}) const;
@@ -53,6 +52,7 @@ class Watcher {
   std::vector<std::shared_ptr<Look>> look_at(const std::vector<Relation>& relations, const WithSession& with_session,
                                              WatchExtras extras);
   SessionFacts session(const WithSession& with_session);
+  bool are_small(const std::vector<Relation>& relations);
 
   Capabilities capabilities_;
   SqlRules rules_;
@@ -61,6 +61,7 @@ class Watcher {
   std::mutex mutex_;
   std::map<Relation, std::shared_ptr<Look>> by_spelling_;
   std::map<Relation, std::weak_ptr<Look>> by_table_;
+  std::set<Relation> small_;
   std::optional<SessionFacts> session_;
   // A look that was under way during a write is not kept.
   std::uint64_t writes_ = 0;

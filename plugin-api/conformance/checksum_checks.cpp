@@ -128,6 +128,46 @@ void stamps_follow_commits(Fixture& fixture) {
   expect_same("the stamp of a table that nothing has written", session.change_stamp(table.relation), stamps.back());
 }
 
+struct Watched {
+  std::string version;
+  std::string content;
+};
+
+Watched watched(Session& session, const Relation& table) {
+  const Watch watch = session.watch({table}, {}).at(0);
+  expect(watch.kind == TableKind::table && watch.obstacle.empty(), "a plain table cannot be watched: " + watch.obstacle);
+  const auto row_of = [&](const std::string& query) { return query.empty() ? "" : row_text(session.fetch(query).at(0)); };
+  const std::string content = row_of(watch.checksum_sql);
+  const std::string version = watch.stamp + row_of(watch.version_sql);
+  return {watch.shape + (version.empty() ? content : version), watch.shape + content};
+}
+
+void watches_show_every_change(Fixture& fixture) {
+  if (!fixture.subject().capabilities.watches) throw CheckEnded{Verdict::skipped, "watches is not declared"};
+  const ScratchTable table = fixture.create({integer_column("n"), integer_column("m")});
+  Session& session = fixture.session();
+  const auto send = [&](std::string_view statement) { session.execute(replace_all(std::string{statement}, "@", table.sql)); };
+  send("INSERT INTO @ VALUES (1, 2)");
+  Watched before = watched(session, table.relation);
+  for (const std::string_view statement :
+       {"INSERT INTO @ VALUES (3, NULL)", "INSERT INTO @ VALUES (3, NULL)", "UPDATE @ SET m = 0 WHERE n = 3",
+        "UPDATE @ SET n = 2, m = 1 WHERE n = 1", "DELETE FROM @ WHERE n = 3", "DELETE FROM @ WHERE n = 2"}) {
+    send(statement);
+    const Watched after = watched(session, table.relation);
+    expect(after.version != before.version, formatted("the version is the same after {}", statement));
+    expect(after.content != before.content, formatted("the checksum is the same after {}", statement));
+    before = after;
+  }
+  expect_same("the version of a table that nothing has written", watched(session, table.relation).version, before.version);
+  session.alter_table(table.relation, Alteration::add, integer_column("added"));
+  expect(watched(session, table.relation).version != before.version, "the version is the same with another column");
+  expect(session.watch({table.relation.sibling("sluice_no_such_table")}, {}).at(0).kind == TableKind::missing,
+         "a table that does not exist is not missing");
+  const SessionFacts facts = session.describe_session();
+  expect(!facts.settings.empty(), "the session has no settings");
+  expect_same("the settings of the session", session.describe_session().settings, facts.settings);
+}
+
 }  // namespace
 
 std::vector<Check> checksum_checks() {
@@ -135,6 +175,7 @@ std::vector<Check> checksum_checks() {
       {"changes", "a checksum shows every kind of edit", checksums_show_every_edit},
       {"changes", "checksums are grouped by steps of each kind of time", checksums_are_grouped_by_time},
       {"changes", "a table's stamp changes with its rows", stamps_follow_commits},
+      {"changes", "a watch shows every change to a table", watches_show_every_change},
   };
 }
 

@@ -79,6 +79,7 @@ class Postgres(Database):
 
     def reset(self) -> None:
         super().reset()
+        self.sql("alter role current_user reset timezone")
         self.sql("vacuum pg_class, pg_attribute, pg_depend, pg_type")  # The server has no autovacuum.
 
     def describe(self) -> list[Any]:
@@ -104,6 +105,10 @@ class DuckDB(Database):
 
     def sql(self, text: str) -> list[Any]:
         return list(self._connection.execute(text).fetchall())
+
+    def reset(self) -> None:
+        super().reset()
+        self.sql("set global timezone = 'UTC'")
 
     def describe(self) -> list[Any]:
         return self.sql(f"""

@@ -24,6 +24,7 @@ SOURCES = {"sources": [{"name": "raw", "tables": [{"name": "events", "config": {
 class Outcome:
     exit_status: int
     statuses: dict[str, str]
+    reused: int
     batches: dict[str, Any]
     before: Contents
     after: Contents
@@ -37,7 +38,8 @@ class Player:
         self._folder, self._database = folder, database
         self._manifests: dict[str, Any] = {}
         self.meta: dict[str, Any] = {}
-        (folder / "models").mkdir(parents=True)
+        for name in ("models", "tests"):
+            (folder / name).mkdir(parents=True)
         output = {**database.profile, "schema": "an"}
         files = {
             "profiles.yml": {"soak": {"target": "test", "outputs": {"test": output}}},
@@ -61,10 +63,10 @@ class Player:
 
     def _manifest(self, project: Project) -> Any:
         texts = {f"{name}.sql": model.text(self.meta) for name, model in project.models.items()}
-        for file in (self._folder / "models").glob("*.sql"):
+        for file in self._folder.glob("[mt]*s/*.sql"):
             file.unlink()
         for name, text in texts.items():
-            (self._folder / "models" / name).write_text(text)
+            (self._folder / ("tests" if name.startswith("test_") else "models") / name).write_text(text)
         key = json.dumps(texts)
         if key not in self._manifests:
             parsed = dbtRunner().invoke(["parse", "--no-write-json", *self._words()])
@@ -100,7 +102,8 @@ class Player:
         results = {result.node.name: result for result in getattr(ran.result, "results", [])}
         return Outcome(
             exit_status=2 if ran.exception else int(not ran.success),
-            statuses={name: str(result.status) for name, result in results.items()},
+            statuses={name: str(result.status).replace("reused", "success") for name, result in results.items()},
+            reused=sum(result.adapter_response.get("code") == "REUSED" for result in results.values()),
             batches={
                 name: (sorted(batches.successful), sorted(batches.failed))
                 for name, result in results.items()

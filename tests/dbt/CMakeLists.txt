@@ -11,6 +11,6 @@ foreach(dbt dbt dbt-1.9)
 endforeach()
 
 # The start of the dbt campaign, and its proof that it can fail. ./dev soak dbt runs the whole.
-add_test(NAME dbt-histories COMMAND "${SLUICE_PYTHON}" -B -m soak.dbt --histories 5 --wheels "${wheels}")
+add_test(NAME dbt-histories COMMAND "${SLUICE_PYTHON}" -B -m soak.dbt --histories 12 --wheels "${wheels}")
 set_tests_properties(dbt-histories PROPERTIES FIXTURES_REQUIRED wheel TIMEOUT 900 SKIP_RETURN_CODE 4
                                               WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")

@@ -43,16 +43,43 @@ def test_dbt_snowflake_gives_the_same_rows(stand_in, tmp_path):
     assert "SLUICE_BUILD_" in sent
 
 
-def test_the_statements_of_a_days_run(stand_in, tmp_path):
-    twins = Twins(tmp_path, Snowflake(stand_in))
-    twins.model("m")
+def second_runs(stand_in, twins):
+    """The statements and the logins of each side."""
     sent, logins = {}, {}
     for target in ("plain", "sluice"):
         twins.run("run --threads 1", today=2, target=target)
         stand_in.take_counts()
         twins.run("run --threads 1", today=3, target=target)
-        statements, logins[target] = stand_in.take_counts()
-        sent[target] = len(statements)
-    assert sent == {"plain": 17, "sluice": 48}
+        sent[target], logins[target] = stand_in.take_counts()
+    return sent, logins
+
+
+def test_the_statements_of_a_days_run(stand_in, tmp_path):
+    twins = Twins(tmp_path, Snowflake(stand_in))
+    twins.model("m")
+    sent, logins = second_runs(stand_in, twins)
+    assert {target: len(each) for target, each in sent.items()} == {"plain": 17, "sluice": 30}, sent["sluice"]
     # dbt logs in once or twice, by whether a new thread gets the id of one that has ended. Sluice adds at most two.
     assert logins["sluice"] <= 4
+    for name in ("second", "third"):
+        twins.model(name)
+    more, _ = second_runs(stand_in, twins)
+    assert len(more["sluice"]) - len(sent["sluice"]) <= len(more["plain"]) - len(sent["plain"])
+
+
+def test_unchanged_tables_are_reused_without_reading_a_row(stand_in, tmp_path):
+    twins = Twins(tmp_path, Snowflake(stand_in), prefix="by_")
+    twins.model("passed", COPY, materialized="view")
+    twins.model("m", "select * from {{ ref('passed') }}", materialized="table")
+    for number in range(12):
+        twins.model(f"t{number}", "select * from {{ ref('m') }}", materialized="table")
+    sent, _ = second_runs(stand_in, twins)
+    assert len(sent["sluice"]) < len(sent["plain"]), sent["sluice"]
+    assert not [sql for sql in sent["sluice"] if "HASH(" in sql or "create or replace transient table" in sql]
+    twins.edit(2)
+    twins.run(target="plain")
+    assert twins.run().reused == []
+    assert rows(twins, "sluice") == rows(twins, "plain")
+    twins.sql("delete from sluice.by_sluice.m where id = 1")
+    assert len(twins.run().reused) == 12
+    assert rows(twins, "sluice") == rows(twins, "plain")

@@ -69,13 +69,17 @@ class Outcome:
     def log(self):
         return "\n".join(event.info.msg for event in self.events if event.info.level != "debug")
 
+    @property
+    def reused(self):
+        return sorted(name for name, result in self.results.items() if result["adapter_response"].get("code") == "REUSED")
+
     def days(self, model, outcome="successful"):
         return sorted(int(start[8:10]) for start, _ in self.results[model]["batch_results"][outcome])
 
     def summary(self):
         return self.success, {
             name: (
-                result["status"],
+                result["status"].replace("reused", "success"),
                 result["batch_results"] and {k: sorted(v) for k, v in result["batch_results"].items()},
             )
             for name, result in self.results.items()
@@ -164,6 +168,14 @@ class Twins:
         assert declined or "dbt runs" not in ours.said, ours.said
         self.check_same()
         return ours
+
+    def reused(self, command="run", succeeds=True):
+        """The names of what is reused. Both must report the same, and leave the same tables."""
+        plain, ours = (self.dbt(command, target=target) for target in ("plain", "sluice"))
+        assert plain.success == succeeds, plain.log
+        assert ours.summary() == plain.summary(), ours.log
+        self.check_same()
+        return " ".join(ours.reused)
 
     def tables(self, schema):
         found = self.sql(f"select table_name from information_schema.tables where lower(table_schema) = '{schema}'")

@@ -43,6 +43,7 @@ class Table:
     grants: set[tuple[str, str]] = field(default_factory=set)  # Each is a privilege and its holder.
     policy_column: str | None = None
     is_view: bool = False
+    query: str = ""  # Of a view, as it was written.
     is_secure: bool = False
     column_rules: dict[str, str] = field(default_factory=dict)  # The SQL of each column's policy or tag.
     clauses: list[str] = field(default_factory=list)  # The same for the whole table.

@@ -79,6 +79,6 @@ class DefinitionStatements:
         kind = "secure view" if table.is_secure else "view" if table.is_view else "TABLE"
         clustering = f" cluster by ({table.cluster_by})" if table.cluster_by else ""
         columns = ",\n\t".join(items)
-        query = " as select 'a; b' as with_tag" if table.is_view else ""
+        query = f" as {table.query}" if table.is_view else ""
         clauses = " ".join(table.clauses)
         return f"create or replace {kind} {shown_name(name)}{clustering}(\n\t{columns}\n) {clauses}{query};"

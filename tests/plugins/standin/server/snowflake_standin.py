@@ -48,6 +48,7 @@ SCRIPTED = (
     ("SYSTEM$ABORT_SESSION", r"SELECT SYSTEM\$ABORT_SESSION\((\d+)\)", "abort_session"),
     ("SYSTEM$ABORT_TRANSACTION", r"SELECT SYSTEM\$ABORT_TRANSACTION\((-?\d+)\)", "abort_transaction"),
     ("SYSTEM$LAST_CHANGE_COMMIT_TIME", r"SELECT SYSTEM\$LAST_CHANGE_COMMIT_TIME\('(.*)'\)", "last_change"),
+    ("TO_TIMESTAMP_LTZ", r"SELECT CURRENT_ROLE\(\), CURRENT_USER\(\), CURRENT_DATABASE\(\).*", "session_facts"),
     ("DESCRIBE TABLE", rf"DESCRIBE TABLE ({RELATION})", "describe_table"),
     ("DESCRIBE RESULT", r"DESCRIBE RESULT LAST_QUERY_ID\(\)", "describe_result"),
     ("CREATE HYBRID TABLE", r"CREATE HYBRID (TABLE .*)", "create_hybrid"),
@@ -246,6 +247,7 @@ class SnowflakeSession(CatalogStatements, DefinitionStatements, Session):
             key = self.key_of(statement.find(exp.Table, bfs=False))
             if is_ddl or not self.warehouse.tables.get(key, Table()).hybrid:
                 self.lock(key, WRITE)
+        written = sql
         if self.rewrite(statement):
             sql = statement.sql("snowflake")
         cursor = self.on_fakesnow(sql, changes=is_dml)
@@ -255,6 +257,9 @@ class SnowflakeSession(CatalogStatements, DefinitionStatements, Session):
             return Result(changed=cursor.rowcount)
         if is_ddl:
             self.remember(statement, declared)
+            if isinstance(statement, exp.Create) and statement.args.get("kind") == "VIEW":
+                query = re.search(r"\sas\s*([\s(]*(?:select|with|--|/\*).*)", written, re.IGNORECASE | re.DOTALL)
+                self.warehouse.tables[self.key_of(table)].query = query[1].rstrip().rstrip(";") + "\n" if query else ""
         self.result = cursor._arrow_table
         result = self.to_result(self.result, declared)
         return self.complete_listing(statement, result) if isinstance(statement, exp.Show) else result
@@ -288,7 +293,21 @@ class SnowflakeSession(CatalogStatements, DefinitionStatements, Session):
         seconds = [node for node in statement.find_all(exp.Extract) if node.name.upper() == "EPOCH_SECOND"]
         for node in seconds:
             node.set("expression", exp.TimestampTrunc(this=node.expression, unit=exp.var("SECOND")))
-        return self.apply_policies(statement) or bool(nodes or seconds or self.parameters)
+        calls = self.answer_system_calls(statement)
+        return self.apply_policies(statement) or bool(nodes or seconds or calls or self.parameters)
+
+    def answer_system_calls(self, statement):
+        """Puts the values of GET_DDL and the commit time in their place, and spells out the * of an array."""
+        answers = {"GET_DDL": self.get_ddl, "SYSTEM$LAST_CHANGE_COMMIT_TIME": self.last_change}
+        calls = [node for node in statement.find_all(exp.Anonymous) if node.name.upper() in answers]
+        for call in calls:
+            answer = answers[call.name.upper()](*(each.this for each in call.expressions))
+            call.replace(exp.convert(answer.rows[0][0]))
+        for array in [node for node in statement.find_all(exp.Array) if node.find(exp.Star)]:
+            table = self.warehouse.tables[self.key_of(array.find_ancestor(exp.Select).find(exp.Table))]
+            cells = ", ".join(f"""COALESCE(CAST("{column.name}" AS VARCHAR), 'undefined')""" for column in table.columns)
+            calls.append(array.parent.replace(sqlglot.parse_one(f"CONCAT_WS(',', {cells})", read="snowflake")))
+        return calls
 
     def on_fakesnow(self, sql, changes=False):
         work = self.with_parameters(self.parameters, lambda: self.connection.cursor().execute(sql))
@@ -401,6 +420,10 @@ class SnowflakeSession(CatalogStatements, DefinitionStatements, Session):
     def begin(self, name):
         if not self.in_transaction:
             self.in_transaction, self.transaction_name = True, name.upper() if name else str(uuid.uuid4())
+
+    def session_facts(self):
+        (zone,) = self.duck.execute("SELECT current_setting('TimeZone')").fetchone()
+        return text_result(["role", "zone"], [[self.role, zone]])
 
     def show_read_consistency(self):
         return text_result(["key", "value"], [["READ_CONSISTENCY_MODE", "SESSION"]])
