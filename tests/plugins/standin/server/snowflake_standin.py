@@ -302,7 +302,7 @@ class SnowflakeSession(CatalogStatements, DefinitionStatements, Session):
         calls = [node for node in statement.find_all(exp.Anonymous) if node.name.upper() in answers]
         for call in calls:
             answer = answers[call.name.upper()](*(each.this for each in call.expressions))
-            call.replace(exp.convert(answer.rows[0][0]))
+            call.replace(exp.convert(answer.values[0][0]))
         for array in [node for node in statement.find_all(exp.Array) if node.find(exp.Star)]:
             table = self.warehouse.tables[self.key_of(array.find_ancestor(exp.Select).find(exp.Table))]
             cells = ", ".join(f"""COALESCE(CAST("{column.name}" AS VARCHAR), 'undefined')""" for column in table.columns)
