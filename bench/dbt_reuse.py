@@ -29,7 +29,9 @@ CHANGE_EVERYTHING = """
     UPDATE raw.customers SET region = region || '!';
     UPDATE raw.products SET kind = kind || '!';
 """
-VIEW = "select id, ts, cast(ts as date) as day, customer, product, amount, is_returned from {{ source('raw', 'events') }}"
+VIEW = (
+    "select id, ts, cast(ts as date) as day, customer, product, amount, is_returned from {{ source('raw', 'events') }}"
+)
 TABLES = {
     "customers": "select customer, upper(region) as region from raw.customers",
     "products": "select product, upper(kind) as kind from raw.products",
@@ -125,5 +127,7 @@ def on_the_stand_in(bench: Bench) -> None:
         bench.report(Figure(f"{case}: {ALONE}", len(alone), ""))
         bench.report(Figure(f"{case}: {WITH_WHEEL}", len(ours), "", target(len(alone))))
         if models[0].kind == "table":
-            scans = [sql for sql in ours if any(f"from sluice.{name}" in sql.lower() for name in ("raw.", "analytics.c"))]
+            scans = [
+                sql for sql in ours if any(f"from sluice.{name}" in sql.lower() for name in ("raw.", "analytics.c"))
+            ]
             bench.report(Figure(f"{case}: those that read a table's rows", len(scans), "", ("at most", 0)))

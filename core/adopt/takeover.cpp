@@ -49,7 +49,8 @@ Records records_for(const ModelFacts& facts, std::span<const Candidate> windows)
 
 }  // namespace
 
-bool give_up_rebuild(const Project& project, const Model& model, Warehouse& warehouse, Catalog& catalog, Ledgers& ledgers) {
+bool give_up_rebuild(const Project& project, const Model& model, Warehouse& warehouse, Catalog& catalog,
+                     Ledgers& ledgers) {
   const Request request{.id = new_id()};
   WriteContext run{project, request, warehouse, catalog, {}, &ledgers};
   if (const ModelFacts listed = run.facts.read(model); !listed.history.rebuild || is_claimed_elsewhere(listed))

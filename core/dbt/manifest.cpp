@@ -24,9 +24,9 @@ bool is_wanted(const std::vector<Setting*>& path, std::string_view key) {
   constexpr auto sections = std::to_array<std::string_view>({"metadata", "nodes", "sources", "macros"});
   constexpr auto kinds = std::to_array<std::string_view>({"model", "seed", "snapshot", "operation", "source", "macro"});
   constexpr auto fields = std::to_array<std::string_view>(
-      {"name", "source_name", "version", "package_name", "original_file_path", "database", "schema", "alias",
-       "relation_name", "language", "raw_code", "compiled", "compiled_code", "extra_ctes", "depends_on", "tags",
-       "config", "meta", "macro_sql", "checksum"});
+      {"name",       "source_name",   "version",  "package_name", "original_file_path", "database",      "schema",
+       "alias",      "relation_name", "language", "raw_code",     "compiled",           "compiled_code", "extra_ctes",
+       "depends_on", "tags",          "config",   "meta",         "macro_sql",          "checksum"});
   if (path.size() == 1) return std::ranges::contains(sections, key);
   if (path[1]->key == "metadata") return true;
   if (path.size() == 2) return std::ranges::contains(kinds, key.substr(0, key.find('.')));

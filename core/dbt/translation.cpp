@@ -12,6 +12,7 @@
 #include "core/base/files.hpp"
 #include "core/dbt/compiled_sql.hpp"
 #include "core/dbt/model_config.hpp"
+#include "core/time/spelling.hpp"
 
 namespace sluice::dbt {
 namespace {
@@ -115,7 +116,8 @@ ModelDraft Translator::model(const Resource& resource) {
   read_node(model, resource, context_.zone);
   model.relation = relation_of(resource);
   model.tags = resource.tags;
-  if (model.batching) model.plugin_definition = digest(resource.checksum) + ":" + digest(to_string(model.batching->size));
+  if (model.batching)
+    model.plugin_definition = digest(resource.checksum) + ":" + digest(to_string(model.batching->size));
   add_unnamed_parents(draft, resource);
   return draft;
 }

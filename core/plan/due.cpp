@@ -206,8 +206,8 @@ class DueWindows {
     // dbt goes on from the first batch that it was asked for, however early the model begins.
     const bool is_dbts = !loaded_.empty() && !facts_.model.plugin_definition.empty() &&
                          loaded_.front().load.definition == facts_.model.plugin_definition;
-    const Instant begin = is_dbts && !names_windows_ ? std::max(batching_.begin, loaded_.front().interval.start)
-                                                     : batching_.begin;
+    const Instant begin =
+        is_dbts && !names_windows_ ? std::max(batching_.begin, loaded_.front().interval.start) : batching_.begin;
     const Instant start = calendar_.window_at(begin).instants.start;
     return batching_.end ? rounded({start, *batching_.end}) : Interval{start, all_time.end};
   }

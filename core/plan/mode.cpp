@@ -102,7 +102,8 @@ class ModeChooser {
 
   /// Why running the batches side by side is not worth its statements; empty if it is.
   [[nodiscard]] std::string why_one_commit() const {
-    if (facts_.model.delegate_inlines) return "dbt would load so few batches one after another, so they share one commit";
+    if (facts_.model.delegate_inlines)
+      return "dbt would load so few batches one after another, so they share one commit";
     if (!facts_.timing || facts_.method.cut != Cut::window || facts_.queries > most_queries_in_one_commit ||
         !may_share_commits())
       return "";

@@ -274,7 +274,7 @@ ModelDraft draft_model(const std::string& name, const Setting& settings, const P
                                                                "split_by",      "on_schema_change",
                                                                "on_stray_rows", "on_edit",
                                                                "skip_empty",    "frozen_before",
-                                                               "per_batch", "reuse"},
+                                                               "per_batch",     "reuse"},
                      context);
   References references;
   ModelDraft draft = draft_node(name, sql.where, keys, context, references);

@@ -82,7 +82,8 @@ void restore_definitions(Project& project, const std::vector<ModelDraft>& drafts
   std::map<std::string, const Model*> given;
   for (const ModelDraft& draft : drafts) given[draft.model.name] = &draft.model;
   for (Model& model : project.models)
-    std::tie(model.definition, model.context) = std::tie(given.at(model.name)->definition, given.at(model.name)->context);
+    std::tie(model.definition, model.context) =
+        std::tie(given.at(model.name)->definition, given.at(model.name)->context);
 }
 
 /// `parts` is the query, cut at each mention of the model's table.

@@ -3,8 +3,8 @@
 // Sluice's end of its conversation with the dbt plugin: a JSON object on each line. docs/architecture.md lists the
 // calls.
 
-#include <cstdint>
 #include <condition_variable>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <iosfwd>

@@ -38,8 +38,8 @@ Delegate::Prepared DbtDelegate::prepare(const ModelPlan& plan, const Relation& d
   Json windows = Json::array();
   for (const Batch& batch : plan.batches) windows.push_back(window_json(batch.window.instants));
   const Json answer = turn_.call("prepare", {{"windows", windows},
-                                                {"is_new", plan.destination == Destination::new_table},
-                                                {"build", plan.builds_aside() ? destination.name : ""}});
+                                             {"is_new", plan.destination == Destination::new_table},
+                                             {"build", plan.builds_aside() ? destination.name : ""}});
   return {answer.at("wrote"), answer.at("loaded_first")};
 }
 
@@ -52,8 +52,7 @@ void DbtDelegate::with_query(const Job& job, const std::function<void(const std:
 }
 
 std::optional<std::string> DbtDelegate::publish_sql(const Job& job, const Relation& stage) {
-  const Json answer =
-      turn_.call("statements", {{"window", window_json(job.window.instants)}, {"stage", stage.name}});
+  const Json answer = turn_.call("statements", {{"window", window_json(job.window.instants)}, {"stage", stage.name}});
   if (answer.at("sql").is_null()) return std::nullopt;
   return answer.at("sql").get<std::string>();
 }
@@ -74,9 +73,7 @@ std::int64_t DbtDelegate::rows_inlined(const Job& job) {
 
 void DbtDelegate::swap() { turn_.call("swap"); }
 
-std::string DbtDelegate::table_digest() {
-  return digest(turn_.call("mark").at("mark").get<std::string>());
-}
+std::string DbtDelegate::table_digest() { return digest(turn_.call("mark").at("mark").get<std::string>()); }
 
 std::optional<TableMark> DbtDelegate::mark() {
   return outside_write_.transform([&](ClaimEpoch outside_write) { return TableMark{table_digest(), outside_write}; });
@@ -103,8 +100,8 @@ void DbtDelegate::model_started(const ModelPlan& plan) {
 
 void DbtDelegate::job_finished(const Model& /*model*/, const JobResult& result) {
   turn_.tell("finished", {{"window", window_json(result.job.window.instants)},
-                             {"rows", result.rows},
-                             {"error", result.failure ? result.failure->message : ""}});
+                          {"rows", result.rows},
+                          {"error", result.failure ? result.failure->message : ""}});
 }
 
 }  // namespace sluice::relay

@@ -48,7 +48,7 @@ class DbtDelegate final : public Delegate, public RunObserver {
   std::optional<ClaimEpoch> outside_write_;
   std::counting_semaphore<> turns_{1};
   std::vector<std::int64_t> questions_;  ///< One for each further thread that it has asked for.
-  int threads_ = 1;  ///< Only the channel's thread changes it.
+  int threads_ = 1;                      ///< Only the channel's thread changes it.
 };
 
 }  // namespace sluice::relay

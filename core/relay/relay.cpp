@@ -34,7 +34,8 @@ class Server {
       command_->watcher.forget_all();
       command_->catalog.forget_columns();
     }
-    if (what == "written") command_->watcher.note_written(command_->relation_named(request.at("table")), request.at("query"));
+    if (what == "written")
+      command_->watcher.note_written(command_->relation_named(request.at("table")), request.at("query"));
     if (what == "expected")
       command_->watcher.expect_written(command_->relation_named(request.at("table")), request.at("query"));
   }

@@ -16,12 +16,15 @@ namespace sluice::relay {
 namespace {
 
 ReuseVerdict read_verdict(const Json& given) {
-  return {.is_reused = given.at("is_reused"), .reason = given.at("reason"), .saves = Seconds{given.at("saves").get<double>()}};
+  return {.is_reused = given.at("is_reused"),
+          .reason = given.at("reason"),
+          .saves = Seconds{given.at("saves").get<double>()}};
 }
 
 /// Sluice's own result, if it loaded the model, with dbt's last word on it.
 ModelResult result_of(Command& command, const Model& model, const Json& given) {
-  ModelResult result = command.take_result(model.name).value_or(ModelResult{.name = model.name, .rows = given.at("rows")});
+  ModelResult result =
+      command.take_result(model.name).value_or(ModelResult{.name = model.name, .rows = given.at("rows")});
   const std::string status = given.at("status");
   result.model = &model;
   result.relation = model.relation;
@@ -57,7 +60,8 @@ Json write_results(Command& command, const Turn& turn) {
     if (!result.reuse.reason.empty()) tables.push_back(result.reuse);
   }
   try {
-    if (!run.models.empty() && !given.at("folder").is_null()) replace_file(results_file(turn), run_results_json(project, run));
+    if (!run.models.empty() && !given.at("folder").is_null())
+      replace_file(results_file(turn), run_results_json(project, run));
   } catch (const Error& error) {
     log::debug({}, error.what());
   }
@@ -73,7 +77,8 @@ Json show(Command& command, const Turn& turn) {
   std::vector<std::size_t> selected;
   for (auto [index, model] : std::views::enumerate(project.models)) {
     if (model.batching) model.delegate = &delegate;
-    if (std::ranges::contains(given.at("selected"), Json(model.name))) selected.push_back(static_cast<std::size_t>(index));
+    if (std::ranges::contains(given.at("selected"), Json(model.name)))
+      selected.push_back(static_cast<std::size_t>(index));
   }
   std::vector<ModelStatus> statuses = read_status(project, command.warehouse, command.catalog, selected, present());
   for (ModelStatus& status : statuses) {
@@ -81,7 +86,8 @@ Json show(Command& command, const Turn& turn) {
     if (verdicts.contains(status.model->name)) status.reuse = read_verdict(verdicts.at(status.model->name));
   }
   if (given.at("what") == "status")
-    return {{"text", given.at("format") == "json" ? status_json(project, statuses, {}) : status_text(project, statuses, {})}};
+    return {{"text",
+             given.at("format") == "json" ? status_json(project, statuses, {}) : status_text(project, statuses, {})}};
 
   Page page{project, command.warehouse.config(), present(), {}, {std::move(statuses)}, {}};
   try {

@@ -61,8 +61,9 @@ std::string reuse_summary(const std::vector<ReuseVerdict>& tables, const std::ve
     for (const ReuseVerdict& each : *verdicts) saved += each.saves;
   }
   if (parts.empty()) return "";
-  return formatted("Reused {}{}.", join(parts, " and "),
-                   saved == Seconds{} ? "" : formatted(", which saved about {} of warehouse time", duration_text(saved)));
+  return formatted(
+      "Reused {}{}.", join(parts, " and "),
+      saved == Seconds{} ? "" : formatted(", which saved about {} of warehouse time", duration_text(saved)));
 }
 
 std::string run_summary(const RunResult& run, std::string_view next_step) {

@@ -143,7 +143,8 @@ ReuseVerdict Reuse::compare_inputs(Progress& progress, const Reads& reads, const
     now.content = is_worth_a_scan && (!is_plan || !was.content.empty()) ? look->content(in_order, inputs.with_session)
                                                                         : look->known_content(in_order);
     if (is_same || (!now.content.empty() && now.content == was.content)) continue;
-    if (may_be_reloaded && !is_cheap_to_sum(now.rows) && !was.content.empty()) next.payoff.runs_without_sums = runs_dropped;
+    if (may_be_reloaded && !is_cheap_to_sum(now.rows) && !was.content.empty())
+      next.payoff.runs_without_sums = runs_dropped;
     note(formatted("{} has changed", look->name()));
   }
   next.in_order = in_order;

@@ -24,17 +24,17 @@ struct Subject {
   std::optional<Relation> table;  ///< Nothing for a test.
   std::string definition;         ///< Its SQL, and all of its settings.
   sql::Uses uses;
-  std::string attachments;    ///< What the caller knows of its grants, beyond what the adapter does.
-  std::string forced_by;      ///< Why it must be built this time, although a later run may reuse it.
-  bool has_readers = false;   ///< Other tables or tests may read it in this run.
+  std::string attachments;      ///< What the caller knows of its grants, beyond what the adapter does.
+  std::string forced_by;        ///< Why it must be built this time, although a later run may reuse it.
+  bool has_readers = false;     ///< Other tables or tests may read it in this run.
   bool may_be_one_off = false;  ///< So its first build does not scan a large input for the sake of a second.
 };
 
 /// How a subject was built.
 struct Built {
   Seconds took{};
-  std::int64_t rows = -1;  ///< Set if one transaction created the table and gave it all of its rows.
-  std::string creator;     ///< That transaction, if something else could have replaced the table since.
+  std::int64_t rows = -1;   ///< Set if one transaction created the table and gave it all of its rows.
+  std::string creator;      ///< That transaction, if something else could have replaced the table since.
   std::string attachments;  ///< As in Subject.
 };
 

@@ -109,8 +109,8 @@ SessionFacts Watcher::session(const WithSession& with_session) {
 
 bool Watcher::are_small(const std::vector<Relation>& relations) {
   const std::scoped_lock lock{mutex_};
-  return std::ranges::all_of(relations,
-                             [&](const Relation& each) { return small_.contains(each) || by_spelling_.contains(each); });
+  return std::ranges::all_of(
+      relations, [&](const Relation& each) { return small_.contains(each) || by_spelling_.contains(each); });
 }
 
 Reads Watcher::follow(const sql::Uses& uses, const WithSession& with_session) {

@@ -16,7 +16,8 @@ namespace sluice {
 /// What all the models of one run share.
 struct RunContext : WriteContext {
   RunContext(const Project& of_project, const Request& for_request, Warehouse& target, Catalog& listed,
-             const std::stop_source& stopper, Ledgers* shared, Scheduler& pool, RunObserver& told, ChangeScanner& scanner)
+             const std::stop_source& stopper, Ledgers* shared, Scheduler& pool, RunObserver& told,
+             ChangeScanner& scanner)
       : WriteContext{of_project, for_request, target, listed, stopper, shared},
         scheduler{pool},
         observer{told},

@@ -13,9 +13,12 @@ namespace {
 
 /// What shapes the table or checks its rows, apart from its SQL.
 std::string settings_of(const Project& project, const Model& model) {
-  std::vector<std::string> parts{model.whole_definition(),      project.zone.name(),
-                                 join(model.cluster_by, ","),   join(model.unique_key, ","),
-                                 join(model.audits.not_null, ","), model.hybrid ? "hybrid" : "",
+  std::vector<std::string> parts{model.whole_definition(),
+                                 project.zone.name(),
+                                 join(model.cluster_by, ","),
+                                 join(model.unique_key, ","),
+                                 join(model.audits.not_null, ","),
+                                 model.hybrid ? "hybrid" : "",
                                  std::string{to_string(model.on_schema_change)}};
   for (const std::vector<std::string>& key : model.audits.unique) parts.push_back("unique " + join(key, ","));
   for (const Index& index : model.indexes)
@@ -126,13 +129,14 @@ Reuse::Checked TableReuse::check(const ModelPlan& work, const CallOptions& call_
   const auto reads_it = [&](const Model& other) {
     return std::ranges::any_of(other.inputs, [&](const Input& input) { return &project_.node(input) == &model; });
   };
-  Subject subject{.ledger = names.tables(),
-                  .key = build_key(names.key()),
-                  .table = spelling_of(model, call_options),
-                  .definition = settings_of(project_, model),
-                  .forced_by = forced_by(model, request_),
-                  .has_readers = warehouse_.capabilities().change_stamps && std::ranges::any_of(project_.models, reads_it),
-                  .may_be_one_off = model.recipe.has_value()};
+  Subject subject{
+      .ledger = names.tables(),
+      .key = build_key(names.key()),
+      .table = spelling_of(model, call_options),
+      .definition = settings_of(project_, model),
+      .forced_by = forced_by(model, request_),
+      .has_readers = warehouse_.capabilities().change_stamps && std::ranges::any_of(project_.models, reads_it),
+      .may_be_one_off = model.recipe.has_value()};
   if (model.recipe) {
     subject.uses.tables = {warehouse_.relation_of(project_.node(model.inputs.front()))};
     subject.uses.depends_on_order = !model.recipe->works_row_by_row();

@@ -78,7 +78,7 @@ class FileTable final : public VirtualTable {
     return stamp_of_files(files_) == stamp_ ? stamp_ : "";
   }
 
- Watch watch(Session& duckdb) override {
+  Watch watch(Session& duckdb) override {
     const std::vector<Column> all = columns(duckdb);
     return {.relation = {.name = source_.name},
             .kind = TableKind::table,

@@ -19,7 +19,7 @@ class QueryTable final : public VirtualTable {
   bool is_scanned_for(Session& /*session*/, const std::string& /*column*/) override { return true; }
   std::string change_stamp(Session& /*session*/) override { return ""; }
 
- Watch watch(Session& /*session*/) override {
+  Watch watch(Session& /*session*/) override {
     return {.relation = {.name = name_}, .kind = TableKind::view, .query = sql_};
   }
 

@@ -162,7 +162,8 @@ std::string essence_of(std::string_view sql, SqlRules rules) {
   const std::vector<SqlToken> tokens = scan_sql(sql, rules);
   std::span code{tokens};
   while (!code.empty() && code.back().text == ";") code = code.first(code.size() - 1);
-  while (code.size() > 2 && code.front().text == "(" && code.back().text == ")") code = code.subspan(1, code.size() - 2);
+  while (code.size() > 2 && code.front().text == "(" && code.back().text == ")")
+    code = code.subspan(1, code.size() - 2);
   return join(code, " ", [](const SqlToken& token) { return std::string{token.text}; });
 }
 

@@ -13,8 +13,8 @@
 namespace sluice::sql {
 
 struct Uses {
-  std::string problem;        ///< Why it is not understood, in which case the rest is empty.
-  std::set<Relation> tables;  ///< As they are spelled.
+  std::string problem;                ///< Why it is not understood, in which case the rest is empty.
+  std::set<sluice::Relation> tables;  ///< As they are spelled.
   /// In lower case, as is the next. Also any text that a cast would take for the clock, as 'now' is.
   std::set<std::string> functions;
   std::set<std::string> names;    ///< Of columns, and with :: before them, of types.

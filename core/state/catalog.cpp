@@ -148,9 +148,8 @@ const Entries& Catalog::read(const StateTables& tables, const std::string& key) 
 StateNames Catalog::stored_as(const StateNames& names) {
   const std::scoped_lock lock{mutex_};
   const auto former = names.former();
-  const bool is_unmoved =
-      former && !schema_of(names.tables().schema).loaded.contains(names.key()) &&
-      read(names.tables(), names.key()).empty() && !read(former->tables(), former->key()).empty();
+  const bool is_unmoved = former && !schema_of(names.tables().schema).loaded.contains(names.key()) &&
+                          read(names.tables(), names.key()).empty() && !read(former->tables(), former->key()).empty();
   return is_unmoved ? *former : names;
 }
 

@@ -71,9 +71,9 @@ class Catalog {
   struct Schema {
     std::map<std::string, Table> tables;  ///< By folded name.
     std::vector<std::string> scratch;
-    std::map<std::string, Entries> entries;  ///< Of the keys that have been read.
+    std::map<std::string, Entries> entries;               ///< Of the keys that have been read.
     std::map<std::string, std::list<History>> histories;  ///< The last is current.
-    std::set<std::string> loaded;                          ///< The keys of `note_load`.
+    std::set<std::string> loaded;                         ///< The keys of `note_load`.
     std::optional<RequestLog> requests;
     bool exists = false;
     bool has_ledger = false;

@@ -60,7 +60,8 @@ ModelState FactReader::read_anew(const Model& model, const CallOptions& call_opt
   const StateNames stored = entries.empty() ? catalog_.stored_as(names) : names;
   ModelState state{entries.empty() ? catalog_.history(stored) : replay(entries)};
   check_not_moved(names, state.history);
-  state.other_claims = Holders{warehouse_, call_options, warehouse_.invocation_id()}.other_claims(stored.tables(), state.history);
+  state.other_claims =
+      Holders{warehouse_, call_options, warehouse_.invocation_id()}.other_claims(stored.tables(), state.history);
   return state;
 }
 

@@ -39,7 +39,10 @@ class FactReader {
  public:
   /// The run's own claims are left out.
   FactReader(const Project& project, Warehouse& warehouse, Catalog& catalog)
-      : project_{project}, warehouse_{warehouse}, catalog_{catalog}, holders_{warehouse, {}, warehouse.invocation_id()} {}
+      : project_{project},
+        warehouse_{warehouse},
+        catalog_{catalog},
+        holders_{warehouse, {}, warehouse.invocation_id()} {}
 
   /// From the catalog, and from what has been assumed. Its tables are as they are listed, without columns.
   ModelFacts read(const Model& model);

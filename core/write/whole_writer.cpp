@@ -55,7 +55,8 @@ class WholeWriter final : public Writer {
     table().check_held();
     record.rows = table().call([&](Session& session) { return source_.build(session, spec); });
     if (record.rows < 0) record.rows = task().count_built();
-    if (record.rows < 0) record.rows = table().call([&](Session& session) { return count_rows(session, {spec.relation}); });
+    if (record.rows < 0)
+      record.rows = table().call([&](Session& session) { return count_rows(session, {spec.relation}); });
     table().record_later(record);
   }
 

@@ -135,8 +135,11 @@ struct Watched {
 
 Watched watched(Session& session, const Relation& table) {
   const Watch watch = session.watch({table}, {}).at(0);
-  expect(watch.kind == TableKind::table && watch.obstacle.empty(), "a plain table cannot be watched: " + watch.obstacle);
-  const auto row_of = [&](const std::string& query) { return query.empty() ? "" : row_text(session.fetch(query).at(0)); };
+  expect(watch.kind == TableKind::table && watch.obstacle.empty(),
+         "a plain table cannot be watched: " + watch.obstacle);
+  const auto row_of = [&](const std::string& query) {
+    return query.empty() ? "" : row_text(session.fetch(query).at(0));
+  };
   const std::string content = row_of(watch.checksum_sql);
   const std::string version = watch.stamp + row_of(watch.version_sql);
   return {watch.shape + (version.empty() ? content : version), watch.shape + content};
@@ -146,7 +149,9 @@ void watches_show_every_change(Fixture& fixture) {
   if (!fixture.subject().capabilities.watches) throw CheckEnded{Verdict::skipped, "watches is not declared"};
   const ScratchTable table = fixture.create({integer_column("n"), integer_column("m")});
   Session& session = fixture.session();
-  const auto send = [&](std::string_view statement) { session.execute(replace_all(std::string{statement}, "@", table.sql)); };
+  const auto send = [&](std::string_view statement) {
+    session.execute(replace_all(std::string{statement}, "@", table.sql));
+  };
   send("INSERT INTO @ VALUES (1, 2)");
   Watched before = watched(session, table.relation);
   for (const std::string_view statement :
@@ -158,7 +163,8 @@ void watches_show_every_change(Fixture& fixture) {
     expect(after.content != before.content, formatted("the checksum is the same after {}", statement));
     before = after;
   }
-  expect_same("the version of a table that nothing has written", watched(session, table.relation).version, before.version);
+  expect_same("the version of a table that nothing has written", watched(session, table.relation).version,
+              before.version);
   session.alter_table(table.relation, Alteration::add, integer_column("added"));
   expect(watched(session, table.relation).version != before.version, "the version is the same with another column");
   expect(session.watch({table.relation.sibling("sluice_no_such_table")}, {}).at(0).kind == TableKind::missing,

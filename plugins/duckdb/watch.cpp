@@ -42,8 +42,9 @@ std::vector<Watch> DuckDialect::watch(Connection& connection, const std::vector<
                                         is_named("schema_name", each.schema), is_named("database_name", each.schema));
     if (table.kind == TableKind::view) {
       const Rows views = read_catalog(
-          connection, formatted("SELECT database_name, schema_name, sql FROM duckdb_views() WHERE NOT internal AND {} AND {}",
-                                place, is_named("view_name", each.name)));
+          connection,
+          formatted("SELECT database_name, schema_name, sql FROM duckdb_views() WHERE NOT internal AND {} AND {}",
+                    place, is_named("view_name", each.name)));
       if (views.size() == 1) {
         watch.relation = {views[0].at(0).value_or(""), views[0].at(1).value_or(""), watch.relation.name};
         watch.query = query_in(views[0].at(2).value_or(""));
@@ -57,10 +58,9 @@ std::vector<Watch> DuckDialect::watch(Connection& connection, const std::vector<
       const std::string sample = formatted("coalesce(any_value({}), 'a')", quote(column.name));
       return column.type == "VARCHAR" ? formatted(", {0} = 'A', {0} = 'á', {0} < 'B'", sample) : "";
     };
-    watch.shape += row_text(
-        read_catalog(connection, formatted("SELECT count(*){} FROM {} WHERE false", join(table.columns, "", collation),
-                                           relation(each)))
-            .at(0));
+    watch.shape += row_text(read_catalog(connection, formatted("SELECT count(*){} FROM {} WHERE false",
+                                                               join(table.columns, "", collation), relation(each)))
+                                .at(0));
     table.columns.push_back({.name = "rowid", .type = "BIGINT", .kind = TypeKind::integer, .length = 64});
     watch.version_sql = watch.ordered_checksum_sql = checksums({.relation = each, .columns = table.columns});
     if (!extras.attachments) continue;

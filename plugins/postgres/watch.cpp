@@ -1,5 +1,5 @@
-// A table is watched by the transactions that wrote its rows. Those of one transaction can only become fewer, so a count
-// for each transaction shows every write. https://www.postgresql.org/docs/current/ddl-system-columns.html
+// A table is watched by the transactions that wrote its rows. Those of one transaction can only become fewer, so a
+// count for each transaction shows every write. https://www.postgresql.org/docs/current/ddl-system-columns.html
 
 #include <sluice/sdk/text.hpp>
 
@@ -109,8 +109,8 @@ std::vector<Watch> PostgresDialect::watch(Connection& connection, const std::vec
 }
 
 SessionFacts PostgresDialect::describe_session(Connection& connection) const {
-  SessionFacts facts{.names = {"cmax", "cmin", "ctid", "tableoid", "xmax", "xmin", "::regclass", "::regnamespace", "::regproc",
-                               "::regprocedure", "::regrole", "::regtype", "user", "system_user"}};
+  SessionFacts facts{.names = {"cmax", "cmin", "ctid", "tableoid", "xmax", "xmin", "::regclass", "::regnamespace",
+                               "::regproc", "::regprocedure", "::regrole", "::regtype", "user", "system_user"}};
   for (const Row& row : connection.fetch(catalog_read(session_query))) {
     const std::string value = row.at(1).value_or("");
     if (row[0] == "setting") facts.settings += value + "\n";

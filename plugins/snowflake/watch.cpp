@@ -19,7 +19,8 @@ constexpr std::size_t tables_per_statement = 100;
 // The connection's own settings, and those that decide how times are read, written and cut into weeks.
 constexpr std::string_view session_query =
     "SELECT CURRENT_ROLE(), CURRENT_USER(), CURRENT_DATABASE(), CURRENT_SCHEMA(), "
-    "TO_VARCHAR(TO_TIMESTAMP_LTZ(0)), TO_VARCHAR(TO_TIMESTAMP_LTZ(1705320000)), TO_VARCHAR(TO_TIMESTAMP_LTZ(1711022400)), "
+    "TO_VARCHAR(TO_TIMESTAMP_LTZ(0)), TO_VARCHAR(TO_TIMESTAMP_LTZ(1705320000)), "
+    "TO_VARCHAR(TO_TIMESTAMP_LTZ(1711022400)), "
     "TO_VARCHAR(TO_TIMESTAMP_LTZ(1721044800)), TO_VARCHAR(DATE_TRUNC('WEEK', DATE '2021-01-01')), "
     "WEEKOFYEAR(DATE '2021-01-01')";
 
@@ -51,7 +52,8 @@ void SnowflakeDialect::read_watches(Connection& connection, const std::vector<Re
   constexpr std::string_view sum = "SUM(HASH(TO_JSON(ARRAY_CONSTRUCT(*))))";
   const auto ask = [&](std::size_t at) {
     const std::string table = relation(relations[at]);
-    return formatted("SELECT {0}, GET_DDL('TABLE', {1}), SYSTEM$LAST_CHANGE_COMMIT_TIME({1}){2}", at, text_literal(table),
+    return formatted("SELECT {0}, GET_DDL('TABLE', {1}), SYSTEM$LAST_CHANGE_COMMIT_TIME({1}){2}", at,
+                     text_literal(table),
                      extras.checksum ? formatted(", COUNT(*), {} FROM {}", sum, table)
                      : extras.rows   ? ", COUNT(*) FROM " + table
                                      : "");

@@ -150,7 +150,8 @@ std::string TeradataDialect::select(const Select& select) const {
 // The rights of a role show in the checksums, which are read through them. DATE and TIME by themselves are the clock.
 SessionFacts TeradataDialect::describe_session(Connection& connection) const {
   const Rows session = connection.fetch(
-      "SELECT CURRENT_USER, EXTRACT(TIMEZONE_HOUR FROM CURRENT_TIMESTAMP), EXTRACT(TIMEZONE_MINUTE FROM CURRENT_TIMESTAMP)");
+      "SELECT CURRENT_USER, EXTRACT(TIMEZONE_HOUR FROM CURRENT_TIMESTAMP), EXTRACT(TIMEZONE_MINUTE FROM "
+      "CURRENT_TIMESTAMP)");
   return {.settings = row_text(session.at(0)), .names = {"date", "time", "user", "role", "session", "database"}};
 }
 

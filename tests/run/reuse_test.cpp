@@ -56,8 +56,9 @@ TEST_CASE("a table is reused until something that it depends on changes") {
   CHECK(shop.reused().empty());
   CHECK(shop.reused() == "slim total");
   CHECK(shop.succeed("run").says("Reused 2 of 2 tables"));
-  for (const char* change : {"INSERT INTO raw.orders VALUES (4, 5, '')", "UPDATE raw.orders SET amount = 1 WHERE id = 1",
-                             "DELETE FROM raw.orders WHERE id = 2", "ALTER TABLE raw.orders ALTER amount TYPE BIGINT"}) {
+  for (const char* change :
+       {"INSERT INTO raw.orders VALUES (4, 5, '')", "UPDATE raw.orders SET amount = 1 WHERE id = 1",
+        "DELETE FROM raw.orders WHERE id = 2", "ALTER TABLE raw.orders ALTER amount TYPE BIGINT"}) {
     CAPTURE(change);
     shop.sql(change);
     CHECK(shop.reused().empty());
@@ -151,12 +152,14 @@ TEST_CASE("on PostgreSQL, what changes a table's rows without a write is seen") 
   shop.sql(
       "CREATE TYPE raw.mood AS ENUM ('sad'); CREATE TABLE raw.parts (n INT, mood raw.mood) PARTITION BY LIST (n);"
       "CREATE TABLE raw.one PARTITION OF raw.parts FOR VALUES IN (1);"
-      "CREATE TABLE raw.two PARTITION OF raw.parts FOR VALUES IN (2); INSERT INTO raw.parts VALUES (1, 'sad'), (2, 'sad')");
+      "CREATE TABLE raw.two PARTITION OF raw.parts FOR VALUES IN (2); INSERT INTO raw.parts VALUES (1, 'sad'), (2, "
+      "'sad')");
   shop.table("moods", "select n, mood::text as mood from raw.parts");
   shop.reused();
-  for (const char* change : {"ALTER TABLE raw.parts DETACH PARTITION raw.two", "ALTER TYPE raw.mood RENAME VALUE 'sad' TO 'glad'",
-                             "ALTER TABLE raw.parts ATTACH PARTITION raw.two FOR VALUES IN (2)", "TRUNCATE raw.one",
-                             "ALTER TABLE raw.parts DROP COLUMN mood, ADD COLUMN mood raw.mood DEFAULT NULL"}) {
+  for (const char* change :
+       {"ALTER TABLE raw.parts DETACH PARTITION raw.two", "ALTER TYPE raw.mood RENAME VALUE 'sad' TO 'glad'",
+        "ALTER TABLE raw.parts ATTACH PARTITION raw.two FOR VALUES IN (2)", "TRUNCATE raw.one",
+        "ALTER TABLE raw.parts DROP COLUMN mood, ADD COLUMN mood raw.mood DEFAULT NULL"}) {
     CAPTURE(change);
     CHECK(shop.reused("--select moods") == "moods");
     shop.sql(change);

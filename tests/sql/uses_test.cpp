@@ -22,7 +22,8 @@ TEST_CASE("every table of a query is found, as it is spelled") {
   CHECK(tables_of(R"(select (select 1 from a) from "B".c join d.e.F on exists (from g) where x in (table h))") ==
         R"(//a //g //h /"B"/c d/e/F)");
   CHECK(tables_of("select 1 from a order by (select 1 from b) limit (select 1 from c)") == "//a //b //c");
-  CHECK(tables_of("select sum(x) filter (where x in (select 1 from a)) over (order by (select 1 from b))") == "//a //b");
+  CHECK(tables_of("select sum(x) filter (where x in (select 1 from a)) over (order by (select 1 from b))") ==
+        "//a //b");
   CHECK(tables_of("select * from `a``b`", {.backtick_names = true}) == R"(//"a`b")");
 }
 
@@ -36,8 +37,9 @@ TEST_CASE("a CTE hides a table only where it can be seen") {
 }
 
 TEST_CASE("a name that could mean more than one thing is not understood") {
-  for (const char* sql : {R"(with "A" as (select 1) select * from a)", "select * from db..t", "select * from table('t')",
-                          "select $limit", "select @total", "select * from identifier('t')", "select 1; select 2"}) {
+  for (const char* sql :
+       {R"(with "A" as (select 1) select * from a)", "select * from db..t", "select * from table('t')", "select $limit",
+        "select @total", "select * from identifier('t')", "select 1; select 2"}) {
     CAPTURE(sql);
     CHECK(tables_of(sql) == "?");
   }
@@ -58,8 +60,9 @@ TEST_CASE("only what is known to be pure is repeatable") {
 }
 
 TEST_CASE("a query knows whether the order of its inputs' rows matters") {
-  for (const char* sql : {"select * from t limit 1", "select row_number() over () from t", "select array_agg(a) from t",
-                          "select distinct on (a) * from t", "select sum(a) over (order by b rows 1 preceding) from t"}) {
+  for (const char* sql :
+       {"select * from t limit 1", "select row_number() over () from t", "select array_agg(a) from t",
+        "select distinct on (a) * from t", "select sum(a) over (order by b rows 1 preceding) from t"}) {
     CAPTURE(sql);
     CHECK(find_uses(sql, {}).depends_on_order);
   }

@@ -37,7 +37,14 @@ def time_text(time: datetime) -> str:
 def nothing_done(node: Any) -> Any:
     thread = threading.current_thread().name
     return RunResult(
-        node=node, status=RunStatus.Success, timing=[], thread_id=thread, execution_time=0, adapter_response={}, message=None, failures=None
+        node=node,
+        status=RunStatus.Success,
+        timing=[],
+        thread_id=thread,
+        execution_time=0,
+        adapter_response={},
+        message=None,
+        failures=None,
     )
 
 

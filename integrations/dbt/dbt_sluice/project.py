@@ -67,7 +67,9 @@ class Project:
             reached += [each for each in macros[key].depends_on.macros if each not in reached]
         names = {without_adapter(macros[key].name) for key in reached} - HARMLESS_MACROS
         packages = {root, package, *(self.config.get_macro_search_order("dbt") or [])} - {"dbt"}
-        return next((m.name for m in macros.values() if m.package_name in packages and without_adapter(m.name) in names), "")
+        return next(
+            (m.name for m in macros.values() if m.package_name in packages and without_adapter(m.name) in names), ""
+        )
 
     def is_remote_duckdb(self, node: Any) -> bool:
         if self.adapter.type() != "duckdb":
@@ -140,7 +142,9 @@ class Project:
     def describe_models(self) -> list[Message]:
         return [
             {
-                **self.describe(node, [self.name_of(self.models[key]) for key in node.depends_on.nodes if key in self.models]),
+                **self.describe(
+                    node, [self.name_of(self.models[key]) for key in node.depends_on.nodes if key in self.models]
+                ),
                 "materialized": "view" if is_ephemeral(node) else node.config.materialized,
             }
             for node in self.models.values()

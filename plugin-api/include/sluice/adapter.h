@@ -298,15 +298,16 @@ typedef struct SluiceRows {
 
 /* What a call of `watch` asks for besides, as a sum. */
 enum {
-  SLUICE_WATCH_ROWS = 1,       /* An exact `rows`, if the same statement can give it. */
-  SLUICE_WATCH_CHECKSUM = 2,   /* `checksum`, if the same statement can give it. */
+  SLUICE_WATCH_ROWS = 1,     /* An exact `rows`, if the same statement can give it. */
+  SLUICE_WATCH_CHECKSUM = 2, /* `checksum`, if the same statement can give it. */
   SLUICE_WATCH_ATTACHMENTS = 4
 };
 
 /* How to tell whether a table or view would give a reader the rows that it gave before.
  *
  * A table's version is its `stamp` with the one row of `version_sql`, and must be another after any change to its rows.
- * If both are empty, the row of `checksum_sql` is its version. The first cell of each query's row is the count of rows. */
+ * If both are empty, the row of `checksum_sql` is its version. The first cell of each query's row is the count of rows.
+ */
 typedef struct SluiceWatch {
   size_t size;
   const SluiceRelation* relation; /* What the name stands for. Each part is exact, and has no quotes. */
@@ -319,11 +320,11 @@ typedef struct SluiceWatch {
   /* The transaction that created the table. While the table has just the N rows that this gave it, `version_sql` must
    * give N and this text. That spares a scan after a build. With neither this nor a stamp, a version may come back. */
   const char* creator;
-  const char* checksum_sql; /* Gives the same row for the same rows, in any order. */
-  const char* checksum;     /* That row, with a blank between each two cells. */
+  const char* checksum_sql;         /* Gives the same row for the same rows, in any order. */
+  const char* checksum;             /* That row, with a blank between each two cells. */
   const char* ordered_checksum_sql; /* Set if rows are read in a lasting order. Its row changes with that order too. */
-  const char* attachments;  /* Changes with its grants, indexes, constraints, triggers and comments. */
-  int64_t rows;             /* About how many, or -1. */
+  const char* attachments;          /* Changes with its grants, indexes, constraints, triggers and comments. */
+  int64_t rows;                     /* About how many, or -1. */
 } SluiceWatch;
 
 /* What else decides the result of a query in a session. */

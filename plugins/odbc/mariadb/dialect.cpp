@@ -73,7 +73,7 @@ bool MariaDbDialect::scans_whole_table(Connection& connection, const Relation& t
               .empty();
 }
 
-// A stored function is reached without its schema only if no built-in one has its name. 
+// A stored function is reached without its schema only if no built-in one has its name.
 SessionFacts MariaDbDialect::describe_session(Connection& connection) const {
   const Rows session = connection.fetch(
       "SELECT CONCAT_WS(' ', CURRENT_USER(), CURRENT_ROLE(), DATABASE(), @@version, @@time_zone, @@system_time_zone, "
@@ -87,12 +87,12 @@ std::vector<Watch> MariaDbDialect::watch(Connection& connection, const std::vect
                                          WatchExtras extras) const {
   std::vector<Watch> watches = FileDialect::watch(connection, relations, extras);
   for (std::size_t i = 0; i < watches.size(); ++i) {
-    for (const Row& row : connection.fetch(formatted(
-             "SELECT collation_name FROM information_schema.columns WHERE {} ORDER BY ordinal_position",
-             is_table(relations[i]))))
-      watches[i].shape += " " + row_text(row);
     for (const Row& row : connection.fetch(
-             formatted("SELECT COALESCE(table_rows, -1) FROM information_schema.tables WHERE {}", is_table(relations[i]))))
+             formatted("SELECT collation_name FROM information_schema.columns WHERE {} ORDER BY ordinal_position",
+                       is_table(relations[i]))))
+      watches[i].shape += " " + row_text(row);
+    for (const Row& row : connection.fetch(formatted(
+             "SELECT COALESCE(table_rows, -1) FROM information_schema.tables WHERE {}", is_table(relations[i]))))
       watches[i].rows = to_integer(row.at(0));
   }
   return watches;

@@ -21,7 +21,14 @@ def shop(twins, **config):
 
 
 def sluice(twins, *words):
-    folders = ["--project-dir", str(twins.folder), "--profiles-dir", str(twins.folder), "--target-path", "target-sluice"]
+    folders = [
+        "--project-dir",
+        str(twins.folder),
+        "--profiles-dir",
+        str(twins.folder),
+        "--target-path",
+        "target-sluice",
+    ]
     done = subprocess.run(["sluice", *words, *folders], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -81,7 +88,12 @@ def test_what_writes_during_the_command_is_seen(twins):
     twins.model("late", late, materialized="table")
     writers = [("", {}), ("", {"post_hook": bump}), ("", {}), (f'{{% do run_query(render("{bump}; commit")) %}}', {})]
     for jinja, config in writers:
-        twins.model("writer", "select 1 as n -- {{ ref('early') }} {{ ref('total') }} {{ ref('slim') }}\n" + jinja, materialized="view", **config)
+        twins.model(
+            "writer",
+            "select 1 as n -- {{ ref('early') }} {{ ref('total') }} {{ ref('slim') }}\n" + jinja,
+            materialized="view",
+            **config,
+        )
         twins.reused()
         twins.reused()
 
@@ -104,12 +116,19 @@ def test_a_table_that_cannot_be_proved_is_built_and_its_children_are_reused(duck
 def test_a_macro_that_takes_part_in_the_build_ends_reuse(duckdb):
     shop(duckdb).reused()
     body = "create table {{ relation }} as select *, 1 as more from ({{ sql }})"
-    duckdb.write("macros/m.sql", f"{{% macro create_table_as(temporary, relation, sql, language='sql') %}} {body} {{% endmacro %}}")
+    duckdb.write(
+        "macros/m.sql",
+        f"{{% macro create_table_as(temporary, relation, sql, language='sql') %}} {body} {{% endmacro %}}",
+    )
     assert duckdb.reused() == duckdb.reused() == ""
 
 
 def test_grants_and_indexes_end_as_dbt_leaves_them(postgres):
-    project = {"name": "test", "profile": "test", "on-run-end": "grant select on {{ target.schema }}.total to pg_monitor"}
+    project = {
+        "name": "test",
+        "profile": "test",
+        "on-run-end": "grant select on {{ target.schema }}.total to pg_monitor",
+    }
     shop(postgres, grants={"select": ["pg_monitor"]}, indexes=[{"columns": ["id"]}]).write("dbt_project.yml", project)
     state = (
         "select relname, relacl::text, (select count(*) from pg_index where indrelid = oid) from pg_class "
@@ -117,7 +136,11 @@ def test_grants_and_indexes_end_as_dbt_leaves_them(postgres):
     )
     postgres.reused()
     assert postgres.reused() == "slim total"
-    for change in ("revoke select on {}.slim from pg_monitor", "grant insert on {}.total to public", "create index on {}.slim (edition)"):
+    for change in (
+        "revoke select on {}.slim from pg_monitor",
+        "grant insert on {}.total to public",
+        "create index on {}.slim (edition)",
+    ):
         postgres.each(change)
         postgres.reused()
         assert postgres.sql(state.format("sluice")) == postgres.sql(state.format("plain"))
@@ -174,7 +197,9 @@ def test_it_stands_aside_for_dbt_state(duckdb):
 
 def test_plan_status_and_report_need_only_the_project(postgres):
     def plan(*flags):
-        return {model["name"]: model for model in json.loads(sluice(postgres, "plan", "--format", "json", *flags))["models"]}
+        return {
+            model["name"]: model for model in json.loads(sluice(postgres, "plan", "--format", "json", *flags))["models"]
+        }
 
     shop(postgres).model("m", pre_hook="insert into raw.events values (99, null, 1) limit 0")
     assert "total: table\n  - built because " in sluice(postgres, "plan")

@@ -71,7 +71,9 @@ class Outcome:
 
     @property
     def reused(self):
-        return sorted(name for name, result in self.results.items() if result["adapter_response"].get("code") == "REUSED")
+        return sorted(
+            name for name, result in self.results.items() if result["adapter_response"].get("code") == "REUSED"
+        )
 
     def days(self, model, outcome="successful"):
         return sorted(int(start[8:10]) for start, _ in self.results[model]["batch_results"][outcome])

@@ -305,7 +305,9 @@ class SnowflakeSession(CatalogStatements, DefinitionStatements, Session):
             call.replace(exp.convert(answer.values[0][0]))
         for array in [node for node in statement.find_all(exp.Array) if node.find(exp.Star)]:
             table = self.warehouse.tables[self.key_of(array.find_ancestor(exp.Select).find(exp.Table))]
-            cells = ", ".join(f"""COALESCE(CAST("{column.name}" AS VARCHAR), 'undefined')""" for column in table.columns)
+            cells = ", ".join(
+                f"""COALESCE(CAST("{column.name}" AS VARCHAR), 'undefined')""" for column in table.columns
+            )
             calls.append(array.parent.replace(sqlglot.parse_one(f"CONCAT_WS(',', {cells})", read="snowflake")))
         return calls
 
