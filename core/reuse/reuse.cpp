@@ -128,6 +128,7 @@ ReuseVerdict Reuse::compare_inputs(Progress& progress, const Reads& reads, const
     look->add_reader();
     TableSeen& now = next.inputs[key_of(spelling)] = look->version(inputs.with_session);
     const bool is_same = now.version == was.version;
+    if (is_same) now.rows = was.rows;
     if (look->watch().kind == TableKind::missing || !look->watch().query.empty()) {
       now.content = inputs.watcher.made_with(*look);
       if (now.content.empty() && is_same) now.content = was.content;

@@ -179,6 +179,7 @@ TEST_CASE("the grants of a reused table are enforced") {
 
 TEST_CASE("a whole-table recipe is reused until its source or its steps change") {
   TestProject project{embedded("duckdb"), "[connections.erp]\n" + keys_of("postgres") + R"(
+schema = "public"
 [sources.public.parts]
 connection = "erp"
 [sources.landing.prices]
@@ -211,7 +212,7 @@ TEST_CASE("the records of a table's builds do not pile up") {
     shop.sql("UPDATE raw.orders SET amount = amount + 1");
     shop.succeed("run --select slim");
   }
-  CHECK(std::stoi(shop.read("SELECT count(*) FROM analytics.sluice_ledger WHERE kind = 'built'")) <= 8);
+  CHECK(std::stoi(shop.read("SELECT count(*) FROM analytics.sluice_ledger WHERE model LIKE 'sluice_built_%'")) <= 8);
   CHECK(shop.reused("--select slim") == "slim");
 }
 

@@ -86,7 +86,8 @@ def test_what_writes_during_the_command_is_seen(twins):
     shop(twins).model("early", "select count(*) as n from {{ ref('slim') }}", materialized="table")
     late = "select sum(edition) as n from {{ ref('slim') }} -- {{ ref('writer') }}"
     twins.model("late", late, materialized="table")
-    writers = [("", {}), ("", {"post_hook": bump}), ("", {}), (f'{{% do run_query(render("{bump}; commit")) %}}', {})]
+    commit = "; commit" if twins.database.kind == "postgres" else ""
+    writers = [("", {}), ("", {"post_hook": bump}), ("", {}), (f'{{% do run_query(render("{bump}{commit}")) %}}', {})]
     for jinja, config in writers:
         twins.model(
             "writer",
@@ -118,7 +119,7 @@ def test_a_macro_that_takes_part_in_the_build_ends_reuse(duckdb):
     body = "create table {{ relation }} as select *, 1 as more from ({{ sql }})"
     duckdb.write(
         "macros/m.sql",
-        f"{{% macro create_table_as(temporary, relation, sql, language='sql') %}} {body} {{% endmacro %}}",
+        f"{{% macro create_table_as(temporary, relation, sql, language='sql') %}} {body} {{% do kwargs %}} {{% endmacro %}}",
     )
     assert duckdb.reused() == duckdb.reused() == ""
 
