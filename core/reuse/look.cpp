@@ -58,9 +58,22 @@ std::string Look::content(bool in_order, const WithSession& with_session) {
   const std::string& query = has_order ? watch_.ordered_checksum_sql : watch_.checksum_sql;
   const std::scoped_lock lock{mutex_};
   std::string& content = contents_[has_order ? 1 : 0];
-  if (content.empty() && !query.empty())
-    content = digest(formatted("{}\n{}", shape_, row_text(fetch(query, with_session))));
+  if (!content.empty() || query.empty()) return content;
+  const bool is_stamped = watch_.version_sql.empty() && !watch_.stamp.empty() && !watch_.relation.schema.empty();
+  const std::string checksum = is_stamped ? checksum_of_stamp(with_session) : row_text(fetch(query, with_session));
+  if (!checksum.empty()) content = digest(formatted("{}\n{}", shape_, checksum));
   return content;
+}
+
+std::string Look::checksum_of_stamp(const WithSession& with_session) {
+  const auto quoted = [](const std::string& part) { return part.empty() ? part : quoted_name(part); };
+  const Relation table{quoted(watch_.relation.catalog), quoted(watch_.relation.schema), quoted(watch_.relation.name)};
+  const auto start = std::chrono::steady_clock::now();
+  Watch again;
+  with_session([&](Session& session) { again = session.watch({table}, {.checksum = true}).at(0); });
+  cost_ += std::chrono::steady_clock::now() - start;
+  if (again.stamp != watch_.stamp) return "";
+  return again.checksum.empty() ? row_text(fetch(watch_.checksum_sql, with_session)) : again.checksum;
 }
 
 std::string Look::known_content(bool in_order) {

@@ -48,6 +48,8 @@ class Look {
 
  private:
   Row fetch(const std::string& query, const WithSession& with_session);
+  /// With the stamp, in one statement. Empty if the table has changed since the look.
+  std::string checksum_of_stamp(const WithSession& with_session);
   void set_version(const std::string& scanned);
 
   Watch watch_;

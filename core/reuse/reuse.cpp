@@ -138,9 +138,9 @@ ReuseVerdict Reuse::compare_inputs(Progress& progress, const Reads& reads, const
     }
 
     if (is_same && before.in_order == in_order) look->remember_content(in_order, was.content);
-    const bool may_be_reloaded = is_comparable && !is_same && now.rows == was.rows && !look->follows_a_change() &&
+    const bool may_be_reloaded = is_comparable && !is_same && now.rows >= 0 && now.rows == was.rows && !look->follows_a_change() &&
                                  verdict.reason.empty() && before.payoff.runs_without_sums == 0;
-    const bool is_worth_a_scan = (is_cheap_to_sum(now.rows) && (!is_same || !is_comparable)) || may_be_reloaded;
+    const bool is_worth_a_scan = (is_cheap_to_sum(now.rows < 0 ? was.rows : now.rows) && (!is_same || !is_comparable)) || may_be_reloaded;
     now.content = is_worth_a_scan && (!is_plan || !was.content.empty()) ? look->content(in_order, inputs.with_session)
                                                                         : look->known_content(in_order);
     if (is_same || (!now.content.empty() && now.content == was.content)) continue;

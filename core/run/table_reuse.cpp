@@ -85,6 +85,16 @@ std::string TableReuse::obstacle_of(const Model& model) const {
   return function.empty() ? "" : "its steps have " + function;
 }
 
+const Model* TableReuse::reloaded_input(const Model& model) {
+  const std::scoped_lock lock{mutex_};
+  for (const Upstream& each : upstream_of(project_, model)) {
+    const Model& input = project_.models[each.model];
+    if (!each.via && input.batching && !input.batching->end && !input.inherited_changes && written_.contains(&input))
+      return &input;
+  }
+  return nullptr;
+}
+
 void TableReuse::look_ahead(const std::vector<const Model*>& models) {
   if (!warehouse_.capabilities().watches || !warehouse_.capabilities().describes_many) return;
   std::vector<const Model*> to_visit;
@@ -123,6 +133,9 @@ Reuse::Checked TableReuse::check(const ModelPlan& work, const CallOptions& call_
       (model.recipe && model.inherited_changes) || !warehouse_.capabilities().watches)
     return {};
   if (std::string obstacle = obstacle_of(model); !obstacle.empty()) return {{.reason = std::move(obstacle)}};
+  // Where a look is a statement, and any commit is a new version, it would be sent in vain in every run.
+  if (const Model* input = warehouse_.capabilities().change_stamps && request_.is_plain() ? reloaded_input(model) : nullptr)
+    return {{.reason = formatted("{} is loaded again by every run", input->name)}};
 
   const StateNames names = state_names(warehouse_, model);
   Warehouse& home = model.recipe ? home_of(project_, model.inputs.front(), warehouse_) : warehouse_;
@@ -162,12 +175,14 @@ std::int64_t TableReuse::note_built(const Model& model, const Built& built, cons
 // Another connection may lead to the same database.
 void TableReuse::note_written(const Model& model, const std::string& query) {
   const std::scoped_lock lock{mutex_};
+  written_.insert(&model);
   for (Watcher& watcher : watchers_ | std::views::values) watcher.note_written(warehouse_.relation_of(model), query);
 }
 
 void TableReuse::expect_written(const Model& model) {
   if (!warehouse_.capabilities().watches) return;
   const bool is_view = model.materialized == Materialization::view;
+  if (const std::scoped_lock lock{mutex_}; !is_view) written_.insert(&model);
   watcher_of(warehouse_).expect_written(warehouse_.relation_of(model), is_view ? whole_sql(model, {}) : "");
 }
 

@@ -34,6 +34,8 @@ class TableReuse {
   Watcher& watcher_of(Warehouse& home);
   Place place_of(Warehouse& home, const CallOptions& call_options);
   [[nodiscard]] std::string obstacle_of(const Model& model) const;
+  /// One that it reads, that every run loads again, and that this one has. Null if there is none.
+  const Model* reloaded_input(const Model& model);
   std::string whole_sql(const Model& model, const CallOptions& call_options);
   /// As the models' SQL spells it, by which the watcher knows it.
   Relation spelling_of(const Node& node, const CallOptions& call_options);
@@ -45,6 +47,7 @@ class TableReuse {
   Reuse reuse_;
   std::mutex mutex_;
   std::map<Warehouse*, Watcher> watchers_;
+  std::set<const Model*> written_;
 };
 
 }  // namespace sluice

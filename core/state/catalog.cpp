@@ -70,6 +70,10 @@ void Catalog::describe_ahead(const std::vector<Relation>& relations) {
 Table Catalog::described(Warehouse& home, const Relation& relation, Detail detail, const CallOptions& call_options) {
   const std::pair key{home.config().name, relation};
   std::unique_lock lock{mutex_};
+  std::mutex& turn = describing_[key];
+  lock.unlock();
+  const std::scoped_lock one_at_a_time{turn};
+  lock.lock();
   Description known = described_[key];
   lock.unlock();
   const bool lacks_columns =

@@ -94,6 +94,7 @@ class Catalog {
   std::map<Relation, Schema> schemas_;
   std::map<StateTables, std::set<std::string>> expected_;
   std::map<std::pair<std::string, Relation>, Description> described_;
+  std::map<std::pair<std::string, Relation>, std::mutex> describing_;  ///< So that its readers share one statement.
   std::optional<Seconds> round_trip_;
   Extents extents_;
 };

@@ -222,7 +222,10 @@ std::vector<Watch> Dialect::watch(Connection& connection, const std::vector<Rela
   const std::vector<Table> tables = describe_tables(connection, relations, Detail::all);
   std::vector<Watch> watches;
   watches.reserve(relations.size());
-  for (std::size_t i = 0; i < relations.size(); ++i) watches.push_back(watch_of(relations[i], tables.at(i)));
+  for (std::size_t i = 0; i < relations.size(); ++i) {
+    watches.push_back(watch_of(relations[i], tables.at(i)));
+    if (watches.back().kind == TableKind::view) watches.back().obstacle = "it is a view whose query is not known";
+  }
   return watches;
 }
 

@@ -193,6 +193,7 @@ source = "public.parts"
   project.folder().write("prices.csv", "id,price\n1,5\n");
   const auto reused = [&] {
     project.succeed("run");
+    UNSCOPED_INFO(project.result_of("prices").at("reuse").at("reason"));
     return formatted("{} {}", project.result_of("parts").at("reuse").at("reused").get<bool>(),
                      project.result_of("prices").at("reuse").at("reused").get<bool>());
   };
@@ -212,7 +213,7 @@ TEST_CASE("the records of a table's builds do not pile up") {
     shop.sql("UPDATE raw.orders SET amount = amount + 1");
     shop.succeed("run --select slim");
   }
-  CHECK(std::stoi(shop.read("SELECT count(*) FROM analytics.sluice_ledger WHERE model LIKE 'sluice_built_%'")) <= 8);
+  CHECK(std::stoi(shop.read("SELECT count(*) FROM analytics.sluice_ledger WHERE entry_kind = 'built'")) <= 8);
   CHECK(shop.reused("--select slim") == "slim");
 }
 

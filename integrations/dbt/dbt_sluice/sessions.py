@@ -17,8 +17,8 @@ SECONDS_BETWEEN_LOOKS = 0.02
 # A server takes a moment to notice that a session has closed.
 SECONDS_BETWEEN_TRIES = 0.1
 TRIES = 3
-# dbt's main thread opens a session to cancel the others, so it must not wait for them.
-MAIN_THREAD_WAITS_SECONDS = 1
+# dbt's main thread opens sessions to cancel the others, so it must not wait for them.
+MAIN_THREAD_WAITS_SECONDS = 0.3
 
 
 def is_link(connection: Any) -> bool:
@@ -33,6 +33,7 @@ class Sessions:
         self._manager = project.adapter.connections
         self._close_idle_link = close_idle_link
         self._limit = project.config.threads + 1
+        self._main = threading.current_thread()
         self._changed = threading.Condition()
         self._held = {id(each): each for each in self._manager.thread_connections.values() if each.state == "open"}
         self._opening: set[int] = set()
@@ -71,7 +72,8 @@ class Sessions:
             return any(not (is_link(each) and is_link(connection)) for each in others)
 
     def _take_place(self, connection: Any) -> None:
-        deadline = time.monotonic() + (MAIN_THREAD_WAITS_SECONDS if connection.name == "master" else float("inf"))
+        is_main = threading.current_thread() is self._main
+        deadline = time.monotonic() + (MAIN_THREAD_WAITS_SECONDS if is_main else float("inf"))
         with self._changed:
             while len(others := self._others(connection)) >= self._limit and time.monotonic() < deadline:
                 if idle := next((each for each in others if id(each) in self._idle), None):

@@ -58,7 +58,7 @@ def held_restatement(postgres):
 def test_batches_overlap_within_dbts_threads(postgres):
     with held_restatement(postgres) as (dbt, gate):
         assert postgres.sql(WAITING) == [(THREADS,)]
-        assert postgres.sql(SESSIONS)[0][0] <= THREADS + 2
+        assert postgres.sql(SESSIONS)[0][0] <= THREADS + 1
         assert postgres.editions("m") == "111111111"
         gate.close()
         dbt.communicate()

@@ -78,7 +78,7 @@ TEST_CASE("a rebuild makes its indexes before it asks for a lock") {
   project.succeed("run");
   const auto reader = project.open();
   reader->execute("BEGIN; TABLE analytics.m");
-  auto run = project.start("run");
+  auto run = project.start("run --full-refresh");
   project.wait_for_waiters(1);
   CHECK(project.read("SELECT count(*) FROM pg_class WHERE relkind = 'i' AND relname LIKE 'm_id_%'") == "2");
   reader->execute("COMMIT");

@@ -82,7 +82,7 @@ TEST_CASE("a source that is replaced during its copy is not taken for an empty o
 
 TEST_CASE("an unindexed key does not cost a scan for each partition") {
   const auto [rows, batches] = GENERATE(table<int, std::size_t>({{300, 30}, {100'001, 1}}));
-  Copying project{"partition_key = 'k'", ""};
+  Copying project{"partition_key = 'k'", "reuse = false"};
   project.sql(formatted(
       "CREATE TABLE t WITH (parallel_workers = 0) AS SELECT i AS id, i % 30 AS k FROM generate_series(1, {}) i", rows));
   project.succeed("run");
@@ -109,7 +109,7 @@ TEST_CASE("a table with no key is read in balanced ranges, however its values ar
                "exp(i / 100.0)::float8", "date '2000-01-01' + i / 10",
                "CASE WHEN i = 1 THEN 'infinity' ELSE timestamptz '2024-01-01' + i * interval '1 minute' END");
   CAPTURE(value);
-  Copying project{"", "split_by = 'v'"};
+  Copying project{"", "split_by = 'v'\nreuse = false"};
   project.sql(
       formatted("CREATE TABLE t AS SELECT i AS id, {} AS v FROM generate_series(1, 40000) i; INSERT INTO t VALUES (0, "
                 "NULL); CREATE INDEX ON t (v)",

@@ -136,7 +136,7 @@ TEST_CASE("a rebuild never deletes through a foreign key") {
       "ALTER TABLE analytics.m ADD UNIQUE (id);"
       "CREATE TABLE child (id int CONSTRAINT parent REFERENCES analytics.m (id) ON DELETE CASCADE);"
       "INSERT INTO child VALUES (1)");
-  CHECK_THAT(built.sluice("run").all(), ContainsSubstring("constraint parent on table child"));
+  CHECK_THAT(built.sluice("run --full-refresh").all(), ContainsSubstring("constraint parent on table child"));
   CHECK(built.read("TABLE child") == "1");
 }
 

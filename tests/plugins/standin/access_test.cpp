@@ -103,7 +103,7 @@ TEST_CASE("grants change before a rebuild's rows can be seen, and a wrong one le
   CHECK(loads.came_before("GRANT SELECT", "RENAME"));
   loads.forget();
   loads.set("materialized='table', grants={'select': ['auditor']}");
-  loads.succeed("run");
+  loads.succeed("run --full-refresh");
   const std::string swap =
       adapter == "snowflake" ? " COPY GRANTS" : formatted(R"(DELETE FROM "{}"."m")", loads.schema());
   CHECK(loads.came_before("REVOKE SELECT", swap));

@@ -89,7 +89,7 @@ TEST_CASE("many rows reach Snowflake as Parquet, through a transient stage") {
   Loads loads{"snowflake"};
   loads.configure(
       "[connections.files]\nadapter = 'duckdb'\npath = 'files.duckdb'\nschema = 'main'\n[sources.main.towns]\n"
-      "connection = 'files'\npartition_key = 'half'\n[recipes.copied]\nsource = 'main.towns'");
+      "connection = 'files'\npartition_key = 'half'\n[recipes.copied]\nsource = 'main.towns'\nreuse = false");
   loads.sql(
       "CREATE TABLE towns AS SELECT i AS id, i % 2 = 0 AS half, 'ü' || i AS town, (i / 100)::DECIMAL(12,2) AS price, "
       "DATE '9999-12-31' AS last_day, "

@@ -80,7 +80,7 @@ class Dialect {
   [[nodiscard]] virtual std::string time_group(const Column& time, std::int64_t step) const;
   [[nodiscard]] virtual std::string checksums(const Checksums& checksums) const;
   virtual std::string change_stamp(Connection& /*connection*/, const Relation& /*table*/) const { return ""; }
-  /// The default watches tables and views alike, by their columns and a checksum.
+  /// The default watches tables by their columns and a checksum, and no views.
   virtual std::vector<Watch> watch(Connection& connection, const std::vector<Relation>& relations,
                                    WatchExtras extras) const;
   /// The default has an obstacle.
