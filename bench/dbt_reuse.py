@@ -35,7 +35,8 @@ VIEW = (
 TABLES = {
     "customers": "select customer, upper(region) as region from raw.customers",
     "products": "select product, upper(kind) as kind from raw.products",
-    "orders": "select o.*, region, kind from <staged> o join <customers> using (customer) join <products> using (product)",
+    "orders": "select o.*, region, kind from <staged> o join <customers> using (customer) "
+    "join <products> using (product)",
     "returns": "select id, day, customer, -amount as amount from <staged> where is_returned",
     "movements": "select id, day, customer, amount from <staged> union all select * from <returns>",
     "ranked": "select id, customer, rank() over (partition by customer order by ts) as place from <staged>",
@@ -46,7 +47,7 @@ TABLES = {
     "daily_kinds": "select day, kind, sum(amount) as revenue from <orders> group by 1, 2",
     "daily_net": "select day, sum(amount) as net from <movements> group by 1",
     "monthly": "select date_trunc('month', day) as month, sum(revenue) as revenue from <daily> group by 1",
-    "monthly_regions": "select date_trunc('month', day) as month, region, sum(revenue) from <daily_regions> group by 1, 2",
+    "monthly_regions": "select date_trunc('month', day), region, sum(revenue) from <daily_regions> group by 1, 2",
     "lifetime": "select customer, region, count(*) as orders, sum(amount) as spent from <orders> group by 1, 2",
 }
 ALONE, WITH_WHEEL = "dbt", "dbt with the wheel"

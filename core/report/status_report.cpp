@@ -98,6 +98,7 @@ void write_status(JsonWriter& json, const ModelStatus& status) {
   if (status.has_changed_inputs) json.field("changed_partitions", status.changed_partitions);
   if (!status.warnings.empty()) json.field("warnings", status.warnings);
   if (!status.doubt.empty()) json.field("doubt", status.doubt);
+  write_reuse(json, status.reuse);
   if (status.owes_post_hooks) json.field("owes_post_hooks", true);
   if (!status.holder) return;
   json.objects("claims", status.claims, [](JsonWriter& out, const OtherRunClaim& claim) {

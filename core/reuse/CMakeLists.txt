@@ -1,4 +1,4 @@
 sluice_library(
   sluice_reuse
-  SOURCES look.cpp payoff.cpp reuse.cpp watcher.cpp
+  SOURCES inputs.cpp look.cpp payoff.cpp reuse.cpp watcher.cpp
   PUBLIC sluice_state)

@@ -6,14 +6,13 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/wording.hpp"
+#include "core/reuse/inputs.hpp"
 
 namespace sluice {
 namespace {
 
 // Deleting a subject's old records locks the ledger on some warehouses, so it is seldom done.
 constexpr std::size_t entries_tolerated = 8;
-
-std::string key_of(const Relation& spelling) { return InputsRead::key_of(to_string(spelling)); }
 
 std::string attachments_of(const Look& look, const std::string& more) {
   return digest(look.watch().attachments + "\n" + more);
@@ -85,7 +84,7 @@ ReuseVerdict Reuse::judge(Progress& progress, const Place& inputs, const Place& 
   progress.inputs = reads.looks;
   const std::string incomparable = why_not_comparable(subject, before, next);
   if (!incomparable.empty() && purpose_ == Purpose::plan) return {.reason = incomparable};
-  ReuseVerdict verdict = compare_inputs(progress, reads, inputs, incomparable.empty());
+  ReuseVerdict verdict = compare_inputs(reads, inputs, before, next, {purpose_ == Purpose::plan, incomparable.empty()});
   if (!incomparable.empty()) return {.reason = incomparable};
 
   progress.outcome = CheckOutcome::changed;
@@ -101,56 +100,6 @@ ReuseVerdict Reuse::judge(Progress& progress, const Place& inputs, const Place& 
           .reason = subject.table ? "its SQL, its inputs and the table itself are as they were at its last build"
                                   : "its SQL and its inputs are as they were when it last passed",
           .saves = before.took};
-}
-
-/// Fills in the inputs of the next record. The verdict has a reason if any differs from the last.
-ReuseVerdict Reuse::compare_inputs(Progress& progress, const Reads& reads, const Place& inputs,
-                                   bool is_comparable) const {
-  const BuildRecord before = progress.before.value_or(BuildRecord{});
-  BuildRecord& next = progress.next;
-  const bool in_order = reads.depends_on_order;
-  const bool is_plan = purpose_ == Purpose::plan;
-  ReuseVerdict verdict;
-  const auto note = [&](std::string reason, bool is_provisional = false) {
-    if (verdict.reason.empty() || (verdict.is_provisional && !is_provisional))
-      verdict = {.reason = std::move(reason), .is_provisional = is_provisional};
-  };
-  next.payoff.runs_without_sums = std::max(0, before.payoff.runs_without_sums - 1);
-
-  for (const auto& [spelling, look] : reads.looks) {
-    const auto known = before.inputs.find(key_of(spelling));
-    const TableSeen was = known != before.inputs.end() ? known->second : TableSeen{};
-    if (inputs.watcher.is_expected_written(*look)) {
-      note(formatted("{} is written first{}", look->name(), was.content.empty() ? "" : ", and may get other rows"),
-           !was.content.empty());
-      continue;
-    }
-    look->add_reader();
-    TableSeen& now = next.inputs[key_of(spelling)] = look->version(inputs.with_session);
-    const bool is_same = now.version == was.version;
-    if (is_same) now.rows = was.rows;
-    if (look->watch().kind == TableKind::missing || !look->watch().query.empty()) {
-      now.content = inputs.watcher.made_with(*look);
-      if (now.content.empty() && is_same) now.content = was.content;
-      const bool is_edited = is_plan && !was.content.empty() && now.content != was.content;
-      if (!is_same || is_edited) note(formatted("the view {} has changed", look->name()));
-      continue;
-    }
-
-    if (is_same && before.in_order == in_order) look->remember_content(in_order, was.content);
-    const bool may_be_reloaded = is_comparable && !is_same && now.rows >= 0 && now.rows == was.rows && !look->follows_a_change() &&
-                                 verdict.reason.empty() && before.payoff.runs_without_sums == 0;
-    const bool is_worth_a_scan = (is_cheap_to_sum(now.rows < 0 ? was.rows : now.rows) && (!is_same || !is_comparable)) || may_be_reloaded;
-    now.content = is_worth_a_scan && (!is_plan || !was.content.empty()) ? look->content(in_order, inputs.with_session)
-                                                                        : look->known_content(in_order);
-    if (is_same || (!now.content.empty() && now.content == was.content)) continue;
-    if (may_be_reloaded && !is_cheap_to_sum(now.rows) && !was.content.empty())
-      next.payoff.runs_without_sums = runs_dropped;
-    note(formatted("{} has changed", look->name()));
-  }
-  next.in_order = in_order;
-  if (reads.looks.size() != before.inputs.size()) note("it reads other tables than it did");
-  return verdict;
 }
 
 std::string Reuse::why_own_differs(Progress& progress, const Place& own) {
@@ -233,7 +182,7 @@ void Reuse::confirm_inputs(const std::function<WithSession(Watcher&)>& session_o
   }
   for (Progress& each : subjects_ | std::views::values) {
     for (const auto& [spelling, look] : each.inputs) {
-      if (changed.contains(look)) each.next.inputs[key_of(spelling)] = {};
+      if (changed.contains(look)) each.next.inputs[input_key(spelling)] = {};
     }
   }
 }

@@ -11,12 +11,6 @@
 
 namespace sluice {
 
-/// A connection, and the means to ask it something.
-struct Place {
-  Watcher& watcher;
-  WithSession with_session;
-};
-
 /// A table that is about to be built, or a test that is about to run.
 struct Subject {
   StateTables ledger;
@@ -76,7 +70,6 @@ class Reuse {
   };
 
   ReuseVerdict judge(Progress& progress, const Place& inputs, const Place& own) const;
-  ReuseVerdict compare_inputs(Progress& progress, const Reads& reads, const Place& inputs, bool is_comparable) const;
   static std::string why_own_differs(Progress& progress, const Place& own);
   void confirm_inputs(const std::function<WithSession(Watcher&)>& session_of);
 

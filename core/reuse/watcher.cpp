@@ -122,6 +122,7 @@ Reads Watcher::follow(const sql::Uses& uses, const WithSession& with_session) {
   Reads reads{.session = digest(facts.settings), .depends_on_order = uses.depends_on_order};
   // Each is one name, as the tables that it may mean.
   std::vector<std::vector<Relation>> names;
+  names.reserve(uses.tables.size());
   for (const Relation& table : uses.tables) names.push_back({table});
   while (!names.empty()) {
     const std::vector<std::vector<Relation>> level = std::exchange(names, {});

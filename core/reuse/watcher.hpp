@@ -71,4 +71,10 @@ class Watcher {
   std::set<std::string> expected_;
 };
 
+/// A connection, and the means to ask it something.
+struct Place {
+  Watcher& watcher;
+  WithSession with_session;
+};
+
 }  // namespace sluice

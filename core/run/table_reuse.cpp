@@ -134,7 +134,8 @@ Reuse::Checked TableReuse::check(const ModelPlan& work, const CallOptions& call_
     return {};
   if (std::string obstacle = obstacle_of(model); !obstacle.empty()) return {{.reason = std::move(obstacle)}};
   // Where a look is a statement, and any commit is a new version, it would be sent in vain in every run.
-  if (const Model* input = warehouse_.capabilities().change_stamps && request_.is_plain() ? reloaded_input(model) : nullptr)
+  if (const Model* input =
+          warehouse_.capabilities().change_stamps && request_.is_plain() ? reloaded_input(model) : nullptr)
     return {{.reason = formatted("{} is loaded again by every run", input->name)}};
 
   const StateNames names = state_names(warehouse_, model);

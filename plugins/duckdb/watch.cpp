@@ -14,7 +14,8 @@ SELECT 'setting' AS kind, concat_ws(' ', version(), current_schemas(true)::VARCH
 UNION ALL SELECT 'setting', concat(name, '=', value) FROM duckdb_settings() WHERE lower(name) IN (
   'timezone', 'calendar', 'default_collation', 'default_null_order', 'default_order', 'ieee_floating_point_ops',
   'integer_division', 'old_implicit_casting', 'preserve_identifier_case', 'scalar_subquery_error_on_multiple_rows')
-UNION ALL SELECT 'setting', concat(type_name, logical_type, labels::VARCHAR) FROM duckdb_types() WHERE NOT internal
+UNION ALL SELECT 'setting', concat(type_name, logical_type, labels::VARCHAR) FROM duckdb_types()
+  WHERE NOT internal AND database_name <> 'temp'
 UNION ALL SELECT 'function', lower(function_name) FROM duckdb_functions() WHERE NOT internal
 ORDER BY ALL)";
 

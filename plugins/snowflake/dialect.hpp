@@ -78,6 +78,7 @@ class SnowflakeDialect final : public Dialect {
   std::vector<Listed> objects_like(Connection& connection, const Relation& like) const;
   Listed listed(Connection& connection, const Relation& relation) const;
   std::vector<Listed> listed(Connection& connection, const std::vector<Relation>& relations) const;
+  std::vector<Listed> listed_by_schema(Connection& connection, const std::vector<Relation>& relations) const;
   /// Fills in the watches at these positions with one statement. Throws if any cannot be read.
   void read_watches(Connection& connection, const std::vector<Relation>& relations, std::span<const std::size_t> some,
                     WatchExtras extras, std::vector<Watch>& watches) const;

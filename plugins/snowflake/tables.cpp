@@ -103,13 +103,18 @@ std::vector<Table> SnowflakeDialect::list_tables(Connection& connection, const R
 
 std::vector<SnowflakeDialect::Listed> SnowflakeDialect::listed(Connection& connection,
                                                                const std::vector<Relation>& relations) const {
+  if (relations.size() > most_names_looked_up) return listed_by_schema(connection, relations);
+  std::vector<Listed> objects;
+  objects.reserve(relations.size());
+  for (const Relation& each : relations) objects.push_back(listed(connection, each));
+  return objects;
+}
+
+std::vector<SnowflakeDialect::Listed> SnowflakeDialect::listed_by_schema(Connection& connection,
+                                                                         const std::vector<Relation>& relations) const {
   std::map<Relation, std::vector<Listed>> schemas;
   std::vector<Listed> objects;
   for (const Relation& each : relations) {
-    if (relations.size() <= most_names_looked_up) {
-      objects.push_back(listed(connection, each));
-      continue;
-    }
     const auto [schema, is_new] = schemas.try_emplace(each.sibling(""));
     if (is_new) schema->second = objects_like(connection, schema->first);
     const std::string name = exact(each.name);

@@ -75,8 +75,9 @@ std::vector<Watch> SnowflakeDialect::watch(Connection& connection, const std::ve
   std::vector<Watch> watches;
   std::vector<std::size_t> present;
   // One missing table would fail the statement of many, so those are listed first.
-  const bool lists = relations.size() > 1 && !extras.checksum && std::ranges::none_of(relations, &std::string::empty, &Relation::schema);
-  const std::vector<Listed> objects = lists ? listed(connection, relations) : std::vector<Listed>{};
+  const bool lists = relations.size() > 1 && !extras.checksum &&
+                     std::ranges::none_of(relations, &std::string::empty, &Relation::schema);
+  const std::vector<Listed> objects = lists ? listed_by_schema(connection, relations) : std::vector<Listed>{};
   for (const auto& [at, each] : std::views::zip(std::views::iota(std::size_t{0}), relations)) {
     watches.push_back({.relation = {exact(each.catalog), exact(each.schema), exact(each.name)},
                        .rows = lists ? objects[at].rows : -1});

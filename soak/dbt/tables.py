@@ -17,7 +17,7 @@ SHAPES = [
     "select id, ts, amount from INPUT union all select id + 100, ts, amount from OTHER",
     "select id, ts, amount * factor as amount from INPUT cross join raw.factors",
     "select id, ts, amount + (select max(factor) from raw.outer_view) as amount from INPUT",
-    "with factors as (select 2 as factor) select id, ts, amount from INPUT where id > (select min(factor) from factors)",
+    "with factors as (select 2 as factor) select id, ts, amount from INPUT where id > (select factor from factors)",
     "select id, ts, raw.bump(cast(amount as int)) as amount from INPUT",
     "select id, cast(ts at time zone 'UTC' as timestamp) as ts, amount from INPUT",
     "select id, ts, amount + cast((select count(*) from raw.parts) as int) as amount from INPUT",

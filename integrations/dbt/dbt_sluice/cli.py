@@ -1,4 +1,4 @@
-"""`sluice plan`, `status` and `report` in a dbt project. dbt renders the selected models and connects, and nothing is built."""
+"""`sluice plan`, `status` and `report` in a dbt project. dbt renders the models and connects, and builds nothing."""
 
 from __future__ import annotations
 

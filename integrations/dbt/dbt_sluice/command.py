@@ -78,8 +78,6 @@ class Command:
     # ---- Before and after the nodes ----
 
     def start(self) -> None:
-        if not self.needs_engine():
-            return
         connections = self.project.adapter.connections
         connections.open, connections.add_query = self.sessions.open, self._observing(connections.add_query)
         try:

@@ -54,11 +54,11 @@ def before_run(original: Callable[..., Any], task: Any, adapter: Any, selected: 
         say("dbt-state is active, so Sluice leaves this command to it")
     elif reason := why_unknown(adapter):
         Current.refusal = reason
-    else:
-        Current.command = Current.make_command(task, adapter)
+    elif (command := Current.make_command(task, adapter)).needs_engine():
+        Current.command = command
         with adapter.connection_named("master"):
-            Current.command.start()
-        Current.command.sessions.mark(is_idle=True)
+            command.start()
+        command.sessions.mark(is_idle=True)
     return status
 
 
@@ -132,6 +132,6 @@ def install() -> None:
         return
     for each in (before_run, execute_nodes, after_run, task_end_messages):
         wrap(RunTask, each)
-    for each in (compile_and_execute, run):
-        wrap(BaseRunner, each)
+    wrap(BaseRunner, compile_and_execute)
+    wrap(BaseRunner, run)
     BaseRunner.has_sluice = True

@@ -92,7 +92,8 @@ class Subject(Node):
             self.sessions.see_all_commits()
         started = time.perf_counter()
         creator = ""
-        if self.warehouse.transaction_query and not self.is_test:
+        has_transaction = not getattr(self.project.config.credentials, "autocommit", False)
+        if self.warehouse.transaction_query and has_transaction and not self.is_test:
             # This begins the transaction in which dbt creates the table.
             creator = str(self.adapter.execute(self.warehouse.transaction_query, auto_begin=True, fetch=True)[1][0][0])
         try:

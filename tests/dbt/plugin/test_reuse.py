@@ -119,7 +119,7 @@ def test_a_macro_that_takes_part_in_the_build_ends_reuse(duckdb):
     body = "create table {{ relation }} as select *, 1 as more from ({{ sql }})"
     duckdb.write(
         "macros/m.sql",
-        f"{{% macro create_table_as(temporary, relation, sql, language='sql') %}} {body} {{% do kwargs %}} {{% endmacro %}}",
+        f"{{% macro create_table_as(temporary, relation, sql, language) %}} {body} {{% do kwargs %}} {{% endmacro %}}",
     )
     assert duckdb.reused() == duckdb.reused() == ""
 
@@ -202,7 +202,7 @@ def test_plan_status_and_report_need_only_the_project(postgres):
             model["name"]: model for model in json.loads(sluice(postgres, "plan", "--format", "json", *flags))["models"]
         }
 
-    shop(postgres).model("m", pre_hook="insert into raw.events values (99, null, 1) limit 0")
+    shop(postgres).model("m", pre_hook="select 1")
     assert "total: table\n  - built because " in sluice(postgres, "plan")
     assert postgres.tables("sluice") == []
     postgres.run(f"run {days(1, 4)}")

@@ -37,8 +37,9 @@ TEST_CASE("DuckDB and both emulations conform, and no table is left") {
     const std::string name = check.at("name");
     const bool is_snowflake_only =
         name.contains("stamp changes") || name.contains("hybrid") || name.contains("overwrites a table");
-    const bool is_offered =
-        check.at("group") == "stream" || name.contains("a watch") ? warehouse == "duckdb" : !is_snowflake_only || warehouse == "snowflake";
+    const bool is_offered = check.at("group") == "stream" || name.contains("a watch")
+                                ? warehouse == "duckdb"
+                                : !is_snowflake_only || warehouse == "snowflake";
     const bool is_emulated = !name.contains("grants") && !name.contains("described together");
     CAPTURE(warehouse, name);
     CHECK(check.at("status") == (is_offered && is_emulated ? "passed" : "skipped"));
