@@ -11,6 +11,7 @@
 #include "core/sql/functions.hpp"
 #include "core/sql/keywords.hpp"
 #include "core/sql/reader.hpp"
+#include "core/sql/uses.hpp"
 
 namespace sluice {
 namespace {
@@ -193,6 +194,13 @@ std::string unproven_function(const Project& project, const Model& model) {
   if (model.recipe) return volatile_function(project, model);
   return first_function(readings_of(project, model),
                         [&](const std::string& name) { return !sql::is_pure(name, model.sql.rules); });
+}
+
+bool depends_on_order(const Project& project, const Model& model) {
+  if (model.recipe) return !model.recipe->works_row_by_row();
+  if (model.seed || !model.refusal.empty()) return false;
+  const sql::Uses uses = sql::find_uses(rendered(project, model, false), model.sql.rules);
+  return uses.depends_on_order || !uses.problem.empty();
 }
 
 std::string table_named_directly(const Project& project, const Model& model) {

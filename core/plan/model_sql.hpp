@@ -26,6 +26,8 @@ std::vector<TimeOrigin> trace_time(const Project& project, const Model& model, c
 std::string volatile_function(const Project& project, const Model& model);
 /// The same for any function that is not known to be pure.
 std::string unproven_function(const Project& project, const Model& model);
+/// Whether its inputs' rows in another order might give it other rows.
+bool depends_on_order(const Project& project, const Model& model);
 /// The first table that its SQL names by itself, without `ref` or `source`. Empty if it has none.
 std::string table_named_directly(const Project& project, const Model& model);
 

@@ -45,6 +45,7 @@ Json check(Command& command, const Turn& turn) {
                   .forced_by = given.at("forced_by"),
                   .has_readers = given.at("has_readers")};
   if (const std::string table = given.at("table"); !table.empty()) subject.table = command.relation_named(table);
+  subject.uses.depends_on_order |= given.at("is_read_in_order").get<bool>();
   OwnSession session{command, turn};
   const auto [verdict, is_watched, must_see] =
       command.reuse.check(std::move(subject), command.catalog, session.place(), session.place());

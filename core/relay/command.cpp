@@ -52,7 +52,6 @@ Command::Command(Channel& channel, const Json& start, std::stop_source stopper)
     if (!windows.empty()) upcoming_.push_back({&*model, {.windows = windows, .owed = windows}});
   }
   for (const Json& subject : start.at("subjects")) catalog.expect(records, build_key(subject.get<std::string>()));
-  if (!start.at("subjects").empty()) catalog.requests(records);
   std::vector<Relation> relations;
   for (const Json& name : start.at("relations")) relations.push_back(relation_named(name));
   try {
@@ -68,6 +67,15 @@ Command::Command(Channel& channel, const Json& start, std::stop_source stopper)
 Relation Command::relation_named(const std::string& sql) const {
   const sql::Uses uses = sql::find_uses("FROM " + sql, watcher.rules());
   return uses.tables.empty() ? Relation{.name = sql} : *uses.tables.begin();
+}
+
+Json Command::order_readers(const Json& subjects) {
+  Json found = Json::array();
+  for (const Json& subject : subjects) {
+    const auto record = newest_build(catalog.entries(records, build_key(subject.get<std::string>())));
+    if (record && record->in_order) found.push_back(subject);
+  }
+  return found;
 }
 
 WithSession Command::any_session() {

@@ -19,6 +19,8 @@ class Command {
 
   /// The name of a table, as dbt writes it in SQL.
   [[nodiscard]] Relation relation_named(const std::string& sql) const;
+  /// Those of the subjects whose last builds could depend on the order of their inputs' rows.
+  Json order_readers(const Json& subjects);
   /// Asks through one of Sluice's own sessions.
   WithSession any_session();
   /// Sluice has a session for each of dbt's threads that it holds, and one more.

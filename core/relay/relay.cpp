@@ -43,8 +43,8 @@ class Server {
   Json answer(const Turn& turn) {
     const std::string what = turn.request.at("do");
     if (what == "start") {
-      command_.emplace(channel_, turn.request, stop_);
-      return Json::object();
+      return {{"order_readers",
+               command_.emplace(channel_, turn.request, stop_).order_readers(turn.request.at("subjects"))}};
     }
     Command& command = command_.value();
     if (what == "load") return load(command, turn);

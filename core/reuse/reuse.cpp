@@ -35,7 +35,9 @@ std::string why_not_comparable(const Subject& subject, const BuildRecord& before
   if (before.definition.empty())
     return subject.table ? "there is no record of what it was built from" : "there is no record that it passed";
   if (before.definition != next.definition) return "its SQL or config has changed";
-  return before.session != next.session ? "the role, the time zone or another setting of the session has changed" : "";
+  return before.session != next.session
+             ? "the session's role, zone or settings, or the database's own types, have changed"
+             : "";
 }
 
 }  // namespace
@@ -109,7 +111,7 @@ std::string Reuse::why_own_differs(Progress& progress, const Place& own) {
   if (look.watch().kind != TableKind::table) return "its table is missing";
   if (!look.watch().obstacle.empty()) return "its table cannot be watched: " + look.watch().obstacle;
   if (!progress.before->attachments.contains(attachments_of(look, subject.attachments)))
-    return "something else has changed its grants, indexes, constraints or comments";
+    return "something else has changed its grants, indexes, columns or other properties";
   look.add_reader();
   const bool is_same = look.version(own.with_session).version == progress.before->own.version;
   return is_same ? "" : "something else has written its table";

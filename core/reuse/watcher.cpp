@@ -144,7 +144,7 @@ Reads Watcher::follow(const sql::Uses& uses, const WithSession& with_session) {
     };
     for (const std::vector<Relation>& meanings : level) {
       if (std::ranges::none_of(meanings, is_there))
-        return {formatted("{} is no table or view that can be watched", reads.looks.at(meanings.front())->name())};
+        return {formatted("{} does not exist, or is no table or view", reads.looks.at(meanings.front())->name())};
     }
     if (reads.looks.size() > most_tables_read) return {formatted("it reads over {} tables", most_tables_read)};
   }

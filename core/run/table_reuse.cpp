@@ -95,6 +95,17 @@ const Model* TableReuse::reloaded_input(const Model& model) {
   return nullptr;
 }
 
+bool TableReuse::is_read_in_order(const Model& model) {
+  const std::scoped_lock lock{mutex_};
+  if (read_in_order_) return read_in_order_->contains(&model);
+  std::set<const Node*>& found = read_in_order_.emplace();
+  for (const Model& reader : project_.models | std::views::reverse) {
+    if (!found.contains(&reader) && !depends_on_order(project_, reader)) continue;
+    for (const Input& input : reader.inputs) found.insert(&project_.node(input));
+  }
+  return found.contains(&model);
+}
+
 void TableReuse::look_ahead(const std::vector<const Model*>& models) {
   if (!warehouse_.capabilities().watches || !warehouse_.capabilities().describes_many) return;
   std::vector<const Model*> to_visit;
@@ -153,13 +164,14 @@ Reuse::Checked TableReuse::check(const ModelPlan& work, const CallOptions& call_
       .may_be_one_off = model.recipe.has_value()};
   if (model.recipe) {
     subject.uses.tables = {warehouse_.relation_of(project_.node(model.inputs.front()))};
-    subject.uses.depends_on_order = !model.recipe->works_row_by_row();
+    subject.uses.depends_on_order = depends_on_order(project_, model);
     subject.definition += "\n" + address_of(home.config());
   } else {
     const std::string sql = whole_sql(model, call_options);
     subject.uses = sql::find_uses(sql, watcher_of(home).rules());
     subject.definition += "\n" + sql;
   }
+  subject.uses.depends_on_order |= is_read_in_order(model);
   Reuse::Checked checked =
       reuse_.check(std::move(subject), catalog_, place_of(home, call_options), place_of(warehouse_, call_options));
   if (&home != &warehouse_) {

@@ -36,6 +36,8 @@ class TableReuse {
   [[nodiscard]] std::string obstacle_of(const Model& model) const;
   /// One that it reads, that every run loads again, and that this one has. Null if there is none.
   const Model* reloaded_input(const Model& model);
+  /// Whether the order of its rows may decide those of a model downstream.
+  bool is_read_in_order(const Model& model);
   std::string whole_sql(const Model& model, const CallOptions& call_options);
   /// As the models' SQL spells it, by which the watcher knows it.
   Relation spelling_of(const Node& node, const CallOptions& call_options);
@@ -48,6 +50,7 @@ class TableReuse {
   std::mutex mutex_;
   std::map<Warehouse*, Watcher> watchers_;
   std::set<const Model*> written_;
+  std::optional<std::set<const Node*>> read_in_order_;
 };
 
 }  // namespace sluice

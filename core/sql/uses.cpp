@@ -87,6 +87,7 @@ class Finder {
       uses_.functions.insert(value.name);
       uses_.depends_on_order |= depends_on_order(value.name);
     }
+    if (value.kind == Kind::other && value.name == "array") uses_.depends_on_order = true;
     if (value.kind == Kind::column) uses_.names.insert(value.name);
     if (value.kind == Kind::cast) uses_.names.insert("::" + value.name);
     if (value.kind == Kind::window_keys)
@@ -147,6 +148,7 @@ std::string why_unrepeatable(const Uses& uses, const SqlRules& rules, const Sess
   if (!uses.problem.empty()) return formatted("has SQL that is not understood ({})", uses.problem);
   for (const std::string& name : uses.functions) {
     if (name.starts_with('\'')) return formatted("has the text {}, which a cast takes for the clock", name);
+    if (name == "sample") return "takes a sample";
     if (is_volatile(name)) return formatted("calls {}, which reads the clock or gives a value by chance", name);
   }
   for (const std::string& name : uses.functions) {

@@ -50,7 +50,7 @@ std::vector<Watch> DuckDialect::watch(Connection& connection, const std::vector<
         watch.relation = {views[0].at(0).value_or(""), views[0].at(1).value_or(""), watch.relation.name};
         watch.query = query_in(views[0].at(2).value_or(""));
       }
-      if (watch.query.empty()) watch.obstacle = "its query is not known";
+      if (watch.query.empty()) watch.obstacle = "it is a file, or a view whose query is not known";
       continue;
     }
 
@@ -62,8 +62,17 @@ std::vector<Watch> DuckDialect::watch(Connection& connection, const std::vector<
     watch.shape += row_text(read_catalog(connection, formatted("SELECT count(*){} FROM {} WHERE false",
                                                                join(table.columns, "", collation), relation(each)))
                                 .at(0));
-    table.columns.push_back({.name = "rowid", .type = "BIGINT", .kind = TypeKind::integer, .length = 64});
-    watch.version_sql = watch.ordered_checksum_sql = checksums({.relation = each, .columns = table.columns});
+    // 0.0 and -0.0 hash alike.
+    std::string more;
+    for (const Column& column : std::vector{table.columns}) {
+      if (column.type != "DOUBLE" && column.type != "FLOAT") continue;
+      table.columns.push_back({formatted("sluice_sign_{}", table.columns.size()), "BOOLEAN", TypeKind::boolean});
+      more += formatted(", signbit({}) AS {}", quote(column.name), table.columns.back().name);
+    }
+    const std::string rows = formatted("SELECT *, rowid AS sluice_place{} FROM {}", more, relation(each));
+    watch.checksum_sql = checksums({.columns = table.columns, .query = rows});
+    table.columns.push_back({.name = "sluice_place", .type = "BIGINT", .kind = TypeKind::integer, .length = 64});
+    watch.version_sql = watch.ordered_checksum_sql = checksums({.columns = table.columns, .query = rows});
     if (!extras.attachments) continue;
     const std::string items = Attachments::query(formatted("{} AND {}", place, is_named("table_name", each.name)));
     watch.attachments = join(read_catalog(connection, formatted("FROM ({}) ORDER BY ALL", items)), "\n", row_text);
@@ -78,7 +87,9 @@ SessionFacts DuckDialect::describe_session(Connection& connection) const {
                                "session_user"}};
   for (const Row& row : read_catalog(connection, std::string{session_query})) {
     if (row.at(0) == "function") {
-      facts.functions.push_back(row.at(1).value_or(""));
+      const std::string& name = facts.functions.emplace_back(row.at(1).value_or(""));
+      if (name.find_first_of("abcdefghijklmnopqrstuvwxyz") == std::string::npos)
+        facts.obstacle = formatted("the operator {} is the database's own, and may read anything", name);
     } else {
       facts.settings += row.at(1).value_or("") + "\n";
     }

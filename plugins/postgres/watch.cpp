@@ -23,6 +23,7 @@ SELECT place, nspname::text, relname::text, relkind::text,
        WHEN nspname = 'pg_catalog' THEN 'it is part of the catalog'
        WHEN is_foreign THEN 'it is a foreign table, or has one as a partition'
        WHEN has_row_security THEN 'it has row security'
+       WHEN names_objects THEN 'it has a column that names objects of the catalog'
        WHEN NOT has_table_privilege(c.oid, 'SELECT') THEN 'this role may not read all of it' END,
   shape, CASE relkind WHEN 'v' THEN pg_get_viewdef(c.oid) END, concat(parts, ' ', numbers),
   (SELECT xmin::text FROM pg_attribute WHERE attrelid = c.oid AND attnum = -1), row_estimate, {}
@@ -32,7 +33,8 @@ LATERAL (SELECT string_agg(concat_ws(':', id, relfilenode, link), ' ' ORDER BY i
            sum(pg_relation_size(id) / 64)::bigint AS row_estimate
          FROM tree JOIN pg_class part ON part.oid = id WHERE tree.place = c.place) storage,
 LATERAL (SELECT string_agg(concat_ws(' ', quote_ident(attname), format_type(atttypid, atttypmod), attcollation), ', '
-                           ORDER BY attnum) AS shape, string_agg(attnum::text, ',' ORDER BY attnum) AS numbers
+                           ORDER BY attnum) AS shape, string_agg(attnum::text, ',' ORDER BY attnum) AS numbers,
+           bool_or(atttypid < 16384 AND format_type(atttypid, NULL) LIKE 'reg%') AS names_objects
          FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) attributes)";
 
 constexpr std::string_view attachments = R"(
@@ -41,6 +43,7 @@ constexpr std::string_view attachments = R"(
   UNION ALL SELECT concat(attname, attacl, attnotnull, atthasdef) FROM pg_attribute WHERE attrelid = c.oid
   UNION ALL SELECT concat(classid, ' ', objid) FROM pg_depend
     WHERE refclassid = 'pg_class'::regclass AND refobjid = c.oid AND deptype = 'a'
+  UNION ALL SELECT inhparent::text FROM pg_inherits WHERE inhrelid = c.oid
   UNION ALL SELECT concat(objsubid, description) FROM pg_description
     WHERE classoid = 'pg_class'::regclass AND objoid = c.oid) items))";
 

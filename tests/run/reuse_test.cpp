@@ -83,6 +83,30 @@ TEST_CASE("the children of a table that is rebuilt with the same rows are reused
   CHECK(shop.read("SELECT * FROM analytics.listed") == "321");
 }
 
+TEST_CASE("the order of rows counts in every table upstream of one that depends on it") {
+  Shop shop{GENERATE("duckdb", "postgres")};
+  shop.table("listed", "select array(select id from {{ ref('passed') }})::text as ids");
+  shop.reused();
+  shop.sql("DELETE FROM raw.orders WHERE id = 1");
+  shop.sql("INSERT INTO raw.orders VALUES (1, 10, 'a')");
+  CHECK(shop.reused() == "total");
+  CHECK(shop.read("SELECT * FROM analytics.listed") == shop.read("SELECT array(SELECT id FROM raw.orders)::text"));
+}
+
+TEST_CASE("a zero's sign, a replaced operator and a renamed object are seen") {
+  const auto [warehouse, create, query, change] = GENERATE(table<std::string, std::string, std::string, std::string>(
+      {{"duckdb", "SELECT 0::double AS v", "v::text", "CREATE OR REPLACE TABLE raw.t AS SELECT '-0.0'::double AS v"},
+       {"duckdb", "SELECT 3 AS v", "v ** 2", R"(CREATE MACRO "**"(x, y) AS 7)"},
+       {"postgres", "SELECT 'raw.orders'::regclass AS v", "v::text", "ALTER TABLE raw.orders RENAME TO sales"}}));
+  Shop shop{warehouse};
+  shop.sql("CREATE TABLE raw.t AS " + create);
+  shop.table("odd", formatted("select {} as v from raw.t", query));
+  shop.reused("--select odd");
+  shop.sql(change);
+  CHECK(shop.reused("--select odd").empty());
+  CHECK(shop.read("SELECT * FROM analytics.odd") == shop.read(formatted("SELECT {} FROM raw.t", query)));
+}
+
 TEST_CASE("a table that something else has written is rebuilt") {
   Shop shop{GENERATE("duckdb", "postgres")};
   shop.reused();

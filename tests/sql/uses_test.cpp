@@ -60,9 +60,9 @@ TEST_CASE("only what is known to be pure is repeatable") {
 }
 
 TEST_CASE("a query knows whether the order of its inputs' rows matters") {
-  for (const char* sql :
-       {"select * from t limit 1", "select row_number() over () from t", "select array_agg(a) from t",
-        "select distinct on (a) * from t", "select sum(a) over (order by b rows 1 preceding) from t"}) {
+  for (const char* sql : {"select * from t limit 1", "select row_number() over () from t", "select array_agg(a) from t",
+                          "select array(select a from t)", "select distinct on (a) * from t",
+                          "select sum(a) over (order by b rows 1 preceding) from t"}) {
     CAPTURE(sql);
     CHECK(find_uses(sql, {}).depends_on_order);
   }

@@ -65,6 +65,7 @@ class Command:
             for subject in self._subjects
             for key, node in self.project.behind(subject, lambda each: not passes_rows_on(each)).items()
         }
+        self._read_in_order: set[str] = set()
         self._has_odd_sessions = False
         self._loaded_at = 0
         self._end_hook_statements: list[str] | None = None
@@ -82,7 +83,10 @@ class Command:
         connections.open, connections.add_query = self.sessions.open, self._observing(connections.add_query)
         try:
             self._links = Links(Engine(self._take), self.sessions)
-            self._refusal = self._links.engine.ask(self._start_request()).get("error", "")
+            subjects = self._subjects_and_their_readers()
+            answer = self._links.engine.ask({**self._start_request(), "subjects": list(subjects)})
+            self._refusal = answer.get("error", "")
+            self._read_in_order = self.project.ancestors_of([subjects[key] for key in answer.get("order_readers", [])])
         except OSError as error:
             self._refusal = f"its program does not start: {error}"
         except (AttributeError, TypeError) as error:
@@ -91,6 +95,15 @@ class Command:
             self.close()
         if self._refusal and self._subjects:
             say(f"nothing is reused, because {' '.join(self._refusal.split())}")
+
+    def _subjects_and_their_readers(self) -> dict[str, Any]:
+        found, graph = {node.unique_id for node in self._subjects}, self.task.graph.graph
+        keys = list(found)
+        for key in keys:
+            keys += (new := [each for each in graph.successors(key) if each not in found])
+            found.update(new)
+        nodes = filter(None, map(self.project.manifest.nodes.get, keys))
+        return {reuse.subject_id(self.project, node): node for node in nodes if reuse.is_subject(node)}
 
     def _start_request(self) -> Message:
         project, args = self.project, self.task.config.args
@@ -112,7 +125,6 @@ class Command:
                 {**project.describe(node, []), "claims": self._likely_batches(node) if is_plain else []}
                 for node in microbatch
             ],
-            "subjects": [reuse.subject_id(project, node) for node in self._subjects],
             "relations": [name for node in (*tables, *self._read.values()) if (name := node.relation_name)],
         }
 
@@ -243,11 +255,12 @@ class Command:
             (self._has_odd_sessions, "a hook has changed the settings of a session"),
         ]
         obstacle = next((reason for applies, reason in reasons if applies), subject.obstacle())
+        key = subject.node.unique_id
         if obstacle or not self._links:
             verdict = reuse.built_anyway(obstacle or self._refusal)
         else:
-            verdict = subject.check(self._links.engine, subject.node.unique_id in self._read)
-        self.verdicts[subject.node.unique_id] = verdict
+            verdict = subject.check(self._links.engine, key in self._read, key in self._read_in_order)
+        self.verdicts[key] = verdict
         debug(f"{subject.node.name} is {'reused' if verdict['is_reused'] else 'not reused'}: {verdict['reason']}")
         return verdict
 

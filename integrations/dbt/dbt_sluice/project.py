@@ -92,6 +92,12 @@ class Project:
                 keys += [] if stops_at(node) else getattr(getattr(node, "depends_on", None), "nodes", [])
         return found
 
+    def ancestors_of(self, nodes: list[Any]) -> set[str]:
+        found: set[str] = set()
+        for node in nodes:
+            found.update(self.behind(node, lambda each: each.unique_id in found))
+        return found
+
     @cached_property
     def models(self) -> dict[str, Any]:
         return {key: node for key, node in self.manifest.nodes.items() if node.resource_type == "model"}

@@ -58,7 +58,7 @@ class Subject(Node):
         ]
         return next((reason for applies, reason in reasons if applies), self.why_unusual())
 
-    def check(self, engine: Engine, has_readers: bool) -> Message:
+    def check(self, engine: Engine, has_readers: bool, is_read_in_order: bool) -> Message:
         connection = self.adapter.connections.get_thread_connection()
         if connection.transaction_open:  # Its Jinja has read something, and the check must see the present.
             self.adapter.connections.commit()
@@ -70,6 +70,7 @@ class Subject(Node):
             "settings": self._settings(),
             "forced_by": "this is a full refresh" if is_refresh else "",
             "has_readers": has_readers,
+            "is_read_in_order": is_read_in_order,
         }
         verdict = self._ask(engine, request)
         return built_anyway(f"it could not be checked: {verdict['error']}") if "error" in verdict else verdict

@@ -63,6 +63,14 @@ def test_a_test_that_passed_is_reused_and_one_that_failed_is_not(twins):
     assert twins.reused("test", succeeds=False) == ""
 
 
+def test_the_order_of_rows_counts_upstream_of_a_test_that_depends_on_it(postgres):
+    first = "select * from (select id from {{ ref('passed') }} limit 1) as first where id <> 0"
+    shop(postgres).write("tests/first.sql", first)
+    postgres.reused("build")
+    postgres.sql("update raw.events set id = id where id = 0")
+    postgres.reused("build", succeeds=False)
+
+
 def test_a_seed_that_is_loaded_again_does_not_rebuild_its_readers(twins):
     twins.write("seeds/rates.csv", "id,rate\n1,5\n")
     twins.model("priced", "select * from {{ ref('rates') }}", materialized="table")
@@ -141,6 +149,7 @@ def test_grants_and_indexes_end_as_dbt_leaves_them(postgres):
         "revoke select on {}.slim from pg_monitor",
         "grant insert on {}.total to public",
         "create index on {}.slim (edition)",
+        "create table {0}.parent (id int); alter table {0}.slim inherit {0}.parent",
     ):
         postgres.each(change)
         postgres.reused()
