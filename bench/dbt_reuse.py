@@ -70,7 +70,8 @@ def shop(folder: Path, database: Postgres) -> Path:
 def on_postgres(bench: Bench) -> None:
     """`dbt run` of 15 tables over 3 million rows on PostgreSQL, with the wheel and without"""
     pythons = {ALONE: None, WITH_WHEEL: install_wheel(bench.new_folder())}
-    sums = " UNION ALL ".join(f"SELECT count(*), sum(hashtext(t::text)) FROM analytics.{name} t" for name in TABLES)
+    each_table = [f"SELECT '{name}', count(*), sum(hashtext(t::text)) FROM analytics.{name} t" for name in TABLES]
+    sums = " UNION ALL ".join(each_table) + " ORDER BY 1"
     with private_postgres() as database:
         folder = shop(bench.new_folder(), database)
         database.sql(SOURCES)
