@@ -115,10 +115,10 @@ void RecipeSource::hold_snapshot(const CallOptions& call_options) {
     holder_.reset();
     snapshot_failed_ = true;
     scanned_for_each_.reset();
-    return log::warn(
-        call_options.subject,
-        formatted("its queries share no snapshot, so a row that changes meanwhile may be copied twice or missed: {}",
-                  error.what()));
+    return log::warn(call_options.subject,
+                     formatted("its queries share no snapshot, so a row that changes meanwhile may be copied twice or "
+                               "missed; if the server limits sessions, set `capabilities.max_sessions`: {}",
+                               error.what()));
   }
   had_rows_ = has_row({}, call_options);
 }

@@ -153,7 +153,7 @@ TEST_CASE("batches that share a query are still recorded day by day") {
 
 TEST_CASE("independent models are planned at the same time, and a child after its parent") {
   Events events{embedded("snowflake")};
-  events.model("twin", daily_config() + "select * from {{ source('raw', 'events') }}");
+  events.model("twin", daily_config() + "select timestamp '2024-01-01' as ts");  // A shared source is described once.
   events.model("child", daily_config() + "select ts from {{ ref('m') }}");
   events.sql("MOCK FAULT at=read sql='DESCRIBE select' action=stall times=2");
   auto planning = events.start("plan --threads 2 --format json" + events.now);

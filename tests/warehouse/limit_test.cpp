@@ -34,6 +34,20 @@ class LimitedRole : public OnPostgres {
         PostgresServer::instance().port(), role_, database.name);
   }
 
+  /// Makes every read of the events wait, until `release_after_refusal`.
+  void hold_readers() {
+    sql(
+        formatted("ALTER TABLE raw.events RENAME TO stored; CREATE VIEW raw.events AS SELECT * FROM raw.stored "
+                  "WHERE pg_advisory_xact_lock_shared(1)::text = ''; GRANT SELECT ON raw.events TO {}",
+                  role_));
+    read("SELECT pg_advisory_lock(1)::text");
+  }
+
+  void release_after_refusal() {
+    CHECK_NOTHROW(wait_until(formatted("pg_read_file('../log') LIKE '%too many connections for role \"{}\"%'", role_)));
+    read("SELECT pg_advisory_unlock(1)");
+  }
+
  private:
   std::string role_;
 };
@@ -87,7 +101,12 @@ TEST_CASE("recipes read through a source's few connections, also when the target
     project.model(name, daily_config() + "select timestamp '2024-01-01' as ts");
     project.configure(formatted("[recipes.copy_{}]\nsource = 'raw.events'", name));
   }
-  CHECK(warnings_in(project.succeed("run --now 2024-01-03")) >= 1);
+  server.hold_readers();
+  auto run = project.start("run --now 2024-01-03");
+  server.release_after_refusal();
+  const Outcome outcome = run.get();
+  CHECK(outcome.exit == 0);
+  CHECK(warnings_in(outcome) >= 1);
   for (const std::string name : {"a", "b", "c", "d"}) {
     CHECK((shared ? server : project).read("SELECT count(*) FROM analytics.copy_" + name) == "48");
   }
