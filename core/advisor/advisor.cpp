@@ -126,7 +126,7 @@ class AdvisorRun {
       canceller_.emplace(request_.stop, [this] { snowflake_->cancel(); });
       load_account_usage(facts_, *snowflake_, now_.as_of - longest_window(settings_), now_.as_of, request_.today);
     }
-    load_runs(store_, request_.run_log_dir);
+    load_runs(store_, request_.run_log_dirs);
     facts_.create_views(now_.as_of);
     facts_.bind_coverage(now_.as_of, request_.today);
     now_.unusable = facts_.unusable(now_.as_of - std::chrono::hours{std::lround(settings_["stale_hours"])});

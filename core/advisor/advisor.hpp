@@ -46,7 +46,7 @@ struct AdviceRequest {
   std::optional<std::filesystem::path> usage_dir;
   std::function<std::unique_ptr<Session>()> snowflake;
   bool probe = false;
-  std::filesystem::path run_log_dir;
+  std::vector<std::filesystem::path> run_log_dirs;
 
   std::filesystem::path state_dir;
   /// If false, the advice comes from the facts alone, and `state_dir` is neither read nor written.

@@ -2,7 +2,7 @@
 
 #include <sluice/sdk/text.hpp>
 
-#include "core/project/project.hpp"
+#include "core/plan/model_sql.hpp"
 
 namespace sluice::advisor {
 
@@ -33,6 +33,9 @@ ModelGraph graph_of(const Project& project, const Relation& defaults) {
     for (const Input& input : model.inputs) {
       if (input.kind == Input::Kind::model) node.parents.push_back(node_id_of(project, project.models[input.index]));
     }
+    if (model.materialized == Materialization::table && model.reuse == Reusing::by_window && model.pre_hooks.empty() &&
+        model.post_hooks.empty() && volatile_function(project, model).empty())
+      node.traceable = traceable_columns(project, model);
     graph.models.push_back(std::move(node));
   }
   return graph;

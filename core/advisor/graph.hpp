@@ -23,7 +23,8 @@ struct GraphModel {
   std::string checksum;
   std::string tuning;  ///< Changes with any setting that decides how its batches are run.
   bool reads_itself = false;
-  std::vector<std::string> parents;  ///< Node ids.
+  std::vector<std::string> parents;    ///< Node ids.
+  std::vector<std::string> traceable;  ///< For a table that could be reused, its `traceable_columns`.
 };
 
 struct ModelGraph {

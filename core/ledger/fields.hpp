@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/ledger/build_record.hpp"
+#include "core/ledger/change_log.hpp"
 #include "core/ledger/history.hpp"
 #include "core/ledger/requests.hpp"
 
@@ -93,6 +94,13 @@ template <> inline constexpr auto fields<BuildRecord> = std::tuple{
     Field{"inputs", &BuildRecord::inputs}, Field{"in_order", &BuildRecord::in_order}, Field{"own", &BuildRecord::own},
     Field{"attachments", &BuildRecord::attachments}, Field{"took_ms", &BuildRecord::took},
     Field{"payoff", &BuildRecord::payoff}};
+template <> inline constexpr auto fields<ColumnLog::Step> = std::tuple{
+    Field{"from", &ColumnLog::Step::from}, Field{"windows", &ColumnLog::Step::windows}};
+template <> inline constexpr auto fields<ColumnLog> = std::tuple{
+    Field{"basis", &ColumnLog::basis}, Field{"width", &ColumnLog::width}, Field{"version", &ColumnLog::version},
+    Field{"sums", &ColumnLog::sums}, Field{"every_window", &ColumnLog::has_every_window},
+    Field{"steps", &ColumnLog::steps}};
+template <> inline constexpr auto fields<ChangeLog> = std::tuple{Field{"columns", &ChangeLog::columns}};
 
 template <> inline constexpr auto fields<History::Rebuild> = std::tuple{
     Field{"table", &History::Rebuild::table}, Field{"request", &History::Rebuild::request},

@@ -112,7 +112,7 @@ constexpr auto record_kinds =
     std::to_array<std::string_view>({"publication", "invalidation", "rebuild", "claim", "settlement", "hint"});
 constexpr std::string_view checkpoint_kind = "checkpoint";
 constexpr std::string_view request_kind = "request";
-constexpr std::string_view build_kind = "built";
+constexpr auto observation_kinds = std::to_array<std::string_view>({"built", "changes"});
 constexpr std::string_view continued_kind = "continued";
 
 // The column takes 8,000 characters. Escaping can double a piece of a longer record.
@@ -258,8 +258,14 @@ void add_request(Entries& entries, const StoredRequest& request) {
   add(entries, request_kind, request, {std::string{requests_key}, request.id, request.epoch});
 }
 
-void add_build(Entries& entries, const BuildRecord& record, const Signature& signature) {
-  add(entries, build_kind, record, signature);
+void add_observation(Entries& entries, const Observation& record, const Signature& signature) {
+  std::visit([&](const auto& each) { add(entries, observation_kinds.at(record.index()), each, signature); }, record);
+}
+
+ChangeLog newest_change_log(std::span<const LedgerEntry> entries) {
+  ChangeLog newest;
+  read_in_order(entries, [](const Entries&) {}, [&](Pieces pieces) { newest = decode<ChangeLog>(pieces); });
+  return newest;
 }
 
 std::optional<BuildRecord> newest_build(std::span<const LedgerEntry> entries) {

@@ -6,6 +6,7 @@
 #include <sluice/sdk/types.hpp>
 
 #include "core/ledger/build_record.hpp"
+#include "core/ledger/change_log.hpp"
 #include "core/ledger/history.hpp"
 #include "core/ledger/requests.hpp"
 
@@ -19,11 +20,14 @@ using Entries = std::vector<LedgerEntry>;
 void add_entries(Entries& entries, const Records& records, const Signature& signature);
 void add_checkpoint(Entries& entries, const History& history, const Signature& signature);
 void add_request(Entries& entries, const StoredRequest& request);
-void add_build(Entries& entries, const BuildRecord& record, const Signature& signature);
+/// A record that needs no claim, and of which only the newest counts.
+using Observation = std::variant<BuildRecord, ChangeLog>;
+void add_observation(Entries& entries, const Observation& record, const Signature& signature);
 
 // These take the entries of one key, in any order. They throw Error if a newer Sluice wrote any.
 History replay(std::span<const LedgerEntry> entries);
 RequestLog replay_requests(std::span<const LedgerEntry> entries);
 std::optional<BuildRecord> newest_build(std::span<const LedgerEntry> entries);
+ChangeLog newest_change_log(std::span<const LedgerEntry> entries);
 
 }  // namespace sluice

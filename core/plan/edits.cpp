@@ -97,7 +97,7 @@ void plan_edit_and_doubt(ModelPlan& plan, const ModelFacts& facts, const Request
   // A redo that is under way will reach these too.
   if (plan.method.by_window() && request.outdated)
     doubts.time.remove_all(outdated_time(facts.model, facts.history.live));
-  plan.doubt = doubt_message(facts.project, facts.model, doubts);
+  plan.doubt = doubt_message(facts.model, doubts);
   plan.may_settle_doubt = !plan.doubt.empty() && !plan.jobs.empty() && merges_everything(plan, facts.model);
 }
 

@@ -19,7 +19,7 @@ TimeFacts ModelFacts::time_for(Destination destination) const {
     return {project, model, history.rebuild->coverage, upstream, nullptr, live, &changes, &reach};
   if (destination == Destination::rebuild || destination == Destination::new_table)
     return {project, model, nothing, upstream, nullptr, live, nullptr, &reach};
-  return {project, model, history.live, upstream, &history.owed, live, &changes, &reach};
+  return {project, model, history.live, upstream, &history.owed, live, &changes, &reach, history.accepted};
 }
 
 bool is_behind_table(const ModelFacts& facts, const Interval& window, const Load& load) {

@@ -189,6 +189,16 @@ std::string volatile_function(const Project& project, const Model& model) {
   return first_function(model.recipe ? readings_of(*model.recipe) : readings_of(project, model), sql::is_volatile);
 }
 
+std::vector<std::string> traceable_columns(const Project& project, const Model& model) {
+  const std::vector<sql::Reading> readings = readings_of(project, model);
+  if (readings.empty() || !readings.front().problem.empty()) return {};
+  const std::string sql = rendered(project, model, true);
+  std::set<std::string> names{"*"};
+  for (const SqlToken& token : scan_sql(sql, model.sql.rules)) names.insert(folded(std::string{token.text}));
+  std::erase_if(names, [&](const std::string& name) { return readings.front().aligned_with(name).empty(); });
+  return {names.begin(), names.end()};
+}
+
 std::string unproven_function(const Project& project, const Model& model) {
   // The DuckDB in which steps run has no functions but its own.
   if (model.recipe) return volatile_function(project, model);

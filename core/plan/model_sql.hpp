@@ -21,6 +21,9 @@ struct TimeOrigin {
 /// Follows one of a model's columns back to its inputs.
 std::vector<TimeOrigin> trace_time(const Project& project, const Model& model, const std::string& column);
 
+/// The names in a model's SQL that `trace_time` could follow, in lower case, and * if it could follow others too.
+std::vector<std::string> traceable_columns(const Project& project, const Model& model);
+
 /// The first function in the model's SQL or steps that is known to give another value each time, such as the clock.
 /// Empty if it has none.
 std::string volatile_function(const Project& project, const Model& model);

@@ -47,12 +47,32 @@ enum class Destination {
   resumed_rebuild  ///< The one that this request began earlier.
 };
 
+/// The windows of a plain table that are replaced, in place of a rebuild.
+struct Reload {
+  std::string windows;                  ///< For people.
+  std::vector<std::string> conditions;  ///< In SQL, on the table's columns. No row meets two.
+  std::vector<std::string> columns;
+  std::vector<std::string> pieces;  ///< The same rows, with a condition for each window.
+};
+
 /// Whether a table is left as it is, because a rebuild would give the rows that it has.
 struct ReuseVerdict {
   bool is_reused = false;
   std::string reason;           ///< Empty for a model of another kind.
   bool is_provisional = false;  ///< It is reused after all if an input that is written first gets the same rows.
-  Seconds saves{};              ///< What its last build took.
+  Seconds saves{};              ///< What its last build took, less any reload.
+  std::string split;            ///< How it can be reloaded in windows, as in "by day on ordered_at".
+  std::string whole_because;    ///< Why it cannot, or is not this time.
+  std::string edit;  ///< One that would let it be split, if its SQL shows one.
+  std::optional<Reload> reload;
+
+  /// Once the table has been written.
+  void note_outcome(bool was_reloaded, Seconds took) {
+    saves = was_reloaded ? std::max(saves - took, Seconds{}) : Seconds{};
+    if (!reload || was_reloaded) return;
+    reload.reset();
+    whole_because = "its windows could not be replaced in place";
+  }
 };
 
 /// What to load, and where.

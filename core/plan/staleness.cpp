@@ -5,7 +5,6 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/plan/load_method.hpp"
-#include "core/time/spelling.hpp"
 
 namespace sluice {
 namespace {
@@ -49,11 +48,6 @@ bool has_gaps_under_way(const ModelState& input) {
     if (load.closed) gaps.remove(interval);
   }
   return !gaps.empty();
-}
-
-std::string flag_time(Instant instant, const Zone& zone) {
-  const WallClock wall = zone.wall_clock(instant);
-  return wall == std::chrono::floor<std::chrono::days>(wall) ? date_text(wall) : iso_utc(instant);
 }
 
 }  // namespace
@@ -162,15 +156,17 @@ Restatements restated_since(const TimeFacts& facts, ClaimEpoch accepted, bool un
   return found;
 }
 
+Restatements windows_in_doubt(const TimeFacts& facts, Instant now) {
+  Restatements found = restated_since(facts, facts.accepted, true);
+  found.time.remove_all(kept_time(facts, now));
+  // There the fingerprints show which windows a restatement has reached.
+  if (facts.changes != nullptr && facts.changes->sees_every_change) found.time.remove(facts.changes->watched);
+  return found;
+}
+
 Restatements doubts_about(const TimeFacts& facts, const History& history, Instant now) {
+  if (facts.model.batching) return windows_in_doubt(facts, now);
   Restatements found;
-  if (facts.model.batching) {
-    found = restated_since(facts, history.accepted, true);
-    found.time.remove_all(kept_time(facts, now));
-    // There the fingerprints show which windows a restatement has reached.
-    if (facts.changes != nullptr && facts.changes->sees_every_change) found.time.remove(facts.changes->watched);
-    return found;
-  }
   if (!load_method(facts.project, facts.model).accumulates()) return found;
   // Its SQL may pick only new rows, so a run does not show that it took in a change to old ones.
   for (const UpstreamState& input : facts.upstream) {
@@ -181,18 +177,16 @@ Restatements doubts_about(const TimeFacts& facts, const History& history, Instan
   return found;
 }
 
-std::string doubt_message(const Project& project, const Model& model, const Restatements& doubts) {
+std::string doubt_message(const Model& model, const Restatements& doubts) {
   if (doubts.time.empty()) return "";
-  const std::vector<Interval> ranges = doubts.time.intervals();
-  const std::string redo = !model.batching ? "--full-refresh"
-                                           : formatted("--event-time-start {} --event-time-end {}",
-                                                       flag_time(ranges.front().start, project.zone),
-                                                       flag_time(ranges.back().end, project.zone));
+  const std::string cause = formatted("{} {} restated after some of its rows were loaded",
+                                      join({doubts.inputs.begin(), doubts.inputs.end()}, ", "),
+                                      doubts.inputs.size() == 1 ? "was" : "were");
+  if (model.batching) return formatted("{}; `sluice run --select {}` reloads the windows that differ", cause, model.name);
   return formatted(
-      "{0} {1} restated after some of its rows were loaded, and Sluice cannot tell which rows that affects; redo them "
-      "with `sluice run --select {2} {3}`{4}, or keep them with `sluice adopt --accept --select {2}`",
-      join({doubts.inputs.begin(), doubts.inputs.end()}, ", "), doubts.inputs.size() == 1 ? "was" : "were", model.name,
-      redo, !model.batching && model.full_refresh == false ? " once it has no full_refresh = false" : "");
+      "{0}, and Sluice cannot tell which rows that affects; redo them with `sluice run --select {1} --full-refresh`{2}, "
+      "or keep them with `sluice adopt --accept --select {1}`",
+      cause, model.name, model.full_refresh == false ? " once it has no full_refresh = false" : "");
 }
 
 bool has_outdated_rows(const Model& model, const History& history) {

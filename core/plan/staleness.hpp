@@ -22,6 +22,7 @@ struct TimeFacts {
   const Coverage* live = nullptr;  ///< Of the model's table, even if `coverage` is of its rebuild.
   const InputChanges* changes = nullptr;
   const Reach* reach = nullptr;
+  ClaimEpoch accepted = 0;  ///< As in History.
 };
 
 /// The end of the last window that `frozen_before` covers.
@@ -61,10 +62,12 @@ struct Restatements {
 /// Of any input. `uncertain_only` leaves out those of which `stale_time` knows the exact effect.
 Restatements restated_since(const TimeFacts& facts, ClaimEpoch accepted, bool uncertain_only);
 
-/// Rows that may be out of date, where Sluice cannot tell which: those of a batched or an accumulating model.
+/// The windows that an input's restatement may have reached, which only loading them again can show.
+Restatements windows_in_doubt(const TimeFacts& facts, Instant now);
+/// Those, or else the rows of an accumulating model that may be out of date.
 Restatements doubts_about(const TimeFacts& facts, const History& history, Instant now);
 /// Says so, and names the commands that settle it. Empty if there are no doubts.
-std::string doubt_message(const Project& project, const Model& model, const Restatements& doubts);
+std::string doubt_message(const Model& model, const Restatements& doubts);
 
 /// The loaded time whose definition is not the model's present one.
 IntervalSet outdated_time(const Model& model, const Coverage& coverage);

@@ -90,6 +90,9 @@ struct Input {
   Span after;
 };
 
+/// How much of a table may be left as it is.
+enum class Reusing { off, whole, by_window };
+
 /// How a microbatch model is cut up in time.
 struct Batching {
   Span size;
@@ -151,7 +154,7 @@ struct Model : Node {
   OnStrayRows on_stray_rows = OnStrayRows::fail;
   OnEdit on_edit = OnEdit::stop;
   bool per_batch = false;  ///< Its SQL is meant to see only one batch's rows, so it may compare all of them.
-  bool reuse = true;
+  Reusing reuse = Reusing::by_window;
   Audits audits;
   std::optional<Mode> mode;
   std::optional<bool> concurrent_batches;

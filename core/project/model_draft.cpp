@@ -245,7 +245,7 @@ ModelDraft draft_node(const std::string& name, const Location& where, const Node
   model.full_refresh = keys.flag("full_refresh");
   model.on_schema_change = keys.parsed("on_schema_change", parse_on_schema_change).value_or(OnSchemaChange::fail);
   model.per_batch = keys.flag("per_batch").value_or(false);
-  model.reuse = keys.flag("reuse").value_or(context.reuse);
+  model.reuse = read_reuse(keys).value_or(context.reuse);
   model.on_stray_rows = keys.parsed("on_stray_rows", parse_on_stray_rows).value_or(model.on_stray_rows);
   model.on_edit = keys.parsed("on_edit", parse_on_edit).value_or(model.on_edit);
   if (model.on_edit == OnEdit::redo && model.full_refresh == false) {
@@ -330,6 +330,13 @@ std::optional<Changes> read_changes(const SettingsReader& keys, const Zone& zone
 
 OnEdit parse_on_edit(std::string_view text) {
   return parse_choice(text, {OnEdit::stop, OnEdit::redo, OnEdit::forward});
+}
+
+std::optional<Reusing> read_reuse(const SettingsReader& keys) {
+  const Setting* const reuse = keys.find("reuse");
+  if (reuse == nullptr) return std::nullopt;
+  constexpr std::array values{Reusing::by_window, Reusing::off, Reusing::whole};
+  return values.at(reuse->parsed([](std::string_view text) { return position_of_choice(text, {"true", "false", "whole"}); }));
 }
 
 double read_max_shrink(const Setting& setting) {

@@ -38,7 +38,7 @@ struct DraftContext {
   /// The model keys that are passed on to adapters. Asked only about a table that has keys which are not Sluice's.
   std::function<std::vector<std::string>()> adapter_keys;
   std::optional<SqlRules> sql_rules;
-  bool reuse = true;
+  Reusing reuse = Reusing::by_window;
 };
 
 /// The keys of a model, a recipe or a seed.
@@ -64,6 +64,8 @@ std::optional<EventTime> read_event_time(const SettingsReader& keys);
 
 /// The keys `changes` and `changes_since`, which sources have too.
 std::optional<Changes> read_changes(const SettingsReader& keys, const Zone& zone);
+/// The key `reuse`, which the project has too.
+std::optional<Reusing> read_reuse(const SettingsReader& keys);
 /// The value of `max_shrink`.
 double read_max_shrink(const Setting& setting);
 OnEdit parse_on_edit(std::string_view text);

@@ -75,7 +75,7 @@ DraftContext read_project_section(const Setting& table, Project& project) {
   }
   return {.zone = project.zone,
           .week_start = keys.parsed("week_start", parse_weekday).value_or(std::chrono::Monday),
-          .reuse = keys.flag("reuse").value_or(true)};
+          .reuse = read_reuse(keys).value_or(Reusing::by_window)};
 }
 
 /// Reads the sections that do not describe tables.

@@ -71,7 +71,7 @@ ModelDraft read_node(const Json& node) {
     model.state_schema = node.at("state_schema");
   } else if (const std::string kind = node.value("materialized", "view"); kind != "view") {
     model.materialized = kind == "incremental" ? Materialization::incremental : Materialization::table;
-    model.reuse = false;
+    model.reuse = Reusing::off;
   }
   for (const Json& parent : node.at("parents")) draft.references.push_back({.name = parent, .whole = false});
   return draft;

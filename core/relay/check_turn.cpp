@@ -2,6 +2,8 @@
 
 #include "core/relay/command.hpp"
 #include "core/relay/links.hpp"
+#include "core/report/plan_report.hpp"
+#include "core/write/window_reload.hpp"
 
 namespace sluice::relay {
 namespace {
@@ -44,17 +46,42 @@ Json check(Command& command, const Turn& turn) {
                   .attachments = given.at("attachments"),
                   .forced_by = given.at("forced_by"),
                   .has_readers = given.at("has_readers")};
-  if (const std::string table = given.at("table"); !table.empty()) subject.table = command.relation_named(table);
+  if (const std::string table = given.at("table"); !table.empty()) {
+    subject.table = command.relation_named(table);
+    subject.split = {sql, given.at("whole_because"), given.at("has_declared_types")};
+  }
   subject.uses.depends_on_order |= given.at("is_read_in_order").get<bool>();
   OwnSession session{command, turn};
   const auto [verdict, is_watched, must_see] =
       command.reuse.check(std::move(subject), command.catalog, session.place(), session.place());
+  const Reload reload = verdict.reload.value_or(Reload{});
   return {{"is_reused", verdict.is_reused},
+          {"split", verdict.split},
+          {"whole_because", verdict.whole_because},
+          {"edit", verdict.edit},
+          {"windows", reload.windows},
+          {"conditions", reload.conditions},
+          {"columns", reload.columns},
+          {"lines", reuse_lines(verdict)},
           {"reason", verdict.reason},
           {"is_provisional", verdict.is_provisional},
           {"saves", verdict.saves.count()},
           {"is_watched", is_watched},
           {"needs_new_session", is_watched && !must_see.is_met_by(session.opened_at())}};
+}
+
+Json reload(Command& command, const Turn& turn) {
+  const Json& given = turn.request;
+  const Relation table = command.relation_named(given.at("table"));
+  OwnSession session{command, turn};
+  const auto start = std::chrono::steady_clock::now();
+  Published published;
+  session.place().with_session([&](Session& own) {
+    published = own.publish(reload_of(own, table, given.at("sql"), {"", given.at("conditions"), given.at("columns")}));
+  });
+  const Built built{.took = std::chrono::steady_clock::now() - start, .attachments = given.at("attachments"), .reload = published};
+  command.reuse.note_built(build_key(given.at("subject").get<std::string>()), built, command.catalog, session.place());
+  return {{"rows", published.rows}, {"took", built.took.count()}};
 }
 
 Json note_built(Command& command, const Turn& turn) {
@@ -63,7 +90,7 @@ Json note_built(Command& command, const Turn& turn) {
   command.reuse.note_built(
       build_key(given.at("subject").get<std::string>()),
       {Seconds{given.at("took").get<double>()}, given.at("rows"), given.at("creator"), given.at("attachments")},
-      session.place());
+      command.catalog, session.place());
   return Json::object();
 }
 

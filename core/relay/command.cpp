@@ -54,6 +54,7 @@ Command::Command(Channel& channel, const Json& start, std::stop_source stopper)
   for (const Json& subject : start.at("subjects")) catalog.expect(records, build_key(subject.get<std::string>()));
   std::vector<Relation> relations;
   for (const Json& name : start.at("relations")) relations.push_back(relation_named(name));
+  for (const Relation& relation : relations) catalog.expect(records, change_log_key(relation));
   try {
     watcher.look_ahead(relations, any_session());
   } catch (const Error& error) {

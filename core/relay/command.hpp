@@ -63,6 +63,8 @@ PoolSequence monotonic_now();
 Json load(Command& command, const Turn& turn);
 /// Says whether a table or a test is reused.
 Json check(Command& command, const Turn& turn);
+/// Replaces the windows that a check has named.
+Json reload(Command& command, const Turn& turn);
 /// Takes note of one that was built, or has passed.
 Json note_built(Command& command, const Turn& turn);
 /// Writes run_results.json, and sums the command up.

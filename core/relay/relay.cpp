@@ -49,6 +49,7 @@ class Server {
     Command& command = command_.value();
     if (what == "load") return load(command, turn);
     if (what == "check") return check(command, turn);
+    if (what == "reload") return reload(command, turn);
     if (what == "built") return note_built(command, turn);
     if (what == "results") return write_results(command, turn);
     if (what == "show") return show(command, turn);

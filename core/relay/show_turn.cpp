@@ -4,6 +4,7 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/advisor/usage/run_log.hpp"
 #include "core/base/files.hpp"
 #include "core/html/page.hpp"
 #include "core/relay/command.hpp"
@@ -16,9 +17,14 @@ namespace sluice::relay {
 namespace {
 
 ReuseVerdict read_verdict(const Json& given) {
+  const std::string windows = given.value("windows", "");
   return {.is_reused = given.at("is_reused"),
           .reason = given.at("reason"),
-          .saves = Seconds{given.at("saves").get<double>()}};
+          .saves = Seconds{given.at("saves").get<double>()},
+          .split = given.value("split", ""),
+          .whole_because = given.value("whole_because", ""),
+          .edit = given.value("edit", ""),
+          .reload = windows.empty() ? std::nullopt : std::optional<Reload>{{windows}}};
 }
 
 /// Sluice's own result, if it loaded the model, with dbt's last word on it.
@@ -45,7 +51,7 @@ std::filesystem::path results_file(const Turn& turn) {
 
 Json write_results(Command& command, const Turn& turn) {
   const Json& given = turn.request;
-  const Project project = read_project(command.project.name, given.at("nodes"));
+  Project project = read_project(command.project.name, given.at("nodes"));
   RunResult run{.invocation_id = given.at("invocation_id"),
                 .target = command.warehouse.config().name,
                 .adapter = command.warehouse.config().adapter,
@@ -60,8 +66,11 @@ Json write_results(Command& command, const Turn& turn) {
     if (!result.reuse.reason.empty()) tables.push_back(result.reuse);
   }
   try {
-    if (!run.models.empty() && !given.at("folder").is_null())
+    if (!run.models.empty() && !given.at("folder").is_null()) {
       replace_file(results_file(turn), run_results_json(project, run));
+      project.directory = results_file(turn).parent_path();
+      advisor::record_run(project, run.target, run);
+    }
   } catch (const Error& error) {
     log::debug({}, error.what());
   }

@@ -148,7 +148,7 @@ std::string expected_failure(const ModelPlan& plan) {
 
 void write_plan(JsonWriter& json, const ModelPlan& plan, const std::vector<std::string>* sql) {
   write_model(json, *plan.model, plan);
-  json.field("action", plan.reuse.is_reused ? "reuse" : action_name(plan.destination));
+  json.field("action", plan.reuse.is_reused ? "reuse" : plan.reuse.reload ? "reload" : action_name(plan.destination));
   write_reuse(json, plan.reuse);
   if (!plan.notes.empty()) json.field("notes", plan.notes);
   if (const std::string& failure = expected_failure(plan); !failure.empty()) json.field("failure", failure);
@@ -163,6 +163,7 @@ void write_plan(JsonWriter& json, const ModelPlan& plan, const std::vector<std::
 
 std::string plan_headline(const ModelPlan& plan) {
   if (plan.reuse.is_reused) return "reused";
+  if (plan.reuse.reload) return plan.reuse.split;
   if (plan.destination == Destination::nowhere) return plan.is_left ? "left to another run" : "nothing to do";
   if (plan.model->materialized != Materialization::incremental) return std::string{to_string(plan.model->materialized)};
   if (plan.jobs.empty()) return plan.builds_aside() ? "replace the table" : "no batches";
@@ -170,9 +171,15 @@ std::string plan_headline(const ModelPlan& plan) {
                    counted(plan.workers, "worker"));
 }
 
-std::string reuse_text(const ReuseVerdict& verdict) {
-  if (verdict.is_reused) return verdict.reason;
-  return formatted("{} because {}", verdict.is_provisional ? "perhaps built," : "built", verdict.reason);
+std::vector<std::string> reuse_lines(const ReuseVerdict& verdict) {
+  if (verdict.reason.empty()) return {};
+  if (verdict.is_reused) return {verdict.reason};
+  if (verdict.reload) return {formatted("reloads {}, because {}", verdict.reload->windows, verdict.reason)};
+  std::vector<std::string> lines{
+      formatted("{} because {}", verdict.is_provisional ? "perhaps built," : "built", verdict.reason)};
+  if (!verdict.whole_because.empty()) lines.push_back("whole, because " + verdict.whole_because);
+  if (!verdict.split.empty()) lines.push_back(verdict.split + ", when only some windows have changed");
+  return lines;
 }
 
 void write_reuse(JsonWriter& json, const ReuseVerdict& verdict) {
@@ -181,7 +188,10 @@ void write_reuse(JsonWriter& json, const ReuseVerdict& verdict) {
     json.field("reused", verdict.is_reused);
     json.field("reason", verdict.reason);
     if (verdict.is_provisional) json.field("provisional", true);
-    if (verdict.is_reused) json.field("saved_seconds", verdict.saves.count());
+    if (!verdict.split.empty()) json.field("split", verdict.split);
+    if (!verdict.whole_because.empty()) json.field("whole_because", verdict.whole_because);
+    if (verdict.reload) json.field("reloaded", verdict.reload->windows);
+    if (verdict.is_reused || verdict.reload) json.field("saved_seconds", verdict.saves.count());
   });
 }
 
@@ -216,7 +226,7 @@ std::string PlanReport::text() const {
   for (std::size_t i = 0; i < plans.size(); ++i) {
     const ModelPlan& plan = plans[i];
     text += formatted("\n{}: {}\n{}", plan.model->name, plan_headline(plan), batch_ranges(plan, project.zone));
-    if (!plan.reuse.reason.empty()) text += formatted("  - {}\n", reuse_text(plan.reuse));
+    for (const std::string& line : reuse_lines(plan.reuse)) text += formatted("  - {}\n", line);
     text += partition_list(plan);
     if (!plan.jobs.empty()) {
       for (const std::string& reason : plan.reasons) text += formatted("  - {}\n", reason);

@@ -24,7 +24,7 @@ struct PlanReport {
 /// "32 batches, staged, 8 workers"
 std::string plan_headline(const ModelPlan& plan);
 /// Why a table is reused or built.
-std::string reuse_text(const ReuseVerdict& verdict);
+std::vector<std::string> reuse_lines(const ReuseVerdict& verdict);
 
 /// The members `start` and `end`.
 void write_reuse(JsonWriter& json, const ReuseVerdict& verdict);

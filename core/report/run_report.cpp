@@ -44,7 +44,7 @@ std::string outcome_text(const ModelResult& result) {
     parts.emplace_back(to_string(result.choice.mode));
     if (const std::size_t failed = result.batch_count(Status::error)) parts.push_back(formatted("{} failed", failed));
   } else if (result.status == Status::success && result.note.empty()) {
-    parts.emplace_back(to_string(result.model->materialized));
+    parts.emplace_back(result.reuse.reload ? result.reuse.split : std::string{to_string(result.model->materialized)});
     if (result.model->materialized != Materialization::view) parts.push_back(counted(result.rows, "row"));
   }
   if (!result.note.empty()) parts.push_back(result.note);
@@ -61,8 +61,10 @@ std::string reuse_summary(const std::vector<ReuseVerdict>& tables, const std::ve
     for (const ReuseVerdict& each : *verdicts) saved += each.saves;
   }
   if (parts.empty()) return "";
+  const auto reloaded = std::ranges::count_if(tables, [](const ReuseVerdict& each) { return each.reload.has_value(); });
   return formatted(
-      "Reused {}{}.", join(parts, " and "),
+      "Reused {}{}{}.", join(parts, " and "),
+      reloaded == 0 ? "" : formatted(", and reloaded only the changed windows of {}", counted(reloaded, "table")),
       saved == Seconds{} ? "" : formatted(", which saved about {} of warehouse time", duration_text(saved)));
 }
 
@@ -85,7 +87,8 @@ std::string run_summary(const RunResult& run, std::string_view next_step) {
                         models, took);
   }
   if (run.finished()) verdict = formatted("Done: {} in {}.", models, took);
-  if (std::ranges::any_of(verdicts, &ReuseVerdict::is_reused)) verdict += " " + reuse_summary(verdicts);
+  const auto is_spared = [](const ReuseVerdict& each) { return each.is_reused || each.reload; };
+  if (std::ranges::any_of(verdicts, is_spared)) verdict += " " + reuse_summary(verdicts);
   return for_display(formatted("{}{}\n{}\n", aligned(rows), details, verdict));
 }
 

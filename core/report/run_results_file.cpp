@@ -127,8 +127,15 @@ ModelResult read_model(const json& model) {
   result.choice.reasons = model.at("reasons");
   result.choice.warnings = model.at("warnings");
   if (model.contains("reuse")) {
-    result.reuse = {model.at("reuse").at("reused"), model.at("reuse").at("reason")};
-    result.choice.reasons.insert(result.choice.reasons.begin(), reuse_text(result.reuse));
+    const auto& reuse = model.at("reuse");
+    result.reuse = {.is_reused = reuse.at("reused"),
+                    .reason = reuse.at("reason"),
+                    .split = reuse.value("split", ""),
+                    .whole_because = reuse.value("whole_because", "")};
+    if (reuse.contains("reloaded")) result.reuse.reload = Reload{reuse.at("reloaded").get<std::string>()};
+    std::vector<std::string> lines = reuse_lines(result.reuse);
+    if (result.reuse.reload) lines.insert(lines.begin(), result.reuse.split);
+    result.choice.reasons.insert(result.choice.reasons.begin(), lines.begin(), lines.end());
   }
   for (const json& job : list_at(model, "batches")) result.jobs.push_back(read_job(job));
   return result;

@@ -1,4 +1,5 @@
 sluice_library(
   sluice_reuse
-  SOURCES inputs.cpp look.cpp payoff.cpp reuse.cpp watcher.cpp
-  PUBLIC sluice_state)
+  SOURCES change_logs.cpp inputs.cpp look.cpp payoff.cpp reuse.cpp table_split.cpp watcher.cpp windows.cpp
+  PUBLIC sluice_state
+  PRIVATE Boost::headers)

@@ -1,9 +1,11 @@
 #pragma once
 
-#include "core/plan/plan.hpp"
-#include "core/reuse/watcher.hpp"
+#include "core/reuse/table_split.hpp"
 
 namespace sluice {
+
+/// The version of a table once a plan's reload is done.
+inline constexpr std::string_view expected_version = "expected";
 
 /// Its name in BuildRecord::inputs.
 std::string input_key(const Relation& spelling);
@@ -13,8 +15,15 @@ struct Occasion {
   bool may_be_reused = true;  ///< Otherwise the inputs are wanted only for the next record.
 };
 
-/// Fills in the inputs of `next`. The verdict has a reason if any differs from those of `before`. Throws Error.
-ReuseVerdict compare_inputs(const Reads& reads, const Place& place, const BuildRecord& before, BuildRecord& next,
-                            Occasion occasion);
+struct InputVerdict {
+  std::string reason;           ///< Empty if no input differs.
+  bool is_provisional = false;  ///< As in ReuseVerdict.
+  bool is_by_window = false;    ///< The split has the windows of every difference.
+  std::string whole_because;    ///< Why not, for a table that is split.
+};
+
+/// Compares the inputs with those of `before`, and fills in those of `next`. Throws Error.
+InputVerdict compare_inputs(const Reads& reads, const Place& place, TableSplit& split, const BuildRecord& before,
+                            BuildRecord& next, Occasion occasion);
 
 }  // namespace sluice

@@ -15,8 +15,12 @@ constexpr bool is_cheap_to_sum(std::int64_t rows) { return rows >= 0 && rows <= 
 /// For how many runs a check that does not pay is dropped.
 inline constexpr int runs_dropped = 8;
 
+/// Deleting a key's old records locks the ledger on some warehouses, so it is done only past so many entries.
+inline constexpr std::size_t entries_tolerated = 8;
+
 enum class CheckOutcome {
   reused,
+  reloaded,  ///< In some of its windows, which counts as a cost of the check.
   changed,
   not_compared,  ///< It only took what the next run will compare with.
 };

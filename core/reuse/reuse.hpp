@@ -1,13 +1,12 @@
-// Leaves a table as it is when a rebuild is sure to give the rows that it has. docs/reuse.md has the rules.
+// Leaves a table as it is, or all but some of its windows, where a rebuild is sure to give the rows that it has.
+// docs/reuse.md has the rules.
 #pragma once
 
 #include <map>
 
 #include "core/plan/plan.hpp"
 #include "core/reuse/payoff.hpp"
-#include "core/reuse/watcher.hpp"
-#include "core/state/catalog.hpp"
-#include "core/state/ledgers.hpp"
+#include "core/reuse/table_split.hpp"
 
 namespace sluice {
 
@@ -18,6 +17,7 @@ struct Subject {
   std::optional<Relation> table;  ///< Nothing for a test.
   std::string definition;         ///< Its SQL, and all of its settings.
   sql::Uses uses;
+  SplitRules split;
   std::string attachments;      ///< What the caller knows of its grants, beyond what the adapter does.
   std::string forced_by;        ///< Why it must be built this time, although a later run may reuse it.
   bool has_readers = false;     ///< Other tables or tests may read it in this run.
@@ -30,6 +30,7 @@ struct Built {
   std::int64_t rows = -1;   ///< Set if one transaction created the table and gave it all of its rows.
   std::string creator;      ///< That transaction, if something else could have replaced the table since.
   std::string attachments;  ///< As in Subject.
+  std::optional<Published> reload;  ///< Set if only the verdict's windows were replaced.
 };
 
 /// The checks of one run. Thread-safe, for different subjects.
@@ -47,7 +48,7 @@ class Reuse {
   Checked check(Subject subject, Catalog& catalog, const Place& inputs, const Place& own);
 
   /// To be called at once after a build that succeeded. Returns the table's rows, or -1 if they are not known.
-  std::int64_t note_built(const std::string& key, const Built& built, const Place& own);
+  std::int64_t note_built(const std::string& key, const Built& built, Catalog& catalog, const Place& own);
 
   /// For after statements that only grant, which a run makes every time. What they leave counts as unchanged too.
   void accept_grants(const Place& own);
@@ -65,15 +66,20 @@ class Reuse {
     Watcher* watcher = nullptr;
     std::map<Relation, std::shared_ptr<Look>> inputs;
     std::shared_ptr<Look> own;
+    std::map<std::string, Windows> reloaded;  ///< By column.
+    Seconds reload_took{};
     CheckOutcome outcome = CheckOutcome::not_compared;
     bool is_complete = false;  ///< It was reused, or has been built.
   };
 
-  ReuseVerdict judge(Progress& progress, const Place& inputs, const Place& own) const;
+  ReuseVerdict judge(Progress& progress, Catalog& catalog, const Place& inputs, const Place& own);
+  ReuseVerdict compare(Progress& progress, const Reads& reads, TableSplit& split, const Place& inputs,
+                       const Place& own) const;
   static std::string why_own_differs(Progress& progress, const Place& own);
   void confirm_inputs(const std::function<WithSession(Watcher&)>& session_of);
 
   Purpose purpose_;
+  ChangeLogs logs_;
   std::mutex mutex_;
   std::map<std::string, Progress> subjects_;
 };

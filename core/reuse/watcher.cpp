@@ -22,14 +22,6 @@ bool may_be_same(const Relation& one, const Relation& other) {
   return folded_name(one.name) == folded_name(other.name);
 }
 
-/// A name in a view's query may be looked up beside the view, or as in any other query.
-std::vector<Relation> meanings_in(const Relation& view, const Relation& name) {
-  Relation beside = name;
-  if (name.catalog.empty() && !view.catalog.empty()) beside.catalog = quoted_name(view.catalog);
-  if (name.schema.empty() && !view.schema.empty()) beside.schema = quoted_name(view.schema);
-  return beside == name ? std::vector{name} : std::vector{name, beside};
-}
-
 std::string why_unwatchable(const Look& look) {
   const Watch& watch = look.watch();
   const bool has_means = watch.kind == TableKind::missing || !watch.query.empty() || !watch.stamp.empty() ||
@@ -39,6 +31,13 @@ std::string why_unwatchable(const Look& look) {
 }
 
 }  // namespace
+
+std::vector<Relation> meanings_in(const Relation& view, const Relation& name) {
+  Relation beside = name;
+  if (name.catalog.empty() && !view.catalog.empty()) beside.catalog = quoted_name(view.catalog);
+  if (name.schema.empty() && !view.schema.empty()) beside.schema = quoted_name(view.schema);
+  return beside == name ? std::vector{name} : std::vector{name, beside};
+}
 
 std::vector<std::shared_ptr<Look>> Watcher::look_anew(const std::vector<Relation>& relations,
                                                       const WithSession& with_session, WatchExtras extras) const {

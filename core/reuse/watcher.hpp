@@ -19,6 +19,9 @@ struct Reads {
   bool depends_on_order = false;
 };
 
+/// A name in a view's query may be looked up beside the view, or as in any other query.
+std::vector<Relation> meanings_in(const Relation& view, const Relation& name);
+
 /// Looks at the tables of one connection, each once until it is written. Thread-safe. Its functions throw Error.
 class Watcher {
  public:
@@ -27,6 +30,7 @@ class Watcher {
 
   [[nodiscard]] const SqlRules& rules() const { return rules_; }
   [[nodiscard]] bool can_watch() const { return capabilities_.watches; }
+  [[nodiscard]] bool has_stamps() const { return capabilities_.change_stamps; }
 
   /// Looks at many in one statement, if the adapter can.
   void look_ahead(const std::vector<Relation>& relations, const WithSession& with_session);

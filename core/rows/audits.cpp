@@ -22,6 +22,14 @@ class Auditor {
     }
   }
 
+  Auditor(Session& session, const Model& model, const std::string& query, std::vector<Column> columns)
+      : session_{session}, model_{model}, columns_{std::move(columns)}, rows_{.query = query} {}
+
+  void check_columns() {
+    for (const std::string& column : model_.audits.not_null) not_null("audit not_null", column);
+    for (const std::vector<std::string>& key : model_.audits.unique) unique("audit unique", key);
+  }
+
   void not_null(std::string_view title, const std::string& name) {
     Select nulls = rows_;
     nulls.where = {{columns_named({name}, columns_, "the audit's column", model_).front(), Test::is_null}};
@@ -86,9 +94,12 @@ void run_audits(Session& session, const ModelPlan& plan, const std::vector<Input
     for (const std::string& column : key) auditor.not_null("unique_key: not_null", column);
     auditor.unique("unique_key", key);
   }
-  for (const std::string& column : model.audits.not_null) auditor.not_null("audit not_null", column);
-  for (const std::vector<std::string>& key : model.audits.unique) auditor.unique("audit unique", key);
+  auditor.check_columns();
   for (const Audits::Query& audit : model.audits.sql) auditor.custom(audit, inputs);
+}
+
+void audit_query(Session& session, const ModelPlan& plan, const std::string& query, const std::vector<Column>& columns) {
+  Auditor{session, *plan.model, query, columns}.check_columns();
 }
 
 }  // namespace sluice

@@ -14,4 +14,7 @@ bool has_audits(const ModelPlan& plan);
 void run_audits(Session& session, const ModelPlan& plan, const std::vector<InputTable>& inputs,
                 const std::vector<Relation>& tables, const std::vector<Column>& columns = {});
 
+/// The same for the rows of a query, and without the audits in SQL.
+void audit_query(Session& session, const ModelPlan& plan, const std::string& query, const std::vector<Column>& columns);
+
 }  // namespace sluice

@@ -141,12 +141,13 @@ void ModelRun::check_reuse(ModelFacts& facts) {
   watched_from_ = run_.elapsed();
 }
 
-std::int64_t ModelRun::note_built(std::int64_t rows) {
+std::int64_t ModelRun::note_built(std::int64_t rows, std::optional<Published> reload) {
   if (!watched_from_) return -1;
   const Seconds took = run_.elapsed() - *std::exchange(watched_from_, std::nullopt);
   run_.reuse.note_written(model_);
   is_noted_ = true;
-  return run_.reuse.note_built(model_, {.took = took, .rows = rows}, call_options());
+  result_.reuse.note_outcome(reload.has_value(), took);
+  return run_.reuse.note_built(model_, {.took = took, .rows = rows, .reload = std::move(reload)}, call_options());
 }
 
 // The model is planned again under its claim, since another run may have written after the preflight.
@@ -231,6 +232,7 @@ void ModelRun::open_writer(Pass& pass) {
                  hooks_.pre_hooks(pass.plan, HookTiming::in_transaction, call_options())};
   task.warn = [this](std::string warning) { warn(std::move(warning)); };
   if (watched_from_) task.count_built = [this] { return note_built(-1); };
+  task.count_reloaded = [this](const Published& published) { return note_built(-1, published); };
   pass.writer = make_writer(std::move(task), pass.source.get());
   pass.writer->begin();
 }

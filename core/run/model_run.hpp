@@ -49,7 +49,7 @@ class ModelRun {
   void run_hooks_of_windows(ModelFacts& facts);
   void check_reuse(ModelFacts& facts);
   /// Returns the table's rows, or -1.
-  std::int64_t note_built(std::int64_t rows);
+  std::int64_t note_built(std::int64_t rows, std::optional<Published> reload = {});
   bool begin_load();
   void check(const ModelPlan& plan) const;
   /// Plans a pass under the claim, once the pre-hooks have run.

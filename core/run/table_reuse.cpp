@@ -75,7 +75,7 @@ Relation TableReuse::spelling_of(const Node& node, const CallOptions& call_optio
 }
 
 std::string TableReuse::obstacle_of(const Model& model) const {
-  if (!model.reuse) return "it has reuse = false";
+  if (model.reuse == Reusing::off) return "it has reuse = false";
   if (!model.pre_hooks.empty() || !model.post_hooks.empty()) return "it has a hook";
   if (!model.audits.sql.empty()) return "it has an audit in SQL, which may read anything";
   if (!model.recipe) return "";
@@ -170,6 +170,10 @@ Reuse::Checked TableReuse::check(const ModelPlan& work, const CallOptions& call_
     const std::string sql = whole_sql(model, call_options);
     subject.uses = sql::find_uses(sql, watcher_of(home).rules());
     subject.definition += "\n" + sql;
+    subject.split = {.sql = sql,
+                     .whole_because = model.reuse == Reusing::whole ? R"(it has reuse = "whole")"
+                                      : model.audits.max_shrink     ? "it has max_shrink"
+                                                                    : ""};
   }
   subject.uses.depends_on_order |= is_read_in_order(model);
   Reuse::Checked checked =
@@ -182,7 +186,7 @@ Reuse::Checked TableReuse::check(const ModelPlan& work, const CallOptions& call_
 }
 
 std::int64_t TableReuse::note_built(const Model& model, const Built& built, const CallOptions& call_options) {
-  return reuse_.note_built(build_key(state_names(warehouse_, model).key()), built, place_of(warehouse_, call_options));
+  return reuse_.note_built(build_key(state_names(warehouse_, model).key()), built, catalog_, place_of(warehouse_, call_options));
 }
 
 // Another connection may lead to the same database.

@@ -1,4 +1,4 @@
 sluice_library(
   sluice_sql
-  SOURCES functions.cpp keywords.cpp parser.cpp reader.cpp reading.cpp uses.cpp
+  SOURCES alignment.cpp functions.cpp keywords.cpp parser.cpp reader.cpp reading.cpp split.cpp uses.cpp
   PUBLIC sluice_base)

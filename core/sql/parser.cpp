@@ -19,6 +19,7 @@ struct Token {
   std::string text;        ///< In lower case.
   std::size_t closer = 0;  ///< For an opening bracket, where it closes.
   std::string_view as_typed;
+  int line = 0;
 
   /// Of a name, with double quotes if it has any.
   [[nodiscard]] std::string spelling() const {
@@ -31,6 +32,8 @@ struct Token {
 std::vector<Token> tokens_of(std::string_view sql, SqlRules rules) {
   std::vector<Token> tokens;
   std::vector<std::size_t> open;
+  int line = 1;
+  const char* counted = std::to_address(sql.begin());
   for (const auto& [kind, text, quote] : scan_sql(sql, rules)) {
     Token token{Token::Type::literal, to_lower(text)};
     if (kind == SqlToken::Kind::quoted_name) token = {Token::Type::quoted_name, token.text.substr(1, text.size() - 2)};
@@ -45,6 +48,8 @@ std::vector<Token> tokens_of(std::string_view sql, SqlRules rules) {
       }
     }
     token.as_typed = text;
+    const char* const start = std::to_address(text.begin());
+    token.line = line += static_cast<int>(std::count(std::exchange(counted, start), start, '\n'));
     tokens.push_back(std::move(token));
   }
   if (!open.empty()) throw NotUnderstood{"a bracket is not closed"};
@@ -186,6 +191,7 @@ class Parser {
     if (take("order", "by")) order_by(whole);
     while (at("limit offset fetch")) {
       whole.mixes = to_upper(peek().text);
+      whole.line = peek().line;
       skip(1);
       take("first next");
       if (!take("all") && !at("row rows")) whole.others.push_back(expression());
@@ -226,7 +232,7 @@ class Parser {
       expect(")");
       return inner;
     }
-    Query single{.select = Select{}};
+    Query single{.select = Select{.line = peek().line}, .line = peek().line};
     Select& select = *single.select;
     if (take("values")) {
       select.others = expressions();
@@ -301,10 +307,12 @@ class Parser {
 
   void group_by(Select& select) {
     select.is_grouped = true;
+    select.line = token_at(at_ - 1).line;
     select.groups_by_all = take("all");
     if (select.groups_by_all) return;
     do {
       if (take("grouping", "sets") || (at("rollup cube", "(") && skip(1))) {
+        select.has_subtotals = true;
         select.others.push_back({.arguments = bracketed()});
       } else if (at("(") && !holds_query(at_) && !is(token_at(peek().closer + 1), ": + - * / | =")) {
         std::ranges::move(bracketed(), std::back_inserter(select.group_by));
@@ -312,7 +320,9 @@ class Parser {
         select.group_by.push_back(expression());
       }
     } while (take(","));
-    if (take("with", "rollup")) select.others.push_back({.arguments = std::exchange(select.group_by, {})});
+    if (!take("with", "rollup")) return;
+    select.has_subtotals = true;
+    select.others.push_back({.arguments = std::exchange(select.group_by, {})});
   }
 
   // ---- FROM ----
@@ -326,7 +336,8 @@ class Parser {
         from_items(items);
         expect(")");
         items[first].join = next->join;
-        if (first > 0 && items.size() > first + 1) items.back().unclear = "a join in brackets";
+        const bool is_plain = next->mixes.empty() && next->unclear.empty() && !next->only_filters;
+        if (!is_plain || (first > 0 && items.size() > first + 1)) items.back().unclear = "a join in brackets";
       } else {
         table(items.emplace_back(std::move(*next)));
       }
@@ -339,6 +350,7 @@ class Parser {
     if (take(",")) return at_free_name() || at("(") ? std::optional{item} : std::nullopt;
     for (; at("natural inner cross left right full outer semi anti asof positional"); skip(1)) {
       if (at("left anti")) item.join = Join::left;
+      item.only_filters |= at("semi anti");
       if (at("right")) item.join = Join::right;
       if (at("full")) item.join = Join::full;
       if (at("natural")) item.unclear = "NATURAL JOIN";
@@ -348,6 +360,7 @@ class Parser {
   }
 
   void table(From& item) {
+    item.line = peek().line;
     if (take("lateral") && at("(")) item.unclear = "LATERAL";
     if (at("(")) {
       item.query = bracketed_query();
@@ -371,6 +384,10 @@ class Parser {
 
   void after_table(From& item) {
     for (;;) {
+      if (at("on using") && (item.on || !item.using_columns.empty()) && !at("using", "sample")) {
+        item.unclear = "a join within a join";
+        if (item.on) item.others.push_back(*std::exchange(item.on, std::nullopt));
+      }
       if (take("on")) {
         item.on = expression();
       } else if (at("using", "(") && skip(1)) {
@@ -419,7 +436,9 @@ class Parser {
       if (at("select")) fail();
       if (at_operand()) {
         all.push_back(expression());
-      } else {
+      } else if (!take(",")) {
+        // It stands for the word, so that what is left is not taken for all there is.
+        all.push_back({Kind::literal});
         skip(1);
       }
     }
@@ -499,18 +518,19 @@ class Parser {
     Nested nested{depth_};
     for (Expression value = primary();; nested.deepen()) {
       if (take(":", ":")) {
-        value = wrapped(Kind::cast, type(), std::move(value));
+        value = cast_to_type(std::move(value));
       } else if (at("[") || (at("filter", "(") && skip(1)) || take("within", "group")) {
         if (value.kind != Kind::call) value = wrapped(Kind::other, "", std::move(value));
         value.arguments.push_back({.arguments = bracketed()});
       } else if (take("over")) {
         value = wrapped(Kind::window, "", std::move(value));
+        value.line = token_at(at_ - 1).line;
         value.arguments.push_back(window_keys());
       } else if (take(".")) {
         // A field, a method as in DuckDB's s.lower(), or the rest of a number.
         const std::string field =
             is_name(peek()) || peek().type == Token::Type::literal || at("*") ? tokens_[at_++].text : "";
-        value = wrapped(Kind::other, "", std::move(value));
+        value = wrapped(Kind::other, field == "*" ? field : "", std::move(value));
         if (at("(")) value.arguments.push_back(call({field}));
       } else if (take("isnull notnull")) {
         value = wrapped(Kind::other, "", std::move(value));
@@ -520,18 +540,19 @@ class Parser {
     }
   }
 
-  std::string type() {
-    std::string words = join_of(dotted_name());
+  Expression cast_to_type(Expression value) {
+    Expression cast = wrapped(Kind::cast, join_of(dotted_name()), std::move(value));
     while (at("precision varying (") || at("[", "]") || at("with without", "time local")) {
-      if (at("with")) words += " with time zone";
+      if (at("with")) cast.name += " with time zone";
       if (take("with without")) {
         take("local");
         take("time", "zone");
       } else {
+        cast.qualifier = peek().text;
         skip_one();
       }
     }
-    return words;
+    return cast;
   }
   static std::string join_of(const std::vector<std::string>& parts) { return sluice::join(parts, "."); }
 
@@ -626,14 +647,16 @@ class Parser {
 
   Expression cast() {
     const std::size_t end = peek(1).closer;
+    const bool may_give_null = !at("cast");
     skip(2);
     Expression value = expression();
     expect("as");
-    std::string name = type();
+    value = cast_to_type(std::move(value));
+    if (may_give_null) value.qualifier = "try";
     // What may follow, such as a FORMAT, can change its meaning.
-    if (at_ != end) name += " and more";
+    if (at_ != end) value.name += " and more";
     at_ = end + 1;
-    return wrapped(Kind::cast, std::move(name), std::move(value));
+    return value;
   }
 
   Expression interval() {

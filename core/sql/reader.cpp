@@ -74,7 +74,7 @@ std::pair<const Expression*, Grain> without_rounding(const Expression& whole) {
       {"date", Grain::day},        {"to_date", Grain::day},     {"timestamp", Grain::minute}};
   std::pair<const Expression*, Grain> core{&whole, Grain::exact};
   for (;;) {
-    const auto& [kind, name, qualifier, arguments, key_count, query] = *core.first;
+    const auto& [kind, name, qualifier, arguments, key_count, query, line] = *core.first;
     const bool truncates = kind == Kind::call && is_among(name, "date_trunc datetrunc") && arguments.size() == 2 &&
                            arguments[0].kind == Kind::literal;
     if (!truncates && (arguments.size() != 1 || (kind != Kind::cast && kind != Kind::call))) return core;

@@ -17,7 +17,7 @@ struct Expression {
     column,       ///< Of the table `qualifier`, if that is set.
     star,         ///< The same. Its arguments name the columns that it leaves out or replaces.
     call,         ///< Of the function `name`, with its schema if it has one.
-    cast,         ///< To the type `name`.
+    cast,         ///< To the type `name`. `qualifier` is set if it has a size, is an array, or may give NULL.
     window,       ///< The first argument is the call, and the second its `window_keys`.
     window_keys,  ///< The first `key_count` arguments are those of PARTITION BY. `name` is the window that it extends.
     all_of,       ///< AND.
@@ -32,6 +32,7 @@ struct Expression {
   std::vector<Expression> arguments;
   std::size_t key_count = 0;
   std::shared_ptr<const Query> query;
+  int line = 0;  ///< Of a window.
 };
 
 struct Named {
@@ -54,6 +55,8 @@ struct From {
   std::vector<Expression> others;  ///< The function, and the expressions of any clause that follows.
   std::string mixes;               ///< A clause that compares all of its rows, such as SAMPLE.
   std::string unclear;             ///< One whose effect is not followed, such as PIVOT.
+  bool only_filters = false;       ///< A semi join or an anti join, which gives none of its columns.
+  int line = 0;
 };
 
 struct Select {
@@ -65,6 +68,8 @@ struct Select {
   bool is_grouped = false;
   bool groups_by_all = false;
   std::vector<Expression> group_by;  ///< Without those in ROLLUP, CUBE or GROUPING SETS, which some groups ignore.
+  bool has_subtotals = false;        ///< It has one of those.
+  int line = 0;                      ///< Of GROUP BY, or else of its start.
   std::vector<Named> windows;
   std::vector<Expression> others;  ///< Of HAVING, QUALIFY and the like.
 };
@@ -87,6 +92,7 @@ struct Query {
   std::vector<Expression> others;  ///< Of ORDER BY and LIMIT.
   std::string mixes;               ///< As in From.
   std::string unclear;
+  int line = 0;  ///< Of the clause that mixes.
 };
 
 /// GCC 14 lacks `append_range`.

@@ -26,6 +26,8 @@ Catalog::Catalog(Warehouse& warehouse, const Project& project, const std::vector
     to_visit.pop_back();
     expect(model);
     for (const Input& input : model.inputs) {
+      if (!model.is_incremental() && !model.recipe && warehouse.capabilities().watches)
+        expect(state_names(warehouse, model).tables(), change_log_key(warehouse.relation_of(project.node(input))));
       if (input.kind != Input::Kind::model || !visited.insert(input.index).second) continue;
       project.models[input.index].batching ? expect(project.models[input.index]) : to_visit.push_back(input.index);
     }

@@ -20,6 +20,10 @@ inline StateNames state_names(const Warehouse& warehouse, const Model& model) {
                     model.state_schema.empty() ? warehouse.config().state_schema : model.state_schema};
 }
 
+inline std::string change_log_key(const Relation& table) {
+  return change_log_key(folded_name(table.schema), folded_name(table.name));
+}
+
 /// None if the table is missing or cannot be read.
 inline std::vector<Column> columns_of(Session& session, const Relation& relation) {
   return session.describe_tables({relation}, Detail::only_columns).at(0).columns;

@@ -302,10 +302,10 @@ void LedgerWriter::release(Release release) {
   releases_.push_back(std::move(release));
 }
 
-void LedgerWriter::record_later(const std::string& key, const BuildRecord& record, bool replaces) {
+void LedgerWriter::record_later(const std::string& key, const Observation& record, bool replaces) {
   const std::scoped_lock lock{mutex_};
   if (replaces) builds_.compact_models.push_back(key);
-  add_build(builds_.entries, record, {key, request_.id, lease_->epoch()});
+  add_observation(builds_.entries, record, {key, request_.id, lease_->epoch()});
 }
 
 void LedgerWriter::release_now() {

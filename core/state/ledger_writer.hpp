@@ -65,7 +65,7 @@ class LedgerWriter {
   /// Gives up a claim soon, in a commit that it shares. If that is lost, the claim ends with the lease.
   void release(Release release);
   /// Adds the record to the next such commit. With `replaces`, that deletes the key's earlier ones.
-  void record_later(const std::string& key, const BuildRecord& record, bool replaces);
+  void record_later(const std::string& key, const Observation& record, bool replaces);
   /// Sends the releases that are waiting. A failure is only logged.
   void release_now();
   /// Records that the request needs no retry, with the releases that are waiting. Throws Error.

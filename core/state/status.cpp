@@ -23,7 +23,7 @@ ModelStatus status_of(const ModelFacts& facts, Instant now) {
   const bool exists = status.kind == TableKind::table;
   const TimeFacts time = facts.time_for(exists ? Destination::table : Destination::new_table);
   if (exists) status.doubts = doubts_about(time, history, now);
-  status.doubt = doubt_message(project, model, status.doubts);
+  status.doubt = doubt_message(model, status.doubts);
   if (exists && load_method(project, model).accumulates())
     status.definition_changed = has_outdated_rows(model, history);
   for (const std::string& failure : {facts.changes.failure, facts.reach.failure}) {

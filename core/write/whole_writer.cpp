@@ -5,7 +5,7 @@
 #include "core/rows/render.hpp"
 #include "core/rows/shrink.hpp"
 #include "core/write/destination.hpp"
-#include "core/write/writer.hpp"
+#include "core/write/window_reload.hpp"
 
 namespace sluice {
 namespace {
@@ -32,6 +32,7 @@ class WholeWriter final : public Writer {
                        .load = {.definition = facts.model.whole_definition(),
                                 .inputs = versions_read(facts.upstream, nullptr, all_time)},
                        .effects = effects_of(facts.model, plan().restates)};
+    if (const std::optional<std::int64_t> rows = reload(record)) return *rows;
     plan().overwrites ? overwrite(record) : build_and_swap(record);
     const auto& before = facts.history.written_whole;
     if (record.rows == 0 && before && facts.table.exists()) warn_of_emptied(before->rows);
@@ -43,6 +44,19 @@ class WholeWriter final : public Writer {
     if (!plan().method.has_jobs()) return;
     if (plan().keeps_column_names) check_same_names(task().facts, source_.describe(table().call_options()));
     source_.by_job()->reader().spool().respect(plan().spool);
+  }
+
+  /// Returns the rows that it wrote, if the table needed only some windows and has got them.
+  std::optional<std::int64_t> reload(Publication record) {
+    const auto& [windows, before] = std::tie(plan().reuse.reload, task().facts.history.written_whole);
+    if (!windows || !before) return std::nullopt;
+    record.rows = before->rows;
+    configure_table(warehouse(), table().call_options(), *plan().model);
+    const std::optional<Published> published = reload_windows(task(), *windows, record);
+    if (!published) return std::nullopt;
+    record.rows = task().count_reloaded(*published);
+    if (record.rows >= 0 && record.rows != before->rows) table().record_later(record);
+    return published->rows;
   }
 
   // No fence can guard DDL that commits by itself, so the lease is checked just before.

@@ -18,6 +18,8 @@ struct WriteTask {
   std::function<void(std::string)> warn;
   /// Set if the caller looks at a new table anyway, which spares counting its rows. It may give -1.
   std::function<std::int64_t()> count_built;
+  /// The same for a table of which only some windows were replaced, which it must be told.
+  std::function<std::int64_t(const Published&)> count_reloaded;
 };
 
 /// Gets a plan's rows into the model's table. There is one for each way that rows land. The calls come in the order

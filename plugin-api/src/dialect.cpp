@@ -214,7 +214,24 @@ Watch Dialect::watch_of(const Relation& relation, const Table& table) const {
   }
   watch.shape = join(table.columns, ", ", [&](const Column& each) { return quote(each.name) + " " + each.type; });
   watch.checksum_sql = checksums({.relation = relation, .columns = table.columns});
+  watch.columns = table.columns;
   return watch;
+}
+
+std::string Dialect::window_checksums(const std::vector<Column>& columns, std::string_view query) const {
+  const std::string window = quote("sluice_window");
+  const std::string rows = formatted("SELECT {} AS {}, {} FROM {}", SLUICE_WINDOW_OF_ROW, window,
+                                     column_list(column_names(columns)), derived_table(query));
+  return formatted(
+      "SELECT * FROM (SELECT sluice_sums.*, CASE WHEN ROW_NUMBER() OVER (ORDER BY {}) > {} THEN 1 ELSE 0 END AS "
+      "sluice_excess FROM ({}) sluice_sums) sluice_windows WHERE sluice_excess = 0",
+      window, SLUICE_MOST_WINDOWS + 1, checksums({.key = {"sluice_window"}, .columns = columns, .query = rows}));
+}
+
+Published Dialect::remove_windows(Connection& connection, const Relation& table, const std::string& condition) const {
+  connection.execute(delete_rows(table, condition), Step::remove);
+  check_removed(connection, table, condition);
+  return {};
 }
 
 std::vector<Watch> Dialect::watch(Connection& connection, const std::vector<Relation>& relations,

@@ -135,6 +135,10 @@ void pair_fields(Is<SluiceWatch> auto& c, auto& value, const auto& copy) {
   copy(c.ordered_checksum_sql, value.ordered_checksum_sql);
   copy(c.attachments, value.attachments);
   copy(c.rows, value.rows);
+  copy(c.columns, c.column_count, value.columns);
+  copy(c.window_checksums_sql, value.window_checksums_sql);
+  copy(c.window_versions_sql, value.window_versions_sql);
+  copy(c.has_own_offsets, value.has_own_offsets);
 }
 
 void pair_fields(Is<SluiceSessionFacts> auto& c, auto& value, const auto& copy) {
@@ -189,12 +193,15 @@ void pair_fields(Is<SluicePublish> auto& c, auto& value, const auto& copy) {
   copy(c.key, c.key_count, value.key);
   copy(c.update, value.update);
   copy(c.hooks, c.hook_count, value.hooks);
+  copy(c.windows, value.windows);
 }
 
 void pair_fields(Is<SluicePublished> auto& c, auto& value, const auto& copy) {
   copy(c.rows, value.rows);
   copy(c.remove_us, value.remove_time);
   copy(c.insert_us, value.insert_time);
+  copy(c.removed, value.removed);
+  copy(c.writer, value.writer);
 }
 
 void pair_fields(Is<SluicePart> auto& c, auto& value, const auto& copy) {

@@ -78,8 +78,9 @@ std::int64_t insert_rows(Connection& connection, const Dialect& dialect, const P
 Published remove_and_insert(Connection& connection, const Dialect& dialect, const Publish& publish,
                             const std::function<std::int64_t()>& insert) {
   for (const std::string& hook : publish.hooks) connection.execute(hook, Step::user);
-  Published published;
   auto start = Clock::now();
+  Published published =
+      publish.windows.empty() ? Published{} : dialect.remove_windows(connection, publish.target, publish.windows);
   remove_rows(connection, dialect, publish);
   published.remove_time = since(start);
   start = Clock::now();
@@ -108,12 +109,16 @@ Entries recorded_earlier(Connection& connection, const Dialect& dialect, const C
 Published publish_once(Connection& connection, const Dialect& dialect, const Publish& publish,
                        const std::function<std::int64_t()>& insert) {
   Published published;
+  if (!publish.windows.empty() && publish.commit.lease.fence.name.empty()) {
+    in_transaction(connection, [&] { published = remove_and_insert(connection, dialect, publish, insert); });
+    return published;
+  }
   const bool committed_now = commit_once(connection, dialect, publish.commit, [&] {
     published = remove_and_insert(connection, dialect, publish, insert);
     return with_count(publish.commit.entries, published.rows);
   });
   if (committed_now) return published;
-  published.rows = 0;
+  published = {};
   for (const LedgerEntry& entry : recorded_earlier(connection, dialect, publish.commit)) {
     published.rows += entry.rows;
   }

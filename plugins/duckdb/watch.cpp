@@ -69,8 +69,11 @@ std::vector<Watch> DuckDialect::watch(Connection& connection, const std::vector<
       table.columns.push_back({formatted("sluice_sign_{}", table.columns.size()), "BOOLEAN", TypeKind::boolean});
       more += formatted(", signbit({}) AS {}", quote(column.name), table.columns.back().name);
     }
-    const std::string rows = formatted("SELECT *, rowid AS sluice_place{} FROM {}", more, relation(each));
+    std::string rows = formatted("SELECT *{} FROM {}", more, relation(each));
     watch.checksum_sql = checksums({.columns = table.columns, .query = rows});
+    watch.window_checksums_sql = window_checksums(table.columns, rows);
+    // A checkpoint may give rows other rowids once some have been deleted.
+    rows = formatted("SELECT *, row_number() OVER () AS sluice_place{} FROM {}", more, relation(each));
     table.columns.push_back({.name = "sluice_place", .type = "BIGINT", .kind = TypeKind::integer, .length = 64});
     watch.version_sql = watch.ordered_checksum_sql = checksums({.columns = table.columns, .query = rows});
     if (!extras.attachments) continue;

@@ -32,6 +32,7 @@ class PostgresDialect final : public Dialect {
   std::vector<Watch> watch(Connection& connection, const std::vector<Relation>& relations,
                            WatchExtras extras) const override;
   SessionFacts describe_session(Connection& connection) const override;
+  Published remove_windows(Connection& connection, const Relation& table, const std::string& condition) const override;
 
   [[nodiscard]] std::string update_matching(const Relation& table, const Relation& stage,
                                             const std::vector<std::string>& exact_columns,

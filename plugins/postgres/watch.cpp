@@ -3,13 +3,15 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "plugins/postgres/column_type.hpp"
 #include "plugins/postgres/dialect.hpp"
 #include "plugins/postgres/syntax.hpp"
 
 namespace sluice::postgres {
 namespace {
 
-// The stamp has what changes rows with no write: partitions, rewrites, and columns that were dropped and added again.
+// The stamp has what changes rows with no write: partitions and rewrites. The shape has the columns' numbers, which
+// show one that was dropped and added again.
 // The creator is the transaction that entered the table's system columns, which nothing updates afterwards.
 constexpr std::string_view watch_query = R"(
 WITH RECURSIVE c AS MATERIALIZED (
@@ -25,15 +27,18 @@ SELECT place, nspname::text, relname::text, relkind::text,
        WHEN has_row_security THEN 'it has row security'
        WHEN names_objects THEN 'it has a column that names objects of the catalog'
        WHEN NOT has_table_privilege(c.oid, 'SELECT') THEN 'this role may not read all of it' END,
-  shape, CASE relkind WHEN 'v' THEN pg_get_viewdef(c.oid) END, concat(parts, ' ', numbers),
-  (SELECT xmin::text FROM pg_attribute WHERE attrelid = c.oid AND attnum = -1), row_estimate, {}
+  shape, CASE relkind WHEN 'v' THEN pg_get_viewdef(c.oid) END, parts,
+  (SELECT hashtextextended(xmin::text, 0) FROM pg_attribute WHERE attrelid = c.oid AND attnum = -1), row_estimate, {},
+  columns
 FROM c JOIN pg_namespace ON pg_namespace.oid = relnamespace,
 LATERAL (SELECT string_agg(concat_ws(':', id, relfilenode, link), ' ' ORDER BY id) AS parts,
            bool_or(part.relkind = 'f') AS is_foreign, bool_or(relrowsecurity) AS has_row_security,
            sum(pg_relation_size(id) / 64)::bigint AS row_estimate
          FROM tree JOIN pg_class part ON part.oid = id WHERE tree.place = c.place) storage,
-LATERAL (SELECT string_agg(concat_ws(' ', quote_ident(attname), format_type(atttypid, atttypmod), attcollation), ', '
-                           ORDER BY attnum) AS shape, string_agg(attnum::text, ',' ORDER BY attnum) AS numbers,
+LATERAL (SELECT string_agg(concat_ws(' ', attnum, quote_ident(attname), format_type(atttypid, atttypmod), attcollation),
+                           ', ' ORDER BY attnum) AS shape,
+           string_agg(concat(replace(replace(attname, '~', '~0'), '/', '~1'), '/',
+                             CASE WHEN atttypid < 16384 THEN format_type(atttypid, NULL) END), '/' ORDER BY attnum) AS columns,
            bool_or(atttypid < 16384 AND format_type(atttypid, NULL) LIKE 'reg%') AS names_objects
          FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) attributes)";
 
@@ -48,9 +53,25 @@ constexpr std::string_view attachments = R"(
     WHERE classoid = 'pg_class'::regclass AND objoid = c.oid) items))";
 
 constexpr std::string_view version_query =
-    "SELECT coalesce(sum(n), 0), CASE count(*) WHEN 1 THEN min(writer::text) "
-    "ELSE '#' || sum(hashtextextended(writer::text || ':' || n, 0)) END "
+    "SELECT coalesce(sum(n), 0), coalesce(sum(n::numeric * hashtextextended(writer::text, 0)), 0){} "
     "FROM (SELECT xmin AS writer, count(*) AS n FROM {} GROUP BY 1) writers";
+
+// Each partition's file counts for its own windows only, so a new partition leaves the others as they were.
+constexpr std::string_view window_versions_query =
+    "SELECT place, sum(n), sum(hashtextextended(concat_ws(':', part, pg_relation_filenode(part), writer, n), 0)) "
+    "FROM (SELECT {} AS place, tableoid AS part, xmin AS writer, count(*) AS n FROM {} GROUP BY 1, 2, 3) writers "
+    "GROUP BY 1 LIMIT {}";
+
+constexpr std::string_view window_checksums_query =
+    "SELECT {}, count(*), sum(hashtextextended(ROW(sluice_rows.*)::text, 0)) FROM {} sluice_rows GROUP BY 1 LIMIT {}";
+
+// A trigger, a rule or a foreign key would act on the deleted rows, which a rebuild would not set off. The lock is an
+// advisory one, since a lock on the table would wait for its autovacuum.
+constexpr std::string_view reload_guard = R"(
+PERFORM pg_advisory_xact_lock({0}::regclass::oid::bigint + (x'536c75'::bigint << 32));
+IF (SELECT relhastriggers OR relhasrules OR relhassubclass FROM pg_class WHERE oid = {0}::regclass) THEN
+  RAISE 'it has a trigger, a rule, a foreign key or a partition';
+END IF;)";
 
 constexpr std::string_view checksum_query =
     "SELECT count(*), sum(hashtextextended(ROW({}sluice_rows.*)::text, 0)) FROM {} sluice_rows";
@@ -81,6 +102,17 @@ UNION ALL SELECT 'obstacle', concat('the cast to ', casttarget::regtype) FROM pg
   WHERE NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_cast'::regclass AND objid = pg_cast.oid AND deptype IN ('e', 'i'))
 ORDER BY 1, 2)";
 
+/// From names and types, parted by slashes. A name has ~1 for a slash, and ~0 for a tilde.
+std::vector<Column> columns_in(const std::string& text) {
+  std::vector<Column> columns;
+  const auto parts = split(text, '/');
+  for (std::size_t at = 0; at + 1 < parts.size(); at += 2) {
+    const std::string type{parts[at + 1]};
+    columns.push_back(to_column(replace_all(replace_all(std::string{parts[at]}, "~1", "/"), "~0", "~"), {type, type}));
+  }
+  return columns;
+}
+
 }  // namespace
 
 std::vector<Watch> PostgresDialect::watch(Connection& connection, const std::vector<Relation>& relations,
@@ -97,18 +129,33 @@ std::vector<Watch> PostgresDialect::watch(Connection& connection, const std::vec
              .kind = text(3) == "v" ? TableKind::view : TableKind::table,
              .obstacle = text(4),
              .shape = text(5),
-             .query = text(6)};
+             .query = text(6),
+             .columns = columns_in(text(11))};
     if (watch.kind == TableKind::view) continue;
     const std::string table = formatted("{}.{}", quote(text(1)), quote(text(2)));
     watch.stamp = text(7);
-    watch.version_sql = catalog_read(formatted(version_query, table));
+    watch.version_sql = catalog_read(formatted(version_query, "", table));
     watch.creator = text(8);
     watch.checksum_sql = formatted(checksum_query, "", table);
     watch.ordered_checksum_sql = formatted(checksum_query, "sluice_rows.ctid, ", table);
     watch.rows = to_integer(row.at(9));
     watch.attachments = text(10);
+    constexpr int limit = SLUICE_MOST_WINDOWS + 1;
+    watch.window_checksums_sql = catalog_read(formatted(window_checksums_query, SLUICE_WINDOW_OF_ROW, table, limit));
+    watch.window_versions_sql = catalog_read(formatted(window_versions_query, SLUICE_WINDOW_OF_ROW, table, limit));
   }
   return watches;
+}
+
+Published PostgresDialect::remove_windows(Connection& connection, const Relation& table,
+                                          const std::string& condition) const {
+  connection.queue(code_block("", formatted(reload_guard, quoted_text(relation(table)))), Step::remove);
+  const std::string sums =
+      formatted(version_query, ", hashtextextended(mod(txid_current(), 4294967296)::text, 0)", "removed");
+  const Row row =
+      connection.fetch(catalog_read(formatted("WITH removed AS ({} RETURNING xmin) {}", delete_rows(table, condition), sums)))
+          .at(0);
+  return {.removed = row_text({row.at(0), row.at(1)}), .writer = row.at(2).value_or("")};
 }
 
 SessionFacts PostgresDialect::describe_session(Connection& connection) const {

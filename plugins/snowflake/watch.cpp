@@ -65,6 +65,9 @@ void SnowflakeDialect::read_watches(Connection& connection, const std::vector<Re
     if (watch.kind == TableKind::view) continue;
     watch.stamp = row.at(2).value_or("");
     watch.checksum_sql = formatted("SELECT COUNT(*), {} FROM {}", sum, relation(relations[at]));
+    watch.window_checksums_sql = formatted("SELECT {}, COUNT(*), {} FROM {} GROUP BY 1 LIMIT {}", SLUICE_WINDOW_OF_ROW,
+                                           sum, relation(relations[at]), SLUICE_MOST_WINDOWS + 1);
+    watch.has_own_offsets = true;
     if (row.size() > 3) watch.rows = to_integer(row[3]);
     if (extras.checksum) watch.checksum = row_text({row.begin() + 3, row.end()});
   }

@@ -67,4 +67,15 @@ std::string TeradataDialect::time_group(const Column& time, std::int64_t step) c
   return formatted("CAST({0} AS DATE), {1} - ({1} MOD {2})", utc, second, step);
 }
 
+std::vector<Watch> TeradataDialect::watch(Connection& connection, const std::vector<Relation>& relations,
+                                          WatchExtras extras) const {
+  std::vector<Watch> watches = Dialect::watch(connection, relations, extras);
+  for (std::size_t i = 0; i < watches.size(); ++i) {
+    if (watches[i].checksum_sql.empty()) continue;
+    watches[i].window_checksums_sql = window_checksums(watches[i].columns, select({.relation = relations[i]}));
+    watches[i].has_own_offsets = true;
+  }
+  return watches;
+}
+
 }  // namespace sluice::teradata

@@ -21,6 +21,8 @@ class TeradataDialect final : public Dialect {
   [[nodiscard]] std::string hash_slot(const Column& column, int modulus) const override;
   [[nodiscard]] std::vector<std::string> checksum_aggregates(const std::vector<Column>& columns) const override;
   [[nodiscard]] std::string time_group(const Column& time, std::int64_t step) const override;
+  std::vector<Watch> watch(Connection& connection, const std::vector<Relation>& relations,
+                           WatchExtras extras) const override;
   SessionFacts describe_session(Connection& connection) const override;
   [[nodiscard]] std::string select(const Select& select) const override;
   [[nodiscard]] std::string select_row(std::string_view expressions) const override;

@@ -462,6 +462,8 @@ const Advice& own_runs() {
     ran("reloading", "partition", 11, {{"source", "raw.events"}, {"loaded", nlohmann::json::array({same_again})}});
     ran("seldom", "partition", 10, {{"source", "raw.events"}, {"loaded", nlohmann::json::array({same_again})}});
     ran("quick", "none", 3, {{"seconds", 29}});
+    ran("split", "none", 3, {{"split", "by day on day"}});
+    ran("editable", "none", 3, {{"edit", "LIMIT on line 3 compares rows of different days: move it"}});
     lines += "\n{\"format_version\": 1, \"node_id\": \"cut sho";
     ran("waiting", "microbatch", 1, {{"wait_seconds", 101}});
     ran("half_waiting", "microbatch", 1, {{"wait_seconds", 100}});
@@ -473,7 +475,7 @@ const Advice& own_runs() {
     log.write("runs.jsonl", lines);
     advisor::AdviceRequest request = account.request();
     request.usage_dir.reset();
-    request.run_log_dir = log.path();
+    request.run_log_dirs = {log.path()};
     return advisor::advise(request);
   }();
   return advice;

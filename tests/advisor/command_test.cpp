@@ -219,7 +219,7 @@ TEST_CASE("stored data from a newer Sluice is refused, and left as it is") {
 TEST_CASE("real runs leave what the advisor needs, outside target/") {
   Events events{embedded("teradata", "spool_rows = 8\ncapabilities.spool_rows = 0"), 2};
   events.configure("[advisor]\nrun_min_build_s = 0");
-  events.model("whole", "{{ config(materialized='table') }} select 1 as n");
+  events.model("whole", "{{ config(materialized='table', reuse=false) }} select 1 as n");
   for (int run = 0; run < 3; ++run) CHECK(events.sluice("run" + events.now).exit == 1);
   fs::remove_all(events.folder().path() / "target");
   const nlohmann::json backlog =
@@ -238,7 +238,28 @@ TEST_CASE("a retry that only runs a hook is no rebuild") {
   REQUIRE(project.sluice("run --now 2024-01-02").exit == 1);
   project.sql("CREATE TABLE gate (n INTEGER)");
   project.succeed("retry");
-  CHECK_THAT(project.succeed("advise --as-of 2024-01-03").out, ContainsSubstring("rebuilds 3 >= 3, redundancy 1"));
+  CHECK_THAT(project.succeed("advise --as-of 2024-01-03").out, ContainsSubstring("built whole 3 times"));
+}
+
+TEST_CASE("the advisor shows the edit that would spare a table's rebuilds, and leaves a split table alone") {
+  Events events{embedded("duckdb"), 20};
+  events.configure("[advisor]\nrun_min_build_s = 0");
+  const std::string table = "{{ config(materialized='table') }}\n";
+  events.model("m", table + "select *" + from_events);
+  events.model("ranked", table + "select ts,\n rank() over (order by version) as place" + from_events);
+  events.model("stamped", table + "select ts, now() as loaded" + from_events);
+  for (int run = 0; run < 4; ++run) {
+    events.sql("UPDATE raw.events SET version = version + 1");
+    events.succeed("run --now 2024-01-01");
+  }
+  const nlohmann::json backlog = events.succeed("advise --as-of 2024-01-02 --view optimization_backlog --format json").json();
+  CHECK(backlog.at("rows").size() == 2);
+  const auto advice = [&](const std::string& name) {
+    return row_with(backlog, "entity", "model.test." + name).at("recommendation").get<std::string>();
+  };
+  CHECK_THAT(advice("ranked"), ContainsSubstring("rank() OVER on line 3") &&
+                                   ContainsSubstring("add cast(ts as date) to its PARTITION BY"));
+  CHECK_THAT(advice("stamped"), ContainsSubstring("calls now") && ContainsSubstring("to a view"));
 }
 
 TEST_CASE("a project whose name has a dot is in scope, and thresholds are shown as they were given") {

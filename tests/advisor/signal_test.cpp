@@ -377,7 +377,8 @@ TEST_CASE("Sluice's own runs give advice on any warehouse") {
   CHECK(only(own_runs(), "tiny").model_config == "{{ config(batches_per_query=20) }}");
   CHECK_THAT(only(own_runs(), "spooling").reason, ContainsSubstring("6 times, in 'kit'"));
   CHECK(only(own_runs(), "reloading").model_config == "[sources.raw.events]\nchanges = \"checksum\"");
-  CHECK(own_runs().backlog.size() == 5);
+  CHECK_THAT(only(own_runs(), "editable").recommendation, ContainsSubstring("LIMIT on line 3"));
+  CHECK(own_runs().backlog.size() == 6);
 }
 
 TEST_CASE("every signal fires from raw rows, and every view shows it with the four common columns") {

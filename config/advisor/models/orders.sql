@@ -1,3 +1,4 @@
 {{ config(materialized='table') }}
 
-select order_id, updated_at from {{ source('raw', 'orders') }}
+select order_id, max(updated_at) as updated_at from {{ source('raw', 'orders') }}
+group by order_id

@@ -18,13 +18,15 @@ void fill_graph(Store& store, const ModelGraph& graph) {
   for (const GraphModel& model : graph.models) {
     models.push_back({model.node_id, plain(model.relation.catalog), plain(model.relation.schema),
                       plain(model.relation.name), model.materialization, model.strategy, model.warehouse,
-                      model.cluster_by, model.checksum, model.tuning, model.reads_itself ? "true" : "false"});
+                      model.cluster_by, model.checksum, model.tuning, model.reads_itself ? "true" : "false",
+                      join(model.traceable, "\n")});
     for (const std::string& parent : model.parents) edges.push_back({parent, model.node_id});
   }
   store.fill(
       "graph_models",
       "node_id VARCHAR, catalog VARCHAR, schema_name VARCHAR, name VARCHAR, materialization VARCHAR, "
-      "strategy VARCHAR, warehouse VARCHAR, cluster_by VARCHAR, checksum VARCHAR, tuning VARCHAR, reads_itself BOOLEAN",
+      "strategy VARCHAR, warehouse VARCHAR, cluster_by VARCHAR, checksum VARCHAR, tuning VARCHAR, reads_itself BOOLEAN, "
+      "traceable VARCHAR",
       models);
   store.fill("graph_edges", "parent VARCHAR, child VARCHAR", edges);
 }

@@ -100,6 +100,24 @@ void judge_rebuilds(const Record& measured, const RuleContext& context) {
   row.set("roi", row.number("avg_build_s") >= settings["incremental_high_roi_build_s"] ? "high" : "medium");
   row.set("redundancy_label",
           row.number("redundancy") >= settings["incremental_strong_redundancy"] ? "strong" : "good");
+  const auto price = [&](Signal& signal) {
+    const double hours = row.number("avg_build_s") * row.number("builds_per_day") / 3600 * 365;
+    signal.cost = context.usd(row, hours);
+    signal.hours_saved = hours * row.number("redundancy");
+    signal.savings = context.usd(row, signal.hours_saved);
+  };
+  constexpr std::string_view lead = "It is rebuilt {builds_per_day} times a day, mostly with rows that it had before";
+  // Sluice's own runs know better than a reading of the SQL without the catalog.
+  const auto runs = std::ranges::find(context.metrics.runs, eval.entity, [](const Record& each) { return each.text("node_id"); });
+  const bool has_runs = runs != context.metrics.runs.end();
+  if (has_runs && runs->flag("is_split")) return;
+  if (has_runs && runs->flag("has_edit")) {
+    row.set("last_edit", runs->text("last_edit"));
+    return price(context.raise("edit_to_spare_rebuilds", eval, "incremental:" + eval.entity, lead));
+  }
+  if (!has_runs && row.flag("keeps_days_apart"))
+    return price(context.raise("let_sluice_reload", eval, "incremental:" + eval.entity, lead));
+
   const Rule* strategy = context.first_match(strategies, eval);
   row.set("strategy", strategy != nullptr ? std::string{strategy->name} : "");
   row.set("confidence", unknown);
@@ -108,8 +126,7 @@ void judge_rebuilds(const Record& measured, const RuleContext& context) {
   eval.grounds = grounds;
   const bool confident = eval.meets("actionable", "confidence >= $incremental_confidence", settings);
 
-  Signal& signal = context.raise(id, eval, "incremental:" + eval.entity,
-                                 "It is rebuilt {builds_per_day} times a day, mostly with rows that it had before");
+  Signal& signal = context.raise(id, eval, "incremental:" + eval.entity, lead);
   if (!confident) {
     signal.status = BacklogStatus::monitor;
     signal.effort = "investigation";
@@ -121,10 +138,7 @@ void judge_rebuilds(const Record& measured, const RuleContext& context) {
     signal.model_config = incremental_template(row, assessment);
     signal.undo = "{{ config(materialized='table') }}";
   }
-  const double hours = row.number("avg_build_s") * row.number("builds_per_day") / 3600 * 365;
-  signal.cost = context.usd(row, hours);
-  signal.hours_saved = hours * row.number("redundancy");
-  signal.savings = context.usd(row, signal.hours_saved);
+  price(signal);
 }
 
 /// A view that could become a table, paired with one table that reads it. Each table's best view is recommended.

@@ -19,8 +19,10 @@ struct RunRule {
 };
 
 constexpr auto run_signals = std::to_array<RunRule>({
+    {"edit_to_spare_rebuilds", "has_edit and rebuilds >= $run_min_rebuilds and avg_build_s >= $run_min_build_s",
+     "It was built whole {rebuilds} times", "", "", "rebuilds_s"},
     {"rebuild_barely_changes",
-     "rebuilds >= $run_min_rebuilds and redundancy >= $incremental_strong_redundancy and avg_build_s >= "
+     "not is_split and not has_edit and rebuilds >= $run_min_rebuilds and redundancy >= $incremental_strong_redundancy and avg_build_s >= "
      "$run_min_build_s",
      "Its row count went from {first_rows} to {last_rows} while it was rebuilt whole; a count cannot show whether old "
      "rows change",
@@ -47,7 +49,8 @@ Record with_proposals(Record row, const Settings& settings) {
   const double wanted = std::ceil(10 * settings["run_tiny_query_s"] / row.number("seconds_per_query"));
   row.set("proposed_batches",
           std::fmax(2, std::floor(std::fmin(std::fmin(wanted, 100), row.number("queries_per_run")))));
-  row.set("repeated_s", row.number("avg_build_s") * row.number("rebuilds") * row.number("redundancy"));
+  row.set("rebuilds_s", row.number("avg_build_s") * row.number("rebuilds"));
+  row.set("repeated_s", row.number("rebuilds_s") * row.number("redundancy"));
   const std::string& split_by = row.text("split_by");
   row.set("split_by_now", split_by.empty() ? "none" : jinja_text(split_by));
   row.set("advice", split_by.empty() ? "Name a column to split large partitions by, or ask for more spool"
@@ -68,7 +71,7 @@ void judge_runs(const Record& measured, const RuleContext& context) {
     Signal& signal = context.raise(rule.name, eval, "runs:" + eval.entity, rule.lead);
     const bool is_toml = rule.config.starts_with('[');
     const auto written = [&](std::string_view text) {
-      return is_toml ? row.fill(text) : formatted("{{{{ config({}) }}}}", row.fill(text));
+      return is_toml || text.empty() ? row.fill(text) : formatted("{{{{ config({}) }}}}", row.fill(text));
     };
     signal.model_config = written(rule.config);
     signal.undo = written(rule.undo);

@@ -74,6 +74,10 @@ constexpr auto kinds = std::to_array<SignalKind>({
 
   {"materialize_as_table", "materialization", "view", materialization, config, never, is_table,
    "Materialize this view as a table"},
+  {"let_sluice_reload", "materialization", "incremental", materialization, config, never, none,
+   "Build this table with Sluice, which can reload only the days of {watermark} that changed. It needs no edit"},
+  {"edit_to_spare_rebuilds", "materialization", "incremental", materialization, "sql_refactor", never, sql_changed,
+   "One edit would let Sluice reuse this table, or reload only what changed. As it is, {last_edit}"},
   {"apply_incremental_merge", "materialization", "incremental", materialization, "actionable_review", never,
    is_incremental, "Make this table incremental, merging on {unique_key}"},
   {"apply_incremental_append", "materialization", "incremental", materialization, "actionable_review", never,

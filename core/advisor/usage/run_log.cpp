@@ -49,6 +49,20 @@ void write_batch_rows(JsonWriter& json, const Project& project, const RunResult&
                });
 }
 
+/// One that would let the table be reused or split. Empty if none is known.
+std::string edit_for(const ReuseVerdict& verdict) {
+  constexpr auto edits = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"reads the clock", "move that expression to a view that reads this table"},
+      {"takes for the clock", "move that expression to a view that reads this table"},
+      {"it has a hook", "use the `grants` and `indexes` configs in its place, or move it to a later model"},
+      {"which a user has defined", "write the function's expression out in the SQL"},
+  });
+  for (const auto& [reason, edit] : edits) {
+    if (verdict.reason.contains(reason)) return formatted("{}: {}", verdict.reason, edit);
+  }
+  return verdict.edit;
+}
+
 std::string summary_line(const Project& project, const RunResult& run, const ModelResult& result) {
   constexpr std::size_t most_partitions_named = 5;
   const Model& model = *result.model;
@@ -84,6 +98,9 @@ std::string summary_line(const Project& project, const RunResult& run, const Mod
     json.field("publish_seconds", rounded(total.publish.count(), 6));
     json.field("spool_errors", total.spool_errors);
     json.field("out_of_spool", out_of_spool);
+    if (!result.reuse.split.empty()) json.field("split", result.reuse.split);
+    if (result.reuse.reload) json.field("reloaded", true);
+    if (const std::string edit = edit_for(result.reuse); !edit.empty()) json.field("edit", edit);
     write_batch_rows(json, project, run, result);
   });
   return json.text();
@@ -91,7 +108,7 @@ std::string summary_line(const Project& project, const RunResult& run, const Mod
 
 bool did_work(const ModelResult& result) {
   if (result.model->seed || result.status == Status::skipped || result.status == Status::cancelled) return false;
-  if (had_nothing_to_do(result)) return false;
+  if (had_nothing_to_do(result) || result.reuse.is_reused) return false;
   return result.model->materialized == Materialization::table || !result.jobs.empty();
 }
 
@@ -123,10 +140,10 @@ void record_run(const Project& project, std::string_view connection, const RunRe
       {}, formatted("cannot write {}, so `sluice advise` will not know of this run", (folder / current_file).string()));
 }
 
-void load_runs(Store& store, const fs::path& folder) {
+void load_runs(Store& store, const std::vector<fs::path>& folders) {
   store.execute(store.script("run_log", "table"));
-  for (const char* name : {older_file, current_file}) {
-    if (std::error_code absent; folder.empty() || !fs::is_regular_file(folder / name, absent)) continue;
+  for (const auto& [folder, name] : std::views::cartesian_product(folders, std::array{older_file, current_file})) {
+    if (std::error_code absent; !fs::is_regular_file(folder / name, absent)) continue;
     store.execute(formatted("SET VARIABLE run_log = {}; {}", sql_path(folder / name), store.script("run_log", "read")));
     const auto version = parse_integer(store.value("SELECT max(format_version) FROM logged_runs"));
     check_format_version({folder / name}, version.value_or(run_log_version), run_log_version);

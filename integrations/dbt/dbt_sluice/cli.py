@@ -1,4 +1,4 @@
-"""`sluice plan`, `status` and `report` in a dbt project. dbt renders the models and connects, and builds nothing."""
+"""Sluice's own commands in a dbt project. dbt renders the models and connects, and builds nothing."""
 
 from __future__ import annotations
 
@@ -15,19 +15,30 @@ from dbt.artifacts.schemas.run import RunResult
 from dbt.cli.main import dbtRunner
 from dbt.task.run import MicrobatchModelRunner, RunTask
 
-from dbt_sluice import patches, reuse
+from dbt_sluice import patches, reuse, verify
 from dbt_sluice.command import WRITE_NOTHING, Command
 from dbt_sluice.engine import Message
 from dbt_sluice.gaps import counted
 from dbt_sluice.microbatch import Model
+from dbt_sluice.node import Node
 
 SUMMARIES = {
     "plan": "Show what `dbt run` would do, and why.",
     "status": "Show which tables are current, and which batches each microbatch model has.",
     "report": "Write target/sluice/report.html, a page about the last dbt command and each model's batches.",
+    "verify": "Compare each incremental model with what a full refresh would give. Exits with 1 if one differs.",
 }
 DBT_FLAGS = ("--log-level", "none", "--no-write-json", "--no-send-anonymous-usage-stats")
 ACTIONS = {"table": "rebuild", "view": "create_view"}
+# The keys of a verdict, with their names in a plan.
+SHOWN = {
+    "is_reused": "reused",
+    "reason": "reason",
+    "is_provisional": "provisional",
+    "split": "split",
+    "whole_because": "whole_because",
+    "windows": "reloaded",
+}
 
 
 def time_text(time: datetime) -> str:
@@ -73,9 +84,9 @@ class Rehearsal(Command):
         self._state.is_rendering = False
         if reuse.is_subject(node):
             verdict = self.check(reuse.Subject(runner, node, manifest, self.sessions))
-            action = "reuse" if verdict["is_reused"] else ACTIONS.get(node.config.materialized, "run")
-            shown = {"reused": verdict["is_reused"], "reason": verdict["reason"]}
-            self._note(node, action=action, reuse={**shown, "provisional": verdict["is_provisional"]})
+            action = "reload" if verdict.get("windows") else ACTIONS.get(node.config.materialized, "run")
+            shown = {name: verdict[key] for key, name in SHOWN.items() if key in verdict and verdict[key] != ""}
+            self._note(node, action="reuse" if verdict["is_reused"] else action, reuse=shown, reasons=verdict["lines"])
         elif isinstance(runner, MicrobatchModelRunner):
             model = Model(runner, node, manifest, self.sessions)
             model.look()
@@ -114,6 +125,54 @@ class Rehearsal(Command):
             self.answer = self.ask(request)
 
 
+class Check(Command):
+    """Goes through a command's nodes in dbt's order, and verifies the incremental models. It needs no engine."""
+
+    writes = False
+
+    def __init__(self, options: argparse.Namespace, task: Any, adapter: Any) -> None:
+        super().__init__(task, adapter)
+        self._options = options
+        self._results: dict[str, Message] = {}
+        self.answer: Message = {}
+
+    def needs_engine(self) -> bool:
+        return True
+
+    def start(self) -> None:
+        connections = self.project.adapter.connections
+        connections.add_query = self._observing(connections.add_query)
+
+    def render_and_run(self, runner: Any, by_dbt: Callable[[], Any]) -> Any:
+        node = runner.node
+        if not verify.is_verified(node) and not node.is_ephemeral_model:
+            return nothing_done(node)
+        node.config.full_refresh = True
+        try:
+            return super().render_and_run(runner, by_dbt)
+        except Exception as error:
+            self._results[node.unique_id] = {"status": "error", "message": " ".join(str(error).split())}
+            return nothing_done(node)
+
+    def run(self, runner: Any, node: Any, manifest: Any, by_dbt: Callable[[], Any]) -> Any:
+        self._state.is_rendering = False
+        model = (Model if isinstance(runner, MicrobatchModelRunner) else Node)(runner, node, manifest, self.sessions)
+        self._results[node.unique_id] = verify.Verification(model, self._options).run()
+        return nothing_done(node)
+
+    def finish(self) -> None:
+        results = [
+            {"name": self.project.name_of(node), **self._results[key]}
+            for key, node in self.selected.items()
+            if key in self._results
+        ]
+        text = "".join(map(verify.result_text, results)) or "No incremental model is selected.\n"
+        self.answer = {
+            "text": json.dumps({"models": results}, indent=2) + "\n" if self._options.format == "json" else text,
+            "exit": int(any(each["status"] in ("differs", "error") for each in results)),
+        }
+
+
 def step_text(step: Message) -> str:
     name, kind, batches = step["name"], step["materialized"], step["batches"]
     if step["action"] == "unknown":
@@ -123,11 +182,9 @@ def step_text(step: Message) -> str:
         return f"{name}: {counted(len(batches))}{', as a full refresh' * (step['action'] == 'rebuild')}\n  {ranges}\n"
     if "reuse" not in step:
         return f"{name}: {kind}\n"
-    if step["reuse"]["reused"]:
-        return f"{name}: reused\n  - {step['reuse']['reason']}\n"
-    verb = "run" if kind == "test" else "built"
-    doubt = f"perhaps {verb}," if step["reuse"]["provisional"] else verb
-    return f"{name}: {kind}\n  - {doubt} because {step['reuse']['reason']}\n"
+    headline = {"reuse": "reused", "reload": step["reuse"].get("split")}.get(step["action"], kind)
+    lines = [line.replace("built", "run", 1) for line in step["reasons"]] if kind == "test" else step["reasons"]
+    return f"{name}: {headline}\n" + "".join(f"  - {line}\n" for line in lines)
 
 
 def plan_text(plan: Message) -> str:
@@ -138,21 +195,25 @@ def plan_text(plan: Message) -> str:
 def main(words: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog=f"sluice {words[0]}",
-        description=f"{SUMMARIES[words[0]]} Writes nothing to the warehouse, and runs no hook.",
+        description=f"{SUMMARIES[words[0]]} Runs no hook, and changes no table unless it is asked to.",
         epilog="Any other flag is dbt's, such as --select, --target, --vars or --full-refresh.",
         allow_abbrev=False,
     )
     parser.set_defaults(command=words[0], build=False, format="text")
     if words[0] == "plan":
         parser.add_argument("--build", action="store_true", help="plan `dbt build`, with its seeds and tests")
+    if words[0] == "verify":
+        parser.add_argument("--fix", action="store_true", help="mend the rows that differ, in one transaction a model")
+        parser.add_argument("--allow-erase", action="store_true", help="also delete what the inputs have purged")
+        parser.add_argument("--ignore", nargs="+", default=[], metavar="COLUMN", help="do not compare these columns")
     if words[0] != "report":
         parser.add_argument("--format", choices=("text", "json"), help="how to print the result")
     options, dbt_words = parser.parse_known_args(words[1:])
 
-    rehearsals: list[Rehearsal] = []
+    rehearsals: list[Rehearsal | Check] = []
 
-    def rehearse(task: Any, adapter: Any) -> Rehearsal:
-        rehearsals.append(Rehearsal(options, task, adapter))
+    def rehearse(task: Any, adapter: Any) -> Command:
+        rehearsals.append((Check if options.command == "verify" else Rehearsal)(options, task, adapter))
         return rehearsals[-1]
 
     patches.install()
@@ -166,4 +227,4 @@ def main(words: list[str]) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 1 if rehearsals else 2
     print(answer["text"], end="")
-    return 0
+    return int(answer.get("exit", 0))

@@ -1,20 +1,23 @@
-"""Asks the engine whether a table or a test can be reused, and tells it of those that dbt has built or run."""
+"""Asks the engine whether a table or a test can be reused, or a table reloaded by window, and tells it of the rest."""
 
 from __future__ import annotations
 
 import json
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from dbt.artifacts.schemas.results import RunStatus, TestStatus
 from dbt.artifacts.schemas.run import RunResult
+from dbt.context.providers import generate_runtime_model_context
 from dbt.version import __version__ as dbt_version
 
 from dbt_sluice.engine import Engine, Message
 from dbt_sluice.links import reply_to, run_statement
 from dbt_sluice.node import REUSED, Node
+from dbt_sluice.notes import debug
 from dbt_sluice.project import Project, own_settings
 from dbt_sluice.settings import setting
 
@@ -37,11 +40,14 @@ def subject_id(project: Project, node: Any) -> str:
 
 
 def built_anyway(reason: str) -> Message:
-    return {"is_reused": False, "is_watched": False, "is_provisional": False, "reason": reason, "saves": 0}
+    unchecked = {"is_reused": False, "is_watched": False, "is_provisional": False, "saves": 0}
+    return {**unchecked, "reason": reason, "lines": [f"built because {reason}"]}
 
 
 class Subject(Node):
     """A table model or a data test."""
+
+    _is_in_transaction = False  # One of the engine's.
 
     @property
     def is_test(self) -> bool:
@@ -71,19 +77,24 @@ class Subject(Node):
             "forced_by": "this is a full refresh" if is_refresh else "",
             "has_readers": has_readers,
             "is_read_in_order": is_read_in_order,
+            "whole_because": 'meta.sluice has reuse: "whole"' if setting(self.own_settings, "reuse") == "whole" else "",
+            "has_declared_types": not self.is_test and bool(self.node.config.contract.enforced),
         }
         verdict = self._ask(engine, request)
         return built_anyway(f"it could not be checked: {verdict['error']}") if "error" in verdict else verdict
 
     def reused(self) -> Any:
+        return self._result(TestStatus.Pass if self.is_test else REUSED, "REUSED", "REUSED", 0)
+
+    def _result(self, status: Any, code: str, message: str, rows: int) -> Any:
         return RunResult(
             node=self.node,
-            status=TestStatus.Pass if self.is_test else REUSED,
+            status=status,
             timing=[],
             thread_id=threading.current_thread().name,
             execution_time=0,
-            message=None if self.is_test else "REUSED",
-            adapter_response={"_message": "REUSED", "code": "REUSED", "rows_affected": 0},
+            message=None if self.is_test else message,
+            adapter_response={"_message": message, "code": code, "rows_affected": rows},
             failures=0 if self.is_test else None,
             batch_results=None,
         )
@@ -91,6 +102,9 @@ class Subject(Node):
     def build(self, engine: Engine, verdict: Message, run: Callable[[], Any], note_written: Callable[[], None]) -> Any:
         if verdict["needs_new_session"]:
             self.sessions.see_all_commits()
+        if verdict["windows"] and (result := self._reload(engine, verdict)):
+            return result
+        verdict["saves"] = 0
         started = time.perf_counter()
         creator = ""
         has_transaction = not getattr(self.project.config.credentials, "autocommit", False)
@@ -107,6 +121,28 @@ class Subject(Node):
             self._ask(engine, {"do": "built", "took": took, "rows": rows or -1, "creator": creator})
         return result
 
+    def _reload(self, engine: Engine, verdict: Message) -> Any:
+        """None if that has failed. dbt then builds the table, and gives its own error if the SQL is at fault."""
+        request = {"do": "reload", "table": self.table, "sql": self._sql().rstrip().rstrip(";")}
+        with self._as_the_model():
+            done = self._ask(engine, {**request, "conditions": verdict["conditions"], "columns": verdict["columns"]})
+        if "error" in done:
+            debug(f"{self.node.name} is built whole, as its reload failed: {done['error']}")
+            verdict.update(windows="", whole_because="its windows could not be replaced in place")
+            return None
+        verdict["saves"] = max(verdict["saves"] - done["took"], 0)
+        return self._result(RunStatus.Success, "RELOAD", f"RELOAD {done['rows']}", done["rows"])
+
+    @contextmanager
+    def _as_the_model(self) -> Iterator[None]:
+        """On Snowflake, gives the session the model's warehouse and tag."""
+        with ExitStack() as undo:
+            undo.callback(self.adapter.post_model_hook, self.node.config, self.adapter.pre_model_hook(self.node.config))
+            if self.config("query_tag") and self.warehouse.keeps_sessions:
+                macros = generate_runtime_model_context(self.node, self.project.config, self.manifest)
+                undo.callback(macros["unset_query_tag"], macros["set_query_tag"]())
+            yield
+
     def _ask(self, engine: Engine, request: Message) -> Message:
         request = {**request, "subject": subject_id(self.project, self.node), "attachments": self._grants()}
         return engine.ask({**request, "session": self.sessions.opened_at()}, self._send)
@@ -116,14 +152,19 @@ class Subject(Node):
         connection = self.adapter.connections.get_thread_connection()
 
         def send() -> Any:
-            self.warehouse.settle(connection.handle)
+            if not self._is_in_transaction:
+                self.warehouse.settle(connection.handle)
+            self._is_in_transaction |= sql.startswith("BEGIN")
             try:
                 return run_statement(self.project, sql)
             finally:
-                self.warehouse.settle(connection.handle)
+                self._is_in_transaction &= sql not in ("COMMIT", "ROLLBACK")
+                if not self._is_in_transaction:
+                    self.warehouse.settle(connection.handle)
 
         reply = reply_to(self.project, send)
         if reply.get("lost"):
+            self._is_in_transaction = False
             self.adapter.connections.close(connection)
             self.adapter.acquire_connection(self.node.unique_id)
         return reply

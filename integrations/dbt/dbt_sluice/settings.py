@@ -39,8 +39,9 @@ def read_settings(given: object) -> dict[str, Any]:
         if key not in SETTINGS:
             near = difflib.get_close_matches(str(key), SETTINGS, n=1)
             raise SettingError(f"meta.sluice has no key `{key}`" + (f"; did you mean `{near[0]}`?" if near else ""))
-        if isinstance(SETTINGS[key], bool) and not isinstance(value, bool):
-            raise SettingError(f"meta.sluice.{key} must be true or false, without quotes")
+        if isinstance(SETTINGS[key], bool) and not isinstance(value, bool) and (key, value) != ("reuse", "whole"):
+            other = ', or "whole"' if key == "reuse" else ""
+            raise SettingError(f"meta.sluice.{key} must be true or false, without quotes{other}")
         if isinstance(SETTINGS[key], str) and not isinstance(value, str):
             raise SettingError(f"meta.sluice.{key} must be text")
     return {**SETTINGS, **given}

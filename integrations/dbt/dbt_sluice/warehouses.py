@@ -27,7 +27,7 @@ class Warehouse:
     hides_grants = False
     # Its strategy's statements can take a batch's query in place of a table.
     inlines_batches = False
-    # Gives the number that the rows of the open transaction will bear.
+    # Gives the number of the open transaction, as the adapter's watch does for a table's creator.
     transaction_query = ""
 
     def fold(self, plain_name: str) -> str:
@@ -40,6 +40,18 @@ class Warehouse:
 
     def views_query(self, table: str, schema: str, name: str) -> str:
         """A query for the schema and name of each view that reads a table, however indirectly. It may be empty."""
+        return ""
+
+    def hash_of(self, columns: list[str]) -> str:
+        """An expression that is another for any other values, and is never NULL."""
+        raise NotImplementedError
+
+    def temporary(self, table: Any, name: str) -> str:
+        """The name for a temporary table that belongs with this one."""
+        return name
+
+    def lock_statement(self, table: str) -> str:
+        """Keeps other writers out of the table until the transaction ends. It may be empty."""
         return ""
 
     def lend(self, handle: Any) -> None:
@@ -58,7 +70,7 @@ class Warehouse:
 class Postgres(Warehouse):
     merges = True
     names_database = False
-    transaction_query = "select mod(txid_current(), 4294967296)"
+    transaction_query = "select hashtextextended(mod(txid_current(), 4294967296)::text, 0)"
 
     def mark_query(self, table: str, event_time: str) -> str:
         return f"select count(*), sum(xmin::text::bigint) from {table}"
@@ -72,6 +84,12 @@ class Postgres(Warehouse):
               join pg_rewrite rule on rule.oid = objid)
             select nspname::text, relname::text from readers join pg_class using (oid)
             join pg_namespace on pg_namespace.oid = relnamespace where relkind = 'v'"""
+
+    def hash_of(self, columns: list[str]) -> str:
+        return f"md5(row({', '.join(columns)})::text)"
+
+    def lock_statement(self, table: str) -> str:
+        return f"lock table {table} in exclusive mode"
 
     def lend(self, handle: Any) -> None:
         from psycopg2 import extensions
@@ -108,6 +126,10 @@ class DuckDB(Warehouse):
               where not internal and regexp_matches(sql, {mention}, 'i'))
             select home, name from readers"""
 
+    def hash_of(self, columns: list[str]) -> str:
+        texts = ", ".join(f"coalesce(md5(cast({each} as varchar)), '-')" for each in columns)
+        return f"md5(concat({texts}))"
+
     def cancel(self, handle: Any) -> None:
         handle.cursor().interrupt()
 
@@ -125,6 +147,12 @@ class Snowflake(Warehouse):
     def mark_query(self, table: str, event_time: str) -> str:
         # Snowflake answers these from metadata, and they show any deletion that no insert has made up for.
         return f"select count(*), min({event_time}), max({event_time}) from {table}"
+
+    def hash_of(self, columns: list[str]) -> str:
+        return f"hash({', '.join(columns)})"
+
+    def temporary(self, table: Any, name: str) -> str:
+        return str(table.replace_path(identifier=name.upper()))
 
     def cancel(self, handle: Any) -> None:
         handle.cursor().execute(f"select system$cancel_all_queries({handle.session_id})")

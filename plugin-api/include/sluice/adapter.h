@@ -317,15 +317,30 @@ typedef struct SluiceWatch {
   const char* query;    /* Of a view, whose own tables the host then watches. Without it, a view counts as a table. */
   const char* stamp;
   const char* version_sql;
-  /* The transaction that created the table. While the table has just the N rows that this gave it, `version_sql` must
-   * give N and this text. That spares a scan after a build. With neither this nor a stamp, a version may come back. */
+  /* A 64-bit number for the transaction that created the table. With it, `version_sql` must give the count of rows, and
+   * the sum of the number of each row's writer. That spares a scan after a write. With neither this nor a stamp, a
+   * version may come back. */
   const char* creator;
   const char* checksum_sql;         /* Gives the same row for the same rows, in any order. */
   const char* checksum;             /* That row, with a blank between each two cells. */
   const char* ordered_checksum_sql; /* Set if rows are read in a lasting order. Its row changes with that order too. */
   const char* attachments;          /* Changes with its grants, indexes, constraints, triggers and comments. */
   int64_t rows;                     /* About how many, or -1. */
+  const SluiceColumn* columns;      /* Their names and kinds. With none, the host calls `describe_tables`. */
+  size_t column_count;
+  /* Like `checksum_sql`, for each value of an expression, which the host puts in place of SLUICE_WINDOW_OF_ROW. That
+   * value comes first in each row. It may stop at any count of rows over SLUICE_MOST_WINDOWS.
+   *
+   * An adapter that sets it lets tables be reloaded by window. Its warehouse must take names in double quotes,
+   * CAST(x AS DATE), DATE '2024-01-31', the difference of two dates in days, and MOD(a, b). It must refuse a column
+   * that is neither grouped nor aggregated. */
+  const char* window_checksums_sql;
+  const char* window_versions_sql; /* The same, if it is quicker to show only that a window's rows were written. */
+  int32_t has_own_offsets;         /* A zoned time keeps its offset, and so its day, whatever the session's zone. */
 } SluiceWatch;
+
+#define SLUICE_WINDOW_OF_ROW "sluice_window_of_row"
+#define SLUICE_MOST_WINDOWS 5000
 
 /* What else decides the result of a query in a session. */
 typedef struct SluiceSessionFacts {
@@ -409,6 +424,9 @@ typedef struct SluicePublish {
   int32_t update;
   const char* const* hooks; /* The user's DML, run first in the same transaction. */
   size_t hook_count;
+  /* For a table that is reloaded by window: a condition in SQL, and the rows that meet it are deleted too. The commit
+   * may then have no lease and no entries, and two such transactions on one table must not both keep their rows. */
+  const char* windows;
 } SluicePublish;
 
 typedef struct SluicePublished {
@@ -416,6 +434,10 @@ typedef struct SluicePublished {
   int64_t rows;      /* Inserted, or -1 if that is not known. */
   int64_t remove_us; /* Time in the DELETE, which is mostly waiting where it locks the table. */
   int64_t insert_us;
+  /* Only with `windows`, and only if a watch has `creator`: the row of `version_sql` for the rows that were deleted,
+   * with a blank between its cells, and the number of this transaction. */
+  const char* removed;
+  const char* writer;
 } SluicePublished;
 
 /* A batch's DELETE and INSERT, in a transaction that it shares with others. */

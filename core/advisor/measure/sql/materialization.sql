@@ -52,7 +52,10 @@ WITH watermarks AS (
   FROM dml_days WHERE day >= days_ago($incremental_days) GROUP BY ALL
 )
 SELECT rebuilt_tables.*, watermark, watermark IS NOT NULL AS has_watermark, unique_key, coalesce(key_state, 'none') AS key_state,
-       coalesce(inserts, 0) AS inserts, coalesce(updates, 0) AS updates, coalesce(deletes, 0) AS deletes
+       coalesce(inserts, 0) AS inserts, coalesce(updates, 0) AS updates, coalesce(deletes, 0) AS deletes,
+       has_watermark AND EXISTS (
+         FROM graph_models AS model WHERE model.node_id = rebuilt_tables.node_id
+           AND list_has_any(string_split(traceable, chr(10)), ['*', lower(watermark)])) AS keeps_days_apart
 FROM rebuilt_tables LEFT JOIN watermarks USING (relation) LEFT JOIN keys USING (relation)
 LEFT JOIN changes USING (node_id, relation);
 

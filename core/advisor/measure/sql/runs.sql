@@ -3,7 +3,8 @@
 CREATE OR REPLACE TEMP TABLE run_metrics AS
 WITH recent AS (
   SELECT runs.*, relation, since, reads_itself, runs.tuning = models.tuning AS same_tuning,
-         runs.materialization = 'table' AND models.materialization = 'table' AND succeeded AS is_rebuild,
+         runs.materialization = 'table' AND models.materialization = 'table' AND succeeded
+           AND reloaded IS NULL AS is_rebuild,
          same_tuning AND delete_waits AND workers > 1 AND mode <> 'staged' AS can_wait,
          same_tuning AND runs.strategy = 'microbatch' AND succeeded AS by_time
   FROM model_runs AS runs JOIN models USING (node_id) JOIN graph_models USING (node_id)
@@ -23,6 +24,9 @@ SELECT node_id, relation, since, reads_itself, count(*) AS runs,
        arg_min(row_count, start_time) FILTER (is_rebuild) AS first_rows,
        arg_max(row_count, start_time) FILTER (is_rebuild) AS last_rows,
        CASE WHEN first_rows <= last_rows THEN round(ratio(first_rows, last_rows), 4) END AS redundancy,
+       coalesce(bool_or(reloaded) OR bool_or(split NOT LIKE 'by range%'), false) AS is_split,
+       arg_max(coalesce(edit, ''), start_time) FILTER (is_rebuild) AS last_edit,
+       coalesce(last_edit, '') <> '' AND NOT is_split AS has_edit,
        arg_max(mode, start_time) AS mode, sum(wait_seconds) FILTER (can_wait) AS wait_s,
        ratio(wait_s, sum(evaluate_seconds + wait_seconds + publish_seconds) FILTER (can_wait)) AS wait_share,
        avg(queries) FILTER (by_time) AS queries_per_run,

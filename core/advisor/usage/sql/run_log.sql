@@ -6,7 +6,7 @@ CREATE OR REPLACE TEMP TABLE logged_runs (
   strategy VARCHAR, tuning VARCHAR, split_by VARCHAR, succeeded BOOLEAN, mode VARCHAR, workers INTEGER,
   delete_waits BOOLEAN, row_count BIGINT, batches BIGINT, queries BIGINT, seconds DOUBLE, evaluate_seconds DOUBLE,
   wait_seconds DOUBLE, publish_seconds DOUBLE, spool_errors INTEGER, out_of_spool VARCHAR[],
-  source VARCHAR, loaded STRUCT(id VARCHAR, n BIGINT, s DOUBLE)[]);
+  split VARCHAR, reloaded BOOLEAN, edit VARCHAR, source VARCHAR, loaded STRUCT(id VARCHAR, n BIGINT, s DOUBLE)[]);
 SET VARIABLE run_columns = (SELECT json_group_object(column_name, column_type)::VARCHAR FROM (DESCRIBE logged_runs));
 
 -- section: read

@@ -131,6 +131,9 @@ class Dialect {
   /// Called in a publish's transaction after its DELETE. Throws if rows that meet the predicate may have survived it.
   virtual void check_removed(Connection& /*connection*/, const Relation& /*table*/,
                              const std::string& /*predicate*/) const {}
+  /// Deletes the rows of SluicePublish's `windows`, in its transaction. The default trusts a DELETE to keep other
+  /// writers out of the table.
+  virtual Published remove_windows(Connection& connection, const Relation& table, const std::string& condition) const;
   /// Ends the transactions that the dead run left open. By default the warehouse is trusted to do so.
   virtual void recover(Connection& /*connection*/, const std::string& /*invocation_id*/) const {}
 
@@ -145,6 +148,8 @@ class Dialect {
   [[nodiscard]] std::string column_definitions(const std::vector<Column>& columns) const;
   /// A watch by checksum.
   [[nodiscard]] Watch watch_of(const Relation& relation, const Table& table) const;
+  /// A Watch's `window_checksums_sql`, for these columns of a query's rows.
+  [[nodiscard]] std::string window_checksums(const std::vector<Column>& columns, std::string_view query) const;
   /// The one predicate builder: it serves input filters, output filters and DELETE.
   [[nodiscard]] std::string predicate(const Slice& slice) const;
   /// The select's filter or alarm, with a blank before it. Empty if it has neither.

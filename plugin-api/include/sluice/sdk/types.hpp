@@ -228,6 +228,10 @@ struct Watch {
   std::string ordered_checksum_sql;
   std::string attachments;
   std::int64_t rows = -1;
+  std::vector<Column> columns;
+  std::string window_checksums_sql;
+  std::string window_versions_sql;
+  bool has_own_offsets = false;
 };
 
 struct SessionFacts {
@@ -299,12 +303,15 @@ struct Publish {
   std::vector<std::string> key;
   bool update = false;
   std::vector<std::string> hooks;
+  std::string windows;
 };
 
 struct Published {
   std::int64_t rows = 0;
   std::chrono::microseconds remove_time{};
   std::chrono::microseconds insert_time{};
+  std::string removed;
+  std::string writer;
 };
 
 /// One batch's share of a transaction that commits several.
