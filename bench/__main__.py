@@ -20,6 +20,7 @@ from bench import (
     restating,
     saved,
     scaling,
+    windows,
 )
 from bench.daily import overlap, remote, statements
 from bench.harness import Bench
@@ -27,6 +28,9 @@ from bench.harness import Bench
 # Each function's docstring is its title.
 BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "dbt-plugin": dbt_plugin.restate,
+    "dbt-windows": windows.under_dbt,
+    "dbt-windows-duckdb": windows.on_duckdb,
+    "windows": windows.natively,
     "dbt-reuse": dbt_reuse.on_postgres,
     "dbt-statements": dbt_reuse.on_the_stand_in,
     "daily": remote.daily,

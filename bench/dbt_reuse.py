@@ -4,52 +4,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from bench import shop
 from bench.daily.graph import CHANGE_SOURCE, CREATE_SOURCE, Model, chains, check_rows
 from bench.daily.standin import snowflake_stand_in
 from bench.daily.tools import Dbt
-from bench.databases import Postgres, private_postgres
+from bench.databases import private_postgres
 from bench.dbt_plugin import install_wheel
-from bench.harness import Bench, Figure, Target, Timing, expect, timed, write_files
+from bench.harness import Bench, Figure, Target, Timing, expect, timed
 from bench.installs import installed
-from bench.tools.dbt import FLAGS, project_files
+from bench.tools.dbt import FLAGS
 from bench.tools.tool import PEER_ENVIRONMENT
 
-ORDERS = 3_000_000
-SOURCES = f"""
-    CREATE SCHEMA raw;
-    CREATE TABLE raw.events AS SELECT n AS id, timestamp '2024-01-01' + n * interval '10 seconds' AS ts,
-      n * 7919::bigint % 50000 AS customer, n % 2000 AS product, n % 97 AS amount, n % 11 = 0 AS is_returned
-    FROM generate_series(1, {ORDERS}) n;
-    CREATE TABLE raw.customers AS SELECT n AS customer, 'region ' || n % 12 AS region FROM generate_series(0, 49999) n;
-    CREATE TABLE raw.products AS SELECT n AS product, 'kind ' || n % 30 AS kind FROM generate_series(0, 1999) n;
-"""
-# The counts of rows stay as they are, which is the dearest case for the checks.
-CHANGE_EVERYTHING = """
-    UPDATE raw.events SET amount = amount + 1;
-    UPDATE raw.customers SET region = region || '!';
-    UPDATE raw.products SET kind = kind || '!';
-"""
-VIEW = (
-    "select id, ts, cast(ts as date) as day, customer, product, amount, is_returned from {{ source('raw', 'events') }}"
-)
-TABLES = {
-    "customers": "select customer, upper(region) as region from raw.customers",
-    "products": "select product, upper(kind) as kind from raw.products",
-    "orders": "select o.*, region, kind from <staged> o join <customers> using (customer) "
-    "join <products> using (product)",
-    "returns": "select id, day, customer, -amount as amount from <staged> where is_returned",
-    "movements": "select id, day, customer, amount from <staged> union all select * from <returns>",
-    "ranked": "select id, customer, rank() over (partition by customer order by ts) as place from <staged>",
-    "balances": "select id, customer, sum(amount) over (partition by customer order by day) as total from <movements>",
-    "first_orders": "select customer, id from <ranked> where place = 1",
-    "daily": "select day, count(*) as orders, sum(amount) as revenue from <orders> group by 1",
-    "daily_regions": "select day, region, sum(amount) as revenue from <orders> group by 1, 2",
-    "daily_kinds": "select day, kind, sum(amount) as revenue from <orders> group by 1, 2",
-    "daily_net": "select day, sum(amount) as net from <movements> group by 1",
-    "monthly": "select date_trunc('month', day) as month, sum(revenue) as revenue from <daily> group by 1",
-    "monthly_regions": "select date_trunc('month', day), region, sum(revenue) from <daily_regions> group by 1, 2",
-    "lifetime": "select customer, region, count(*) as orders, sum(amount) as spent from <orders> group by 1, 2",
-}
 ALONE, WITH_WHEEL = "dbt", "dbt with the wheel"
 
 
@@ -57,24 +22,12 @@ def run(python: Path | None, folder: Path) -> Timing:
     return timed([*([python] if python else []), installed("dbt") / "bin/dbt", "run", *FLAGS], folder, PEER_ENVIRONMENT)
 
 
-def shop(folder: Path, database: Postgres) -> Path:
-    def text(sql: str) -> str:
-        return "{{ config(materialized='table') }}\n" + sql.replace("<", "{{ ref('").replace(">", "') }}")
-
-    login = {"type": "postgres", **database.login(), "schema": "analytics", "threads": 4}
-    models = {f"models/{name}.sql": text(sql) for name, sql in TABLES.items()}
-    write_files(folder, {**project_files(login), **models, "models/staged.sql": VIEW})
-    return folder
-
-
 def on_postgres(bench: Bench) -> None:
     """`dbt run` of 15 tables over 3 million rows on PostgreSQL, with the wheel and without"""
     pythons = {ALONE: None, WITH_WHEEL: install_wheel(bench.new_folder())}
-    each_table = [f"SELECT '{name}', count(*), sum(hashtext(t::text)) FROM analytics.{name} t" for name in TABLES]
-    sums = " UNION ALL ".join(each_table) + " ORDER BY 1"
     with private_postgres() as database:
-        folder = shop(bench.new_folder(), database)
-        database.sql(SOURCES)
+        folder = shop.for_dbt(bench.new_folder(), database)
+        database.sql(shop.create_sources())
         database.save("empty")
         # The rows of each case, as the first tool left them.
         rows: dict[str, str] = {}
@@ -82,7 +35,7 @@ def on_postgres(bench: Bench) -> None:
         def measure(case: str, state: str, python: Path | None) -> Timing:
             database.restore(state)
             timing = run(python, folder)
-            found = database.sql(sums)
+            found = shop.digest_of_tables(database)
             expect(found, rows.setdefault(case, found), f"the tables after {case}")
             return timing
 
@@ -96,7 +49,7 @@ def on_postgres(bench: Bench) -> None:
         database.save("built")
         bench.report(Figure("nothing changed: speed-up", 1 / compare("nothing changed", "built"), "x", ("at least", 5)))
         database.restore("built")
-        database.sql(CHANGE_EVERYTHING)
+        database.sql(shop.CHANGE_EVERYTHING)
         database.save("changed")
         bench.report(Figure("all changed: over dbt", compare("all changed", "changed"), "x", ("at most", 1.2)))
 

@@ -335,8 +335,10 @@ OnEdit parse_on_edit(std::string_view text) {
 std::optional<Reusing> read_reuse(const SettingsReader& keys) {
   const Setting* const reuse = keys.find("reuse");
   if (reuse == nullptr) return std::nullopt;
-  constexpr std::array values{Reusing::by_window, Reusing::off, Reusing::whole};
-  return values.at(reuse->parsed([](std::string_view text) { return position_of_choice(text, {"true", "false", "whole"}); }));
+  if (equals_ignoring_case(trim(reuse->value), "whole")) return Reusing::whole;
+  if (!equals_ignoring_case(trim(reuse->value), "true") && !equals_ignoring_case(trim(reuse->value), "false"))
+    reuse->refuse(R"(must be true, false or "whole")");
+  return reuse->flag() ? Reusing::by_window : Reusing::off;
 }
 
 double read_max_shrink(const Setting& setting) {

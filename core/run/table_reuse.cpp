@@ -170,7 +170,8 @@ Reuse::Checked TableReuse::check(const ModelPlan& work, const CallOptions& call_
     const std::string sql = whole_sql(model, call_options);
     subject.uses = sql::find_uses(sql, watcher_of(home).rules());
     subject.definition += "\n" + sql;
-    subject.split = {.sql = sql,
+    // So that a clause's line is that of the model's file.
+    subject.split = {.sql = std::string(static_cast<std::size_t>(std::max(model.sql.where.line - 1, 0)), '\n') + sql,
                      .whole_because = model.reuse == Reusing::whole ? R"(it has reuse = "whole")"
                                       : model.audits.max_shrink     ? "it has max_shrink"
                                                                     : ""};

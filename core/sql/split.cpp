@@ -102,7 +102,7 @@ class Prover {
       SplitColumn column{.name = field.name, .is_key = field.value.clock == Clock::integer};
       if (result.are_placed()) column.position = static_cast<std::size_t>(position);
       const std::optional<Obstacle> own = find_inputs(field.value, column);
-      if (!obstacle && !column.is_key) obstacle = own;
+      if (!obstacle && !column.is_key) obstacle = field.value.is_padded ? padded_ : own;
       const bool is_named_once = std::ranges::count(result.known, field.name, &Field::name) == 1;
       if (!column.inputs.empty() && (field.name.empty() ? result.are_placed() : is_named_once))
         splits.columns.push_back(std::move(column));
@@ -438,7 +438,7 @@ class Prover {
       const Join kept = std::cmp_less(position, earlier) ? Join::left : Join::right;
       field.is_merged |= std::ranges::contains(item.using_columns, field.name);
       if (item.join == Join::inner || item.join == kept) continue;
-      if (field.value.clock > Clock::integer && kept == Join::left && !dropped_) dropped_ = padding;
+      if (field.value.clock > Clock::integer && !padded_) padded_ = padding;
       field.value.is_padded = true;
     }
     sight.columns.known.insert(sight.columns.known.begin(), merged.begin(), merged.end());
@@ -522,6 +522,7 @@ class Prover {
   Alignment alignment_;
   std::vector<Scan> scans_;
   std::optional<Obstacle> dropped_;  ///< The first clause after which no time was left.
+  std::optional<Obstacle> padded_;   ///< The first outer join that can make one NULL.
   const Definition* ctes_ = nullptr;
   std::vector<const Fields*> outer_;  ///< What a subquery may also see.
   std::string view_;

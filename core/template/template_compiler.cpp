@@ -223,6 +223,16 @@ class Assembler {
   bool gap_ = false;
 };
 
+/// Where the SQL begins, once config() and blank lines are left out.
+int first_line_of(const std::vector<Fragment>& fragments, int otherwise) {
+  for (const Fragment& fragment : fragments) {
+    const TemplatePiece& piece = *fragment.piece;
+    const std::string_view blank = std::string_view{piece.sql}.substr(0, piece.sql.find_first_not_of(" \t\r\n"));
+    if (piece.is_expression || blank.size() < piece.sql.size()) return piece.line + static_cast<int>(std::ranges::count(blank, '\n'));
+  }
+  return otherwise;
+}
+
 }  // namespace
 
 std::size_t References::add(InputKind kind, const std::string& name, const Location& where) {
@@ -274,10 +284,10 @@ CompiledTemplate compile_template(const ParsedTemplate& parsed, const TemplateSc
   };
 
   CompiledTemplate full = compile(false);
-  full.sql.where = parsed.where;
+  full.sql.where = {parsed.where.file, first_line_of(fragments, parsed.where.line)};
   if (!branches) return full;
   CompiledTemplate incremental = compile(true);
-  CompiledTemplate both{.sql = {.where = parsed.where, .rules = full.sql.rules},
+  CompiledTemplate both{.sql = {.where = full.sql.where, .rules = full.sql.rules},
                         .reads_itself = full.reads_itself || incremental.reads_itself,
                         .essence = full.essence};
   if (incremental.essence != full.essence) both.essence += "{{if incremental}}" + incremental.essence;

@@ -174,6 +174,36 @@ void watches_show_every_change(Fixture& fixture) {
   expect_same("the settings of the session", session.describe_session().settings, facts.settings);
 }
 
+void windows_show_their_own_changes(Fixture& fixture) {
+  if (!fixture.subject().capabilities.watches) throw CheckEnded{Verdict::skipped, "watches is not declared"};
+  const ScratchTable table = fixture.create({integer_column("n"), integer_column("m")});
+  Session& session = fixture.session();
+  const Watch watch = session.watch({table.relation}, {}).at(0);
+  if (watch.window_checksums_sql.empty()) throw CheckEnded{Verdict::skipped, "its watch has no windows"};
+  const std::string n = quoted_name(session.describe_table(table.relation).columns.at(0).name);
+  const std::string window = formatted("MOD({}, 2) + (CAST(DATE '1970-01-02' AS DATE) - DATE '1970-01-01')", n);
+  const auto sums = [&](const std::string& query) {
+    std::map<std::int64_t, std::string> found;
+    for (const Row& row : session.fetch(replace_all(query, SLUICE_WINDOW_OF_ROW, window)))
+      found[to_integer(row.at(0))] = row_text(row);
+    return found;
+  };
+  for (const char* row : {"(1, 1)", "(2, 2)", "(3, 3)"}) session.execute(formatted("INSERT INTO {} VALUES {}", table.sql, row));
+  for (const std::string& query : {watch.window_checksums_sql, watch.window_versions_sql}) {
+    if (query.empty()) continue;
+    auto before = sums(query);
+    session.execute(formatted("UPDATE {} SET m = m + 1 WHERE n = 3", table.sql));
+    auto after = sums(query);
+    expect(after.size() == 2 && after[2] != before[2], "a window is the same after one of its rows has changed");
+    expect_same("a window that nothing has written", after[1], before[1]);
+  }
+  session.publish({.target = table.relation,
+                   .columns = column_names(session.describe_table(table.relation).columns),
+                   .query = session.select_sql({.relation = table.relation}) + formatted(" WHERE {} = 2", n),
+                   .windows = formatted("{} >= 3", n)});
+  expect_same("the keys after windows were replaced", row_text(session.fetch("SELECT SUM(n) FROM " + table.sql).at(0)), "5");
+}
+
 }  // namespace
 
 std::vector<Check> checksum_checks() {
@@ -182,6 +212,7 @@ std::vector<Check> checksum_checks() {
       {"changes", "checksums are grouped by steps of each kind of time", checksums_are_grouped_by_time},
       {"changes", "a table's stamp changes with its rows", stamps_follow_commits},
       {"changes", "a watch shows every change to a table", watches_show_every_change},
+      {"changes", "a window shows its own changes, and can be replaced", windows_show_their_own_changes},
   };
 }
 

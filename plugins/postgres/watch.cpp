@@ -65,11 +65,12 @@ constexpr std::string_view window_versions_query =
 constexpr std::string_view window_checksums_query =
     "SELECT {}, count(*), sum(hashtextextended(ROW(sluice_rows.*)::text, 0)) FROM {} sluice_rows GROUP BY 1 LIMIT {}";
 
-// A trigger, a rule or a foreign key would act on the deleted rows, which a rebuild would not set off. The lock is an
-// advisory one, since a lock on the table would wait for its autovacuum.
+// A trigger, a rule or a foreign key would act on the deleted rows, which a rebuild would not set off. Only a
+// trigger that runs before each statement sees no row. The lock is an advisory one, since a lock on the table would wait for its autovacuum.
 constexpr std::string_view reload_guard = R"(
 PERFORM pg_advisory_xact_lock({0}::regclass::oid::bigint + (x'536c75'::bigint << 32));
-IF (SELECT relhastriggers OR relhasrules OR relhassubclass FROM pg_class WHERE oid = {0}::regclass) THEN
+IF (SELECT relhasrules OR relhassubclass FROM pg_class WHERE oid = {0}::regclass)
+  OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = {0}::regclass AND tgtype & 3 <> 2) THEN
   RAISE 'it has a trigger, a rule, a foreign key or a partition';
 END IF;)";
 

@@ -61,7 +61,7 @@ def kept_views(plain: Outcome, ours: Outcome) -> bool:
     more = {name: ours.after[name] for name in ours.after.keys() - plain.after.keys()}
     are_old_views = all(view.kind == "vp" and name in ours.before for name, view in more.items())
     rest = replace(ours, after={name: each for name, each in ours.after.items() if name not in more})
-    return bool(more) and ours.reused > 0 and are_old_views and not differences(plain, rest)
+    return bool(more) and ours.reused + ours.reloaded > 0 and are_old_views and not differences(plain, rest)
 
 
 def compare(players: dict[str, Player], steps: list[Step], score: Counter[str], is_verbose: bool = False) -> str:
@@ -77,6 +77,7 @@ def compare(players: dict[str, Player], steps: list[Step], score: Counter[str], 
         score["models that Sluice loaded"] += sum(line.startswith("Sluice:") and "loading" in line for line in ours.log)
         score["that it left to dbt"] += sum(line.startswith("Sluice: dbt runs") for line in ours.log)
         score["tables and tests reused"] += ours.reused
+        score["tables reloaded by window"] += ours.reloaded
         if not (found := differences(plain, ours)):
             continue
         if kept_views(plain, ours):

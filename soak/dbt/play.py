@@ -25,6 +25,7 @@ class Outcome:
     exit_status: int
     statuses: dict[str, str]
     reused: int
+    reloaded: int
     batches: dict[str, Any]
     before: Contents
     after: Contents
@@ -104,6 +105,7 @@ class Player:
             exit_status=2 if ran.exception else int(not ran.success),
             statuses={name: str(result.status).replace("reused", "success") for name, result in results.items()},
             reused=sum(result.adapter_response.get("code") == "REUSED" for result in results.values()),
+            reloaded=sum(result.adapter_response.get("code") == "RELOAD" for result in results.values()),
             batches={
                 name: (sorted(batches.successful), sorted(batches.failed))
                 for name, result in results.items()

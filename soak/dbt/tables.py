@@ -14,6 +14,7 @@ SHAPES = [
     "select id, cast(null as timestamp) as ts, 1 as amount from INPUT",
     "select min(id) as id, date_trunc('day', ts) as ts, max(amount) as amount from INPUT group by 2",
     "select id, ts, cast(row_number() over (order by id, ts, amount) as int) as amount from INPUT",
+    "select id, ts, cast(rank() over (partition by cast(ts as date) order by amount) as int) as amount from INPUT",
     "select id, ts, amount from INPUT union all select id + 100, ts, amount from OTHER",
     "select id, ts, amount * factor as amount from INPUT cross join raw.factors",
     "select id, ts, amount + (select max(factor) from raw.outer_view) as amount from INPUT",
@@ -29,6 +30,9 @@ TESTS = [
     "select * from INPUT, raw.factors where factor > 3",
 ]
 SET_UP = [
+    # Enough old days for a table to be reloaded in some of them.
+    "insert into raw.events select 1000 + 8 * n, timestamp '2023-11-01' + n * interval '19 hours', n % 3 + 1 "
+    "from generate_series(0, 59) days (n)",
     "create table raw.factors as select 1 as factor",
     "create table raw.spare as select 5 as factor",
     "create view raw.inner_view as select factor from raw.factors",
@@ -103,6 +107,17 @@ def edited(rng: random.Random, project: Project) -> Project:
 
 def event(rng: random.Random, project: Project) -> str:
     table, number = f"an.{rng.choice(model_names(project))}", rng.randint(1, 4)
+    old = 1000 + 8 * rng.randrange(60)
+    if rng.random() < 0.4:
+        return rng.choice(
+            [
+                f"update raw.events set amount = {number + 3} where id = {old}",
+                f"update raw.events set ts = ts + interval '{number} days' where id = {old}",
+                f"update raw.events set ts = null where id = {old}",
+                f"delete from raw.events where id = {old}",
+                f"insert into raw.events values ({old + number}, '2023-12-2{number} 23:30:00', {number})",
+            ]
+        )
     events = [
         "update raw.events set amount = amount + 1",
         "update raw.events set amount = amount",

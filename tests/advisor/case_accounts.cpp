@@ -46,6 +46,8 @@ void add_tables(Account& account) {
   account.rebuilt_table("merged", {.warehouse = "MEDIUM"});
   account.rebuilt_table("appended", {.warehouse = "SMALL", .key = Key::none});
   account.rebuilt_table("rare", {.rebuilds = 10});
+  account.rebuilt_table("plain", {});
+  account.model("plain").traceable = {"*"};
   account.rebuilt_table("duplicated", {.key = Key::duplicated});
   account.rebuilt_table("tripling", {.rebuilds = 0});
   for (int i = 0; i < 14; ++i)

@@ -245,6 +245,7 @@ TEST_CASE("the advisor shows the edit that would spare a table's rebuilds, and l
   Events events{embedded("duckdb"), 20};
   events.configure("[advisor]\nrun_min_build_s = 0");
   const std::string table = "{{ config(materialized='table') }}\n";
+  const std::string from_events = " from raw.events";
   events.model("m", table + "select *" + from_events);
   events.model("ranked", table + "select ts,\n rank() over (order by version) as place" + from_events);
   events.model("stamped", table + "select ts, now() as loaded" + from_events);
@@ -253,7 +254,7 @@ TEST_CASE("the advisor shows the edit that would spare a table's rebuilds, and l
     events.succeed("run --now 2024-01-01");
   }
   const nlohmann::json backlog = events.succeed("advise --as-of 2024-01-02 --view optimization_backlog --format json").json();
-  CHECK(backlog.at("rows").size() == 2);
+  CHECK(backlog.size() == 2);
   const auto advice = [&](const std::string& name) {
     return row_with(backlog, "entity", "model.test." + name).at("recommendation").get<std::string>();
   };

@@ -79,14 +79,12 @@ TEST_CASE("--outdated loads the outdated models and their readers, and nothing e
   CHECK(events.read("SELECT * FROM analytics.reader, analytics.other, analytics.log") == "320,80,1");
 }
 
-TEST_CASE("a model in doubt fails until it is redone or accepted") {
+TEST_CASE("a merge in doubt fails until it is redone or accepted") {
   Events events;
   events.model(
       "running",
       "{{ config(event_time='ts') }} select id, ts, sum(version) over (order by ts) as total from {{ ref('m') }}");
-  const bool merges = GENERATE(false, true);
-  events.model("reader", (merges ? merge_config : daily_config()) + "select * from {{ ref('running') }}" +
-                             (merges ? only_new : ""));
+  events.model("reader", merge_config + "select * from {{ ref('running') }}" + only_new);
   events.succeed("run" + events.now);
   events.sql("UPDATE raw.events SET version = 2 WHERE id = 15");
   CHECK(events.sluice("run --event-time-start 2024-01-02 --event-time-end 2024-01-03" + events.now).exit == 1);
@@ -126,8 +124,7 @@ TEST_CASE("a full refresh of a table with a time reaches its batched reader") {
   events.model("m", daily_config() + "select * from {{ ref('between') }}");
   events.load_then_change_source();
   events.succeed("run --select between --full-refresh" + events.now);
-  const Outcome doubted = events.sluice("run" + events.now);
-  if (doubted.exit != 0) events.succeed(suggested(doubted, "run --select m"));
+  events.succeed("run" + events.now);
   events.check_exact();
 }
 

@@ -72,23 +72,25 @@ TEST_CASE("a reader behind a table is stale only once the table has taken the re
   CHECK(chain.child_is_right());
 }
 
-TEST_CASE("where Sluice cannot tell which windows are affected, it fails until the named command is run") {
+TEST_CASE("where SQL carries a restatement to other days, the windows that differ are reloaded") {
   const std::string running = "select ts, sum(version) over (order by ts) as n from {{ ref('m') }}";
   Chain chain{timed(GENERATE("materialized='table'", "materialized='view'")) + running};
-  CHECK_FALSE(chain.succeed("run --now 2024-01-10").says("cannot tell"));
-  chain.restate_third_day();
-  const Outcome failed = chain.refused_run();
-  CHECK(failed.says("cannot tell which rows"));
-  CHECK(chain.status_of("child").contains("doubt"));
-  REQUIRE_FALSE(chain.child_is_right());
-  SECTION("redone") {
-    chain.cure(failed);
+  chain.model("last", daily_config() + "select * from {{ ref('child') }}");
+  chain.succeed("run" + chain.now);
+  for (int round = 0; round < 2; ++round) {
+    chain.restate_third_day();
+    chain.succeed("run --select link");
+    CHECK(chain.status_of("child").contains("doubt"));
+    REQUIRE_FALSE(chain.child_is_right());
+    chain.succeed("run" + chain.now);
     CHECK(chain.child_is_right());
+    CHECK(chain.result_of("child").at("rows") == 60);
+    CHECK(ids(chain.result_of("last")).starts_with("20240103"));
+    CHECK(chain.read("FROM analytics.last ORDER BY ALL") == chain.read("FROM analytics.link ORDER BY ALL"));
+    CHECK_FALSE(chain.status_of("child").contains("doubt"));
   }
-  SECTION("accepted") { chain.succeed("adopt --accept --select child"); }
-  CHECK_FALSE(chain.succeed("run" + chain.now).says("cannot tell"));
-  chain.restate_third_day();
-  CHECK(chain.refused_run().says("cannot tell"));
+  chain.succeed("run" + chain.now);
+  CHECK(ids(chain.result_of("child")) == "20240107 20240108");
 }
 
 TEST_CASE("a merge or an append that picks only new rows is in doubt, and its cure reaches its readers") {
@@ -97,17 +99,17 @@ TEST_CASE("a merge or an append that picks only new rows is in doubt, and its cu
               from_m + " {% if is_incremental() %} where ts > (select max(ts) from {{ this }}) {% endif %}"};
   chain.restate_third_day();
   chain.cure(chain.refused_run());
-  chain.cure(chain.refused_run());
+  chain.succeed("run" + chain.now);
   CHECK(chain.read("SELECT count(*) FROM analytics.child WHERE version = 2") == "10");
   CHECK_FALSE(chain.succeed("run" + chain.now).says("cannot tell"));
 }
 
-TEST_CASE("an edited merge, which rewrites old rows, puts its readers in doubt") {
+TEST_CASE("an edited merge, which rewrites old rows, reaches its readers") {
   const std::string merge =
       timed("materialized='incremental', incremental_strategy='merge', unique_key='id', on_edit='forward'");
   Chain chain{merge + from_m};
   chain.model("link", merge + "select * replace (version + 1 as version) from {{ ref('m') }}");
-  chain.cure(chain.refused_run());
+  chain.succeed("run" + chain.now);
   CHECK(chain.child_is_right());
   CHECK_FALSE(chain.succeed("run" + chain.now).says("cannot tell"));
 }
@@ -138,7 +140,7 @@ TEST_CASE("the lookback reaches the window that a source's new rows are rounded 
   CHECK(events.read("SELECT n FROM analytics.m") == events.read("SELECT count(*) FROM raw.events"));
 }
 
-TEST_CASE("a restated partition of a model or a recipe puts its readers in doubt") {
+TEST_CASE("a restated partition of a model or a recipe reaches its readers") {
   Events events;
   events.configure("partition_key = 'version'");
   if (GENERATE(true, false)) {
@@ -151,10 +153,10 @@ TEST_CASE("a restated partition of a model or a recipe puts its readers in doubt
   events.model("m", daily_config() + "select * from {{ ref('parts').render() }}");
   events.succeed("run" + events.now);
   CHECK_FALSE(events.succeed("run" + events.now).says("cannot tell"));
+  events.sql("UPDATE raw.events SET id = id + 1000 WHERE id = 3");
   events.succeed("run --select parts --partition 1");
-  const Outcome failed = events.sluice("run" + events.now);
-  CHECK(failed.exit == 1);
-  CHECK(failed.says("parts was restated"));
+  events.succeed("run" + events.now);
+  CHECK(events.read("SELECT max(id) FROM analytics.m") == "1003");
 }
 
 TEST_CASE("a --partition run that partly fails still makes its children stale") {
@@ -187,7 +189,8 @@ TEST_CASE("a parent that changes kind, or loses windows, still reaches its child
   CHECK(chain.read("SELECT count(*) FROM analytics.child") == "50");
 
   chain.model("link", timed("materialized='table'") + "select * from {{ source('raw', 'events') }}");
-  CHECK(chain.refused_run().says("link was restated"));
+  chain.succeed("run" + chain.now);
+  CHECK(chain.child_is_right());
 }
 
 TEST_CASE("status and the report show the ranges that an older definition built") {

@@ -67,6 +67,21 @@ def test_the_statements_of_a_days_run(stand_in, tmp_path):
     assert len(more["sluice"]) - len(sent["sluice"]) <= len(more["plain"]) - len(sent["plain"])
 
 
+def test_a_large_table_is_reloaded_by_day_in_one_transaction(stand_in, tmp_path):
+    twins = Twins(tmp_path, Snowflake(stand_in), prefix="by_")
+    for _ in range(9):
+        twins.sql("insert into raw.events select id + 100, ts, edition from raw.events")
+    twins.model("m", COPY, materialized="table")
+    twins.run()
+    twins.sql("update raw.events set edition = 2 where id = 5")
+    stand_in.take_counts()
+    assert twins.run().results["m"]["message"] == "RELOAD 2048"
+    sent = [sql.split()[0].upper() for sql in stand_in.take_counts()[0]]
+    assert "BEGIN DELETE INSERT COMMIT" in " ".join(sent)
+    twins.run(target="plain")
+    assert sorted(rows(twins, "sluice")) == sorted(rows(twins, "plain"))
+
+
 def test_unchanged_tables_are_reused_without_reading_a_row(stand_in, tmp_path):
     twins = Twins(tmp_path, Snowflake(stand_in), prefix="by_")
     twins.model("passed", COPY, materialized="view")

@@ -37,7 +37,7 @@ TEST_CASE("DuckDB and both emulations conform, and no table is left") {
     const std::string name = check.at("name");
     const bool is_snowflake_only =
         name.contains("stamp changes") || name.contains("hybrid") || name.contains("overwrites a table");
-    const bool is_offered = check.at("group") == "stream" || name.contains("a watch")
+    const bool is_offered = check.at("group") == "stream" || name.contains("a watch") || name.contains("a window")
                                 ? warehouse == "duckdb"
                                 : !is_snowflake_only || warehouse == "snowflake";
     const bool is_emulated = !name.contains("grants") && !name.contains("described together");

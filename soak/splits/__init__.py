@@ -1,0 +1,1 @@
+"""The campaign for tables that are reloaded by window."""
