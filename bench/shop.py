@@ -81,7 +81,9 @@ def templated(tables: Mapping[str, str]) -> dict[str, str]:
     """For dbt, and for Sluice's own projects."""
     models = {name: "{{ config(materialized='table') }}\n" + sql for name, sql in tables.items()}
     return {
-        f"models/{name}.sql": re.sub(r"<(\w+)>", r"{{ ref('\1') }}", sql).replace("raw.events", "{{ source('raw', 'events') }}")
+        f"models/{name}.sql": re.sub(r"<(\w+)>", r"{{ ref('\1') }}", sql).replace(
+            "raw.events", "{{ source('raw', 'events') }}"
+        )
         for name, sql in {**models, "staged": VIEW}.items()
     }
 

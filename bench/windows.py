@@ -16,7 +16,9 @@ from bench.tools.tool import PEER_ENVIRONMENT
 Run = Callable[[], Timing]
 
 
-def after_two_days(bench: Bench, database: Database, runs: Mapping[str, Run], title: str, target: Target = None) -> None:
+def after_two_days(
+    bench: Bench, database: Database, runs: Mapping[str, Run], title: str, target: Target = None
+) -> None:
     """Each starts from the state that is saved under its name. The last is ours, and its tables are left."""
     digests: list[str] = []
 
@@ -60,8 +62,16 @@ def under_dbt(bench: Bench) -> None:
             runs = {ALONE: partial(run, None, folder), WITH_WHEEL: partial(run, python, folder)}
             prepare(database, runs[WITH_WHEEL], list(runs))
             is_main = tables is shop.TABLES
-            after_two_days(bench if is_main else replace(bench, repeats=1), database, runs, title, ("at least", 3) if is_main else None)
-            bench.report(Figure(f"{title}: rows written", share_written(database), "%", ("at most", 2) if is_main else None))
+            after_two_days(
+                bench if is_main else replace(bench, repeats=1),
+                database,
+                runs,
+                title,
+                ("at least", 3) if is_main else None,
+            )
+            bench.report(
+                Figure(f"{title}: rows written", share_written(database), "%", ("at most", 2) if is_main else None)
+            )
 
 
 def natively(bench: Bench) -> None:
@@ -72,7 +82,9 @@ def natively(bench: Bench) -> None:
         folder = shop.for_sqlmesh(bench.new_folder(), database)
 
         def sqlmesh(*flags: str) -> Timing:
-            return timed([installed("sqlmesh") / "bin/sqlmesh", *PLAN, "--auto-apply", *flags], folder, PEER_ENVIRONMENT)
+            return timed(
+                [installed("sqlmesh") / "bin/sqlmesh", *PLAN, "--auto-apply", *flags], folder, PEER_ENVIRONMENT
+            )
 
         sluice = partial(timed, [SLUICE, "run"], shop.for_sluice(bench.new_folder(), database))
         prepare(database, sqlmesh, ["SQLMesh"])

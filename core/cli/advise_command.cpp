@@ -82,7 +82,8 @@ void add_project(AdviceRequest& request, const Arguments& arguments) {
   request.plugin_dirs = project.plugin_dirs;
   request.state_dir = advisor::state_folder(project.directory, connection.name);
   // The dbt plugin writes nothing outside dbt's own target folder.
-  request.run_log_dirs = {request.state_dir, advisor::state_folder(artifact_directory(project.directory), connection.name)};
+  request.run_log_dirs = {request.state_dir,
+                          advisor::state_folder(artifact_directory(project.directory), connection.name)};
   if (connection.adapter == "snowflake")
     request.snowflake = connector(project, connection, Warehouse::Access::read_only, request.stop);
 }

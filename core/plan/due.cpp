@@ -152,7 +152,8 @@ class DueWindows {
   /// The windows that are loaded again to see whether they differ.
   [[nodiscard]] IntervalSet reloaded(const Request& request) const {
     IntervalSet time;
-    if (facts_.model.delegate == nullptr && request.partitions.empty()) time = windows_in_doubt(facts_, request.now).time;
+    if (facts_.model.delegate == nullptr && request.partitions.empty())
+      time = windows_in_doubt(facts_, request.now).time;
     const auto found = request.reloads.find(facts_.model.name);
     if (found == request.reloads.end()) return in_bounds(time);
     for (const Interval& range : found->second.intervals()) {

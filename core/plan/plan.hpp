@@ -63,7 +63,7 @@ struct ReuseVerdict {
   Seconds saves{};              ///< What its last build took, less any reload.
   std::string split;            ///< How it can be reloaded in windows, as in "by day on ordered_at".
   std::string whole_because;    ///< Why it cannot, or is not this time.
-  std::string edit;  ///< One that would let it be split, if its SQL shows one.
+  std::string edit;             ///< One that would let it be split, if its SQL shows one.
   std::optional<Reload> reload;
 
   /// Once the table has been written.

@@ -179,12 +179,14 @@ Restatements doubts_about(const TimeFacts& facts, const History& history, Instan
 
 std::string doubt_message(const Model& model, const Restatements& doubts) {
   if (doubts.time.empty()) return "";
-  const std::string cause = formatted("{} {} restated after some of its rows were loaded",
-                                      join({doubts.inputs.begin(), doubts.inputs.end()}, ", "),
-                                      doubts.inputs.size() == 1 ? "was" : "were");
-  if (model.batching) return formatted("{}; `sluice run --select {}` reloads the windows that differ", cause, model.name);
+  const std::string cause =
+      formatted("{} {} restated after some of its rows were loaded",
+                join({doubts.inputs.begin(), doubts.inputs.end()}, ", "), doubts.inputs.size() == 1 ? "was" : "were");
+  if (model.batching)
+    return formatted("{}; `sluice run --select {}` reloads the windows that differ", cause, model.name);
   return formatted(
-      "{0}, and Sluice cannot tell which rows that affects; redo them with `sluice run --select {1} --full-refresh`{2}, "
+      "{0}, and Sluice cannot tell which rows that affects; redo them with `sluice run --select {1} "
+      "--full-refresh`{2}, "
       "or keep them with `sluice adopt --accept --select {1}`",
       cause, model.name, model.full_refresh == false ? " once it has no full_refresh = false" : "");
 }

@@ -79,7 +79,8 @@ Json reload(Command& command, const Turn& turn) {
   session.place().with_session([&](Session& own) {
     published = own.publish(reload_of(own, table, given.at("sql"), {"", given.at("conditions"), given.at("columns")}));
   });
-  const Built built{.took = std::chrono::steady_clock::now() - start, .attachments = given.at("attachments"), .reload = published};
+  const Built built{
+      .took = std::chrono::steady_clock::now() - start, .attachments = given.at("attachments"), .reload = published};
   command.reuse.note_built(build_key(given.at("subject").get<std::string>()), built, command.catalog, session.place());
   return {{"rows", published.rows}, {"took", built.took.count()}};
 }

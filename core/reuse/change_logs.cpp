@@ -42,10 +42,13 @@ std::int64_t width_of_keys(Look& table, const std::string& column, const WithSes
   if (const std::int64_t rows = table.version(with_session).rows; rows >= 0 && rows <= few_rows) return width_for(0);
   std::string query;
   with_session([&](Session& session) {
-    query = formatted("SELECT MIN({0}), MAX({0}) FROM {1}", quoted_name(column), session.relation_sql(table.spelling()));
+    query =
+        formatted("SELECT MIN({0}), MAX({0}) FROM {1}", quoted_name(column), session.relation_sql(table.spelling()));
   });
   const Row ends = table.scan(query, with_session).at(0);
-  const auto key = [&](std::size_t at) { return static_cast<double>(parse_integer(ends.at(at).value_or("")).value_or(0)); };
+  const auto key = [&](std::size_t at) {
+    return static_cast<double>(parse_integer(ends.at(at).value_or("")).value_or(0));
+  };
   return width_for(key(1) - key(0));
 }
 
@@ -151,7 +154,8 @@ void ChangeLogs::record_all(Ledgers& ledgers, Catalog& catalog) {
     auto& columns = known.log.columns;
     std::erase_if(columns, [](const auto& each) { return each.second.version.empty(); });
     if (columns.size() > most_columns_logged)
-      std::erase_if(columns, [&](const auto& each) { return known.scanned[each.first].empty() && each.second.has_every_window; });
+      std::erase_if(
+          columns, [&](const auto& each) { return known.scanned[each.first].empty() && each.second.has_every_window; });
     for (const auto& [ledger, stored] : known.stored) {
       if (stored.first != known.log)
         ledgers.writer(ledger, catalog).record_later(key, known.log, stored.second >= entries_tolerated);

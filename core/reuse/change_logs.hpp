@@ -29,7 +29,7 @@ class ChangeLogs {
 
   /// What a reader may record of a table that has changed since the look, while it was read.
   struct Unsettled {
-    std::string version;  ///< No state of the table has it. From it on, the windows that moved count as changed.
+    std::string version;       ///< No state of the table has it. From it on, the windows that moved count as changed.
     bool follows_look = true;  ///< Otherwise the sums may be newer than the look's own version.
   };
   Unsettled unsettle(Look& table, Look& again, const WithSession& with_session);

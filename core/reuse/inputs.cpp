@@ -77,7 +77,8 @@ class InputComparison {
     if (sums && !is_small && !was.content.empty()) next_.payoff.runs_without_sums = runs_dropped;
     std::string reason = formatted("{} has changed", look.name());
     if (windows && !windows->changed.empty()) return note_windows(std::move(reason));
-    if (verdict_.reason.empty()) verdict_.whole_because = is_cut ? "it is not known in which windows" : "every window reads it";
+    if (verdict_.reason.empty())
+      verdict_.whole_because = is_cut ? "it is not known in which windows" : "every window reads it";
     note(std::move(reason));
   }
 

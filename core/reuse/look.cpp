@@ -61,7 +61,8 @@ const std::vector<Column>& Look::columns(const WithSession& with_session) {
   if (!watch_.columns.empty() || watch_.shape.empty() || watch_.relation.schema.empty()) return watch_.columns;
   if (columns_) return *columns_;
   std::vector<Column> found;
-  with_session([&](Session& session) { found = session.describe_tables({spelling()}, Detail::only_columns).at(0).columns; });
+  with_session(
+      [&](Session& session) { found = session.describe_tables({spelling()}, Detail::only_columns).at(0).columns; });
   return columns_.emplace(std::move(found));
 }
 
@@ -146,7 +147,7 @@ void Look::remember_content(bool in_order, const std::string& content) {
 
 void Look::note_built(std::int64_t rows, bool for_changed_input) {
   const std::scoped_lock lock{mutex_};
-  was_built_ = is_own_ = true;
+  was_written_ = is_own_ = true;
   follows_a_change_ = for_changed_input;
   if (rows <= 0 || watch_.creator.empty()) return;
   seen_.rows = rows;
@@ -161,8 +162,14 @@ void Look::note_reloaded(Look& before, const Published& published) {
   const auto [rows_before, sum_before] = count_and_sum(before.scanned_);
   const auto [rows_removed, sum_removed] = count_and_sum(published.removed);
   seen_.rows = Sum{rows_before - rows_removed + published.rows}.convert_to<std::int64_t>();
-  set_version(formatted("{} {}{}", seen_.rows, Sum{sum_before - sum_removed + Sum{published.writer} * published.rows}.str(),
+  set_version(formatted("{} {}{}", seen_.rows,
+                        Sum{sum_before - sum_removed + Sum{published.writer} * published.rows}.str(),
                         before.watch_.stamp == watch_.stamp && before.shape_ == shape_ ? "" : " 0"));
+}
+
+void Look::note_written() {
+  const std::scoped_lock lock{mutex_};
+  was_written_ = true;
 }
 
 void Look::note_own() {
@@ -197,7 +204,7 @@ RequiredCommits Look::commits() {
 
 bool Look::needs_confirming() {
   const std::scoped_lock lock{mutex_};
-  return was_scanned_ && !was_built_;
+  return was_scanned_ && !was_written_;
 }
 
 bool Look::follows_a_change() {

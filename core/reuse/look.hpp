@@ -46,6 +46,8 @@ class Look {
   void note_built(std::int64_t rows, bool for_changed_input);
   /// For one whose windows it has just replaced, and which was `before` until then.
   void note_reloaded(Look& before, const Published& published);
+  /// This run wrote the table before the look, so nothing else is expected to.
+  void note_written();
   /// It is the table of a subject of this run.
   void note_own();
   bool is_built_here();
@@ -83,7 +85,7 @@ class Look {
   Seconds cost_;
   int readers_ = 0;
   bool was_scanned_ = false;
-  bool was_built_ = false;
+  bool was_written_ = false;
   bool is_own_ = false;
   bool follows_a_change_ = false;
 };

@@ -93,7 +93,8 @@ ReuseVerdict Reuse::compare(Progress& progress, const Reads& reads, TableSplit& 
   if (!incomparable.empty()) return {.reason = incomparable};
 
   progress.outcome = CheckOutcome::changed;
-  ReuseVerdict verdict{.reason = found.reason, .is_provisional = found.is_provisional, .whole_because = found.whole_because};
+  ReuseVerdict verdict{
+      .reason = found.reason, .is_provisional = found.is_provisional, .whole_because = found.whole_because};
   if (found.is_by_window) verdict.whole_because = split.why_too_many();
   if (!found.reason.empty() && !found.is_provisional && (!found.is_by_window || !verdict.whole_because.empty()))
     return verdict;
@@ -141,7 +142,8 @@ std::int64_t Reuse::note_built(const std::string& key, const Built& built, Catal
     const std::int64_t rows_before = progress.before ? progress.before->own.rows : -1;
     const std::string failure = failure_of([&] {
       const WatchExtras extras{.rows = true, .checksum = progress.subject.has_readers && is_cheap_to_sum(rows_before)};
-      const std::shared_ptr<Look> before = std::exchange(progress.own, own.watcher.look(*table, own.with_session, extras));
+      const std::shared_ptr<Look> before =
+          std::exchange(progress.own, own.watcher.look(*table, own.with_session, extras));
       Look& look = *progress.own;
       const Watch& watch = look.watch();
       if (watch.kind != TableKind::table || !watch.obstacle.empty()) return;

@@ -27,9 +27,9 @@ struct Subject {
 /// How a subject was built.
 struct Built {
   Seconds took{};
-  std::int64_t rows = -1;   ///< Set if one transaction created the table and gave it all of its rows.
-  std::string creator;      ///< That transaction, if something else could have replaced the table since.
-  std::string attachments;  ///< As in Subject.
+  std::int64_t rows = -1;           ///< Set if one transaction created the table and gave it all of its rows.
+  std::string creator;              ///< That transaction, if something else could have replaced the table since.
+  std::string attachments;          ///< As in Subject.
   std::optional<Published> reload;  ///< Set if only the verdict's windows were replaced.
 };
 

@@ -24,7 +24,8 @@ std::string_view unit_of(const sql::SplitColumn& column) {
 }
 
 std::string split_text(const sql::SplitColumn& column, const std::string& name) {
-  return formatted("by {} on {}", unit_of(column), !name.empty() ? name : formatted("column {}", column.position.value_or(0) + 1));
+  return formatted("by {} on {}", unit_of(column),
+                   !name.empty() ? name : formatted("column {}", column.position.value_or(0) + 1));
 }
 
 std::string edit_for(const sql::Obstacle& obstacle) {
@@ -60,7 +61,8 @@ void TableSplit::choose() {
 
   const sql::Lookup lookup = [&](const Relation& spelling, const std::string& view) {
     std::vector<sql::Described> found;
-    for (const Relation& meaning : view.empty() ? std::vector{spelling} : meanings_in(inputs_.at(view)->watch().relation, spelling)) {
+    for (const Relation& meaning :
+         view.empty() ? std::vector{spelling} : meanings_in(inputs_.at(view)->watch().relation, spelling)) {
       const auto look = reads_.looks.find(meaning);
       if (look == reads_.looks.end() || look->second->watch().kind == TableKind::missing) continue;
       const Watch& watch = look->second->watch();
@@ -80,7 +82,8 @@ void TableSplit::choose() {
   const auto merit = [&](const sql::SplitColumn& column) {
     std::int64_t largest = 0;
     for (const std::string& input : column.inputs | std::views::keys) largest = std::max(largest, rows_of(input));
-    return std::tuple{largest, !column.is_key, column.inputs.size(), -static_cast<int>(std::max(column.grain, sql::Grain::day))};
+    return std::tuple{largest, !column.is_key, column.inputs.size(),
+                      -static_cast<int>(std::max(column.grain, sql::Grain::day))};
   };
   const auto best = std::ranges::max_element(splits_->columns, {}, merit);
   choice_ = best != splits_->columns.end() ? &*best : nullptr;
@@ -93,7 +96,9 @@ void TableSplit::choose() {
   if (choice_ == nullptr && std::ranges::none_of(inputs_, is_to_come)) whole_because_ = splits_->obstacle.text();
 }
 
-bool TableSplit::cuts(Look& input) { return choice() != nullptr && choice_->inputs.contains(to_string(input.watch().relation)); }
+bool TableSplit::cuts(Look& input) {
+  return choice() != nullptr && choice_->inputs.contains(to_string(input.watch().relation));
+}
 
 std::optional<Windows> TableSplit::take_change(Look& input, const std::string& from, const std::string& to) {
   std::optional<Windows> all;
@@ -128,8 +133,9 @@ const Column* TableSplit::stored_column(const sql::SplitColumn& wanted, const st
     column = &stored[*wanted.position];
   const sql::Clock clock = column != nullptr ? sql::clock_of(*column, false) : sql::Clock::none;
   // A declared type of time may round a value into the next day.
-  const bool fits = wanted.is_key ? clock == sql::Clock::integer
-                                  : clock == sql::Clock::date || (clock > sql::Clock::date && !rules_.has_declared_types);
+  const bool fits = wanted.is_key
+                        ? clock == sql::Clock::integer
+                        : clock == sql::Clock::date || (clock > sql::Clock::date && !rules_.has_declared_types);
   return fits ? column : nullptr;
 }
 
@@ -145,7 +151,8 @@ std::string TableSplit::why_too_many() {
   return windows_ ? windows_->widened(choice_->grain).why_too_many() : "";
 }
 
-std::map<std::string, Windows> TableSplit::plan_reload(Look& own, const WithSession& with_session, ReuseVerdict& verdict) {
+std::map<std::string, Windows> TableSplit::plan_reload(Look& own, const WithSession& with_session,
+                                                       ReuseVerdict& verdict) {
   if (choice() == nullptr || !windows_) return {};
   const Windows reloaded = windows_->widened(choice_->grain);
   const std::vector<Column>& stored = own.columns(with_session);
@@ -163,7 +170,8 @@ std::map<std::string, Windows> TableSplit::plan_reload(Look& own, const WithSess
   std::map<std::string, Windows> written;
   for (const sql::SplitColumn& other : splits_->columns) {
     const Column* const also = other.inputs == choice_->inputs ? stored_column(other, stored) : nullptr;
-    if (also != nullptr) written[also->name] = (other.grain == choice_->grain ? *windows_ : reloaded).widened(other.grain);
+    if (also != nullptr)
+      written[also->name] = (other.grain == choice_->grain ? *windows_ : reloaded).widened(other.grain);
   }
   return written;
 }

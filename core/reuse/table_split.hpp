@@ -18,7 +18,7 @@ struct SplitRules {
 class TableSplit {
  public:
   TableSplit(const SplitRules& rules, const Reads& reads, const Place& place, ChangeLogs& logs, ChangeLogs::Asker asker,
-           Seconds last_build)
+             Seconds last_build)
       : rules_{rules}, reads_{reads}, place_{place}, logs_{logs}, asker_{std::move(asker)}, last_build_{last_build} {}
 
   /// Whether a change to the input reaches only some windows.

@@ -77,6 +77,7 @@ std::vector<std::shared_ptr<Look>> Watcher::look_at(const std::vector<Relation>&
       if (const auto earlier = same.lock(); earlier && earlier->watch().kind == look->watch().kind) look = earlier;
       same = by_spelling_[relation] = look;
     }
+    if (written_.contains(folded(look->watch().relation))) look->note_written();
     found[relation] = look;
     if (look->watch().kind == TableKind::table && is_cheap_to_sum(look->watch().rows)) small_.insert(relation);
   }
@@ -155,6 +156,7 @@ void Watcher::note_written(const Relation& relation, const std::string& query) {
   const std::scoped_lock lock{mutex_};
   if (!query.empty()) views_made_[folded(relation)] = digest(essence);
   written_at_[folded_name(relation.name)] = ++writes_;
+  written_.insert(folded(relation));
   // Where the catalog keeps a view's own text, one that is made again as it was needs no second look.
   const auto is_outdated = [&](const Look& look) {
     return may_be_same(look.watch().relation, relation) &&

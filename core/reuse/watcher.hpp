@@ -72,6 +72,7 @@ class Watcher {
   std::uint64_t all_written_at_ = 0;
   std::map<std::string, std::uint64_t> written_at_;
   std::map<std::string, std::string> views_made_;
+  std::set<std::string> written_;
   std::set<std::string> expected_;
 };
 

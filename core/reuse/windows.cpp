@@ -35,7 +35,8 @@ Run period_of(WindowStart window, sql::Grain grain) {
 
 WindowStarts in_wider_ranges(const WindowStarts& windows, std::int64_t width) {
   WindowStarts wider;
-  for (const WindowStart start : windows) wider.insert(start == null_window ? start : start - (((start % width) + width) % width));
+  for (const WindowStart start : windows)
+    wider.insert(start == null_window ? start : start - (((start % width) + width) % width));
   return wider;
 }
 
@@ -71,12 +72,14 @@ Windows Windows::widened(sql::Grain grain) const {
 }
 
 std::size_t Windows::changed_among_held() const {
-  return static_cast<std::size_t>(std::ranges::count_if(changed, [&](WindowStart each) { return held.contains(each); }));
+  return static_cast<std::size_t>(
+      std::ranges::count_if(changed, [&](WindowStart each) { return held.contains(each); }));
 }
 
 std::string Windows::why_too_many() const {
   if (4 * changed_among_held() > held.size()) return "that concerns over a quarter of its windows";
-  return runs_of(changed, width).size() > most_runs ? formatted("that concerns over {} separate windows", most_runs) : "";
+  return runs_of(changed, width).size() > most_runs ? formatted("that concerns over {} separate windows", most_runs)
+                                                    : "";
 }
 
 std::string Windows::text() const {
@@ -128,8 +131,8 @@ std::int64_t width_for(double keys) {
 std::optional<WindowStart> read_window(const Cell& cell, std::int64_t width) {
   using std::chrono::year;
   if (!cell) return null_window;
-  const auto [least, most] = width == 0 ? Run{window_of(year{1002} / 1 / 1), window_of(year{9998} / 1 / 1)}
-                                        : Run{-greatest_key, greatest_key};
+  const auto [least, most] =
+      width == 0 ? Run{window_of(year{1002} / 1 / 1), window_of(year{9998} / 1 / 1)} : Run{-greatest_key, greatest_key};
   const std::optional<std::int64_t> start = parse_integer(*cell);
   return start && least <= *start && *start < most ? start : std::nullopt;
 }

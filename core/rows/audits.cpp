@@ -98,7 +98,8 @@ void run_audits(Session& session, const ModelPlan& plan, const std::vector<Input
   for (const Audits::Query& audit : model.audits.sql) auditor.custom(audit, inputs);
 }
 
-void audit_query(Session& session, const ModelPlan& plan, const std::string& query, const std::vector<Column>& columns) {
+void audit_query(Session& session, const ModelPlan& plan, const std::string& query,
+                 const std::vector<Column>& columns) {
   Auditor{session, *plan.model, query, columns}.check_columns();
 }
 

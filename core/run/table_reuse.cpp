@@ -187,7 +187,8 @@ Reuse::Checked TableReuse::check(const ModelPlan& work, const CallOptions& call_
 }
 
 std::int64_t TableReuse::note_built(const Model& model, const Built& built, const CallOptions& call_options) {
-  return reuse_.note_built(build_key(state_names(warehouse_, model).key()), built, catalog_, place_of(warehouse_, call_options));
+  return reuse_.note_built(build_key(state_names(warehouse_, model).key()), built, catalog_,
+                           place_of(warehouse_, call_options));
 }
 
 // Another connection may lead to the same database.

@@ -35,7 +35,8 @@ struct Fields {
 
   [[nodiscard]] bool are_placed() const { return are_all && are_in_order; }
   [[nodiscard]] bool may_have(const std::string& name) const {
-    return !are_all || std::ranges::any_of(known, [&](const Field& each) { return each.name.empty() || each.name == name; });
+    return !are_all ||
+           std::ranges::any_of(known, [&](const Field& each) { return each.name.empty() || each.name == name; });
   }
   /// Nothing if it has no such name. Names are folded, so two that match may be any two.
   [[nodiscard]] std::optional<Value> find(const std::string& table, const std::string& name) const {
@@ -107,8 +108,9 @@ class Prover {
       if (!column.inputs.empty() && (field.name.empty() ? result.are_placed() : is_named_once))
         splits.columns.push_back(std::move(column));
     }
-    splits.obstacle = obstacle.or_else([&] { return dropped_; })
-                          .value_or(Obstacle{.effect = "none of its columns is an input's time, as it is or rounded down"});
+    splits.obstacle =
+        obstacle.or_else([&] { return dropped_; })
+            .value_or(Obstacle{.effect = "none of its columns is an input's time, as it is or rounded down"});
     return splits;
   }
 
@@ -200,9 +202,11 @@ class Prover {
       bool is_placed = true;
       for (const Fields& branch : branches) {
         const Field* same = position < std::ssize(branch.known) ? &branch.known.begin()[position] : nullptr;
-        const bool is_there = branch.are_placed() && same != nullptr && (!query.matches_by_name || same->name == field.name);
+        const bool is_there =
+            branch.are_placed() && same != nullptr && (!query.matches_by_name || same->name == field.name);
         is_placed &= is_there;
-        const bool is_comparable = is_there && (same->value.is_key() || (!query.removes_duplicates && query.unclear.empty()));
+        const bool is_comparable =
+            is_there && (same->value.is_key() || (!query.removes_duplicates && query.unclear.empty()));
         values.push_back(is_comparable ? same->value : Value{});
       }
       field.value = is_placed ? alignment_.either(values) : Value{};
@@ -230,9 +234,13 @@ class Prover {
     }
     if (select.has_subtotals) give_up(result, sight.first_root, clause("a subtotal", select.line));
     if ((is_grouped || select.is_distinct) && !dropped_ && has_time(sight.columns) && !has_time(result))
-      dropped_ = with_edit(
-          clause(select.is_grouped ? "GROUP BY" : is_grouped ? "an aggregate" : "DISTINCT", select.line),
-          formatted("also select and group by {}, and combine the days in a view that reads this table", first_day(sight.columns)));
+      dropped_ =
+          with_edit(clause(select.is_grouped ? "GROUP BY"
+                           : is_grouped      ? "an aggregate"
+                                             : "DISTINCT",
+                           select.line),
+                    formatted("also select and group by {}, and combine the days in a view that reads this table",
+                              first_day(sight.columns)));
     return result;
   }
 
@@ -240,7 +248,8 @@ class Prover {
     std::map<std::size_t, Grain> grouped;
     const auto note = [&](const Expression& key) {
       const Value value = evaluate(key, sight);
-      if (value.is_key()) grouped[value.root] = std::min(grouped.try_emplace(value.root, value.grain).first->second, value.grain);
+      if (value.is_key())
+        grouped[value.root] = std::min(grouped.try_emplace(value.root, value.grain).first->second, value.grain);
     };
     for (const Expression& key : select.group_by) note(key);
     for (const Named& item : select.items) {
@@ -297,7 +306,8 @@ class Prover {
     const bool had_time = has_time(sight.columns);
     if (had_time) {
       obstacle.edit = formatted(
-          "add {} to its {}, if it need only compare the rows of one day; or else move it to a view that reads this table",
+          "add {} to its {}, if it need only compare the rows of one day; or else move it to a view that reads this "
+          "table",
           first_day(sight.columns), obstacle.clause.ends_with("OVER") ? "PARTITION BY" : "list");
     }
     alignment_.keep_only(values, sight.first_root, obstacle);
@@ -399,7 +409,8 @@ class Prover {
     const std::size_t own_roots = alignment_.next_root();
     Fields own = table(item, sight);
     own.rename(item.column_aliases);
-    for (Field& field : own.known) field.table = item.alias.empty() && !item.name.empty() ? item.name.back() : item.alias;
+    for (Field& field : own.known)
+      field.table = item.alias.empty() && !item.name.empty() ? item.name.back() : item.alias;
 
     std::vector<std::pair<Value, Value>> pairs;
     for (const std::string& name : item.using_columns)
@@ -418,7 +429,8 @@ class Prover {
     if (!item.mixes.empty()) alignment_.keep_only({}, sight.first_root, clause(item.mixes, item.line));
     const bool unpivots = std::ranges::contains(item.others, "unpivot", &Expression::name);
     if (unpivots || (!item.unclear.empty() && item.unclear != "LATERAL"))
-      give_up(sight.columns, sight.first_root, clause(unpivots ? "UNPIVOT" : item.unclear, item.line, "is not followed"));
+      give_up(sight.columns, sight.first_root,
+              clause(unpivots ? "UNPIVOT" : item.unclear, item.line, "is not followed"));
   }
 
   /// The first pairs are those of USING. The item's columns follow the `earlier` ones.
@@ -463,7 +475,8 @@ class Prover {
   std::vector<std::pair<Value, Value>> equalities(const Expression& condition, const Sight& sight) {
     std::vector<std::pair<Value, Value>> found;
     if (condition.kind == Kind::equals)
-      found.emplace_back(evaluate(condition.arguments[0], sight, false), evaluate(condition.arguments[1], sight, false));
+      found.emplace_back(evaluate(condition.arguments[0], sight, false),
+                         evaluate(condition.arguments[1], sight, false));
     if (condition.kind != Kind::all_of) return found;
     for (const Expression& each : condition.arguments) append(found, equalities(each, sight));
     return found;
@@ -472,7 +485,8 @@ class Prover {
   // Warehouses differ in whether a column or an item's alias comes first.
   [[nodiscard]] Value column(const Expression& name, const Sight& sight, bool sees_aliases) const {
     const std::optional<Value> column = sight.columns.find(name.qualifier, name.name);
-    const std::optional<Value> alias = name.qualifier.empty() && sees_aliases ? sight.aliases.find("", name.name) : std::nullopt;
+    const std::optional<Value> alias =
+        name.qualifier.empty() && sees_aliases ? sight.aliases.find("", name.name) : std::nullopt;
     if (!alias) return column.value_or(Value{});
     if (!column) {
       const auto may_have_it = [&](const Fields* fields) { return fields->may_have(name.name); };
@@ -493,14 +507,16 @@ class Prover {
     if (given.size() == 1 && is_among(value.name, "date to_date")) return converted(argument(0), "date");
     if (given.size() == 1 && is_among(value.name, "max min")) return least_of_group(argument(0), sight);
     if (given.size() == 2 && value.name == "coalesce") return coalesced(argument(0), argument(1), sight);
-    const std::optional<Grain> grain = given.size() == 2 && value.name == "date_trunc" ? grain_named(given[0]) : std::nullopt;
+    const std::optional<Grain> grain =
+        given.size() == 2 && value.name == "date_trunc" ? grain_named(given[0]) : std::nullopt;
     return grain ? truncated(argument(1), *grain) : Value{};
   }
 
   /// It lies within the group's window.
   static Value least_of_group(Value value, const Sight& sight) {
     const auto group = sight.grouped.find(value.root);
-    const std::optional<Grain> grain = group != sight.grouped.end() ? coarser(value.grain, group->second) : std::nullopt;
+    const std::optional<Grain> grain =
+        group != sight.grouped.end() ? coarser(value.grain, group->second) : std::nullopt;
     if (!grain || value.clock == Clock::offset) return {};
     value.grain = *grain;
     return value;

@@ -228,7 +228,8 @@ int first_line_of(const std::vector<Fragment>& fragments, int otherwise) {
   for (const Fragment& fragment : fragments) {
     const TemplatePiece& piece = *fragment.piece;
     const std::string_view blank = std::string_view{piece.sql}.substr(0, piece.sql.find_first_not_of(" \t\r\n"));
-    if (piece.is_expression || blank.size() < piece.sql.size()) return piece.line + static_cast<int>(std::ranges::count(blank, '\n'));
+    if (piece.is_expression || blank.size() < piece.sql.size())
+      return piece.line + static_cast<int>(std::ranges::count(blank, '\n'));
   }
   return otherwise;
 }

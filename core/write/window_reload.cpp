@@ -95,7 +95,10 @@ class StagedReload {
 
 Publish reload_of(Session& session, const Relation& table, const std::string& query, const Reload& reload) {
   const std::string windows = any_of(reload.conditions);
-  return {.target = table, .columns = reload.columns, .query = rows_in(session, query, reload, windows), .windows = windows};
+  return {.target = table,
+          .columns = reload.columns,
+          .query = rows_in(session, query, reload, windows),
+          .windows = windows};
 }
 
 std::optional<Published> reload_windows(const WriteTask& task, const Reload& reload, const Record& record) try {
@@ -122,7 +125,8 @@ std::optional<Published> reload_windows(const WriteTask& task, const Reload& rel
   });
   return published;
 } catch (const Error& error) {
-  if (error.kind != ErrorKind::fatal && error.kind != ErrorKind::not_found && error.kind != ErrorKind::out_of_spool) throw;
+  if (error.kind != ErrorKind::fatal && error.kind != ErrorKind::not_found && error.kind != ErrorKind::out_of_spool)
+    throw;
   log::debug(task.table.call_options().subject, formatted("it is built whole, as its reload failed: {}", error.what()));
   return std::nullopt;
 }

@@ -188,7 +188,8 @@ void windows_show_their_own_changes(Fixture& fixture) {
       found[to_integer(row.at(0))] = row_text(row);
     return found;
   };
-  for (const char* row : {"(1, 1)", "(2, 2)", "(3, 3)"}) session.execute(formatted("INSERT INTO {} VALUES {}", table.sql, row));
+  for (const char* row : {"(1, 1)", "(2, 2)", "(3, 3)"})
+    session.execute(formatted("INSERT INTO {} VALUES {}", table.sql, row));
   for (const std::string& query : {watch.window_checksums_sql, watch.window_versions_sql}) {
     if (query.empty()) continue;
     auto before = sums(query);
@@ -201,7 +202,8 @@ void windows_show_their_own_changes(Fixture& fixture) {
                    .columns = column_names(session.describe_table(table.relation).columns),
                    .query = session.select_sql({.relation = table.relation}) + formatted(" WHERE {} = 2", n),
                    .windows = formatted("{} >= 3", n)});
-  expect_same("the keys after windows were replaced", row_text(session.fetch("SELECT SUM(n) FROM " + table.sql).at(0)), "5");
+  expect_same("the keys after windows were replaced", row_text(session.fetch("SELECT SUM(n) FROM " + table.sql).at(0)),
+              "5");
 }
 
 }  // namespace

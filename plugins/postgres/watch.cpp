@@ -66,7 +66,8 @@ constexpr std::string_view window_checksums_query =
     "SELECT {}, count(*), sum(hashtextextended(ROW(sluice_rows.*)::text, 0)) FROM {} sluice_rows GROUP BY 1 LIMIT {}";
 
 // A trigger, a rule or a foreign key would act on the deleted rows, which a rebuild would not set off. Only a
-// trigger that runs before each statement sees no row. The lock is an advisory one, since a lock on the table would wait for its autovacuum.
+// trigger that runs before each statement sees no row. The lock is an advisory one, since a lock on the table would
+// wait for its autovacuum.
 constexpr std::string_view reload_guard = R"(
 PERFORM pg_advisory_xact_lock({0}::regclass::oid::bigint + (x'536c75'::bigint << 32));
 IF (SELECT relhasrules OR relhassubclass FROM pg_class WHERE oid = {0}::regclass)
@@ -154,7 +155,8 @@ Published PostgresDialect::remove_windows(Connection& connection, const Relation
   const std::string sums =
       formatted(version_query, ", hashtextextended(mod(txid_current(), 4294967296)::text, 0)", "removed");
   const Row row =
-      connection.fetch(catalog_read(formatted("WITH removed AS ({} RETURNING xmin) {}", delete_rows(table, condition), sums)))
+      connection
+          .fetch(catalog_read(formatted("WITH removed AS ({} RETURNING xmin) {}", delete_rows(table, condition), sums)))
           .at(0);
   return {.removed = row_text({row.at(0), row.at(1)}), .writer = row.at(2).value_or("")};
 }

@@ -43,11 +43,15 @@ def play(program: Path, server: Server, seed: int, score: Counter[str], loosened
     """The violation, if there was one. `loosened_at` is the port of a proxy that applies `without_keys`."""
     with tempfile.TemporaryDirectory(prefix="sluice-splits-") as name:
         postgres = Postgres(server, loosened_at or server.port)
-        project = Play(program.resolve(), Path(name), DuckDB(Path(name) / "soak.duckdb") if seed % 2 else postgres, seed, score)
+        project = Play(
+            program.resolve(), Path(name), DuckDB(Path(name) / "soak.duckdb") if seed % 2 else postgres, seed, score
+        )
         project.write_models(TABLES_IN_A_PROJECT)
         try:
             with closing(postgres.session):
-                project.play({name: without_keys(rows.sql) for name, rows in project.models.items()} if loosened_at else {})
+                project.play(
+                    {name: without_keys(rows.sql) for name, rows in project.models.items()} if loosened_at else {}
+                )
         except Violation as broken:
             score["violations"] += 1
             return f"seed {seed}: {broken}"
@@ -69,7 +73,9 @@ def catches_loosened_rule(program: Path) -> bool:
         with proxy.serving():
             for seed in range(0, 2 * CONTROL_PROJECTS, 2):
                 if "'reloaded'" in play(program, server, seed, Counter(), proxy.port):
-                    print(f"With the rule for window functions loosened, the campaign fails as it should, at seed {seed}")
+                    print(
+                        f"With the rule for window functions loosened, the campaign fails as it should, at seed {seed}"
+                    )
                     return True
     print(f"FAILED: with the rule for window functions loosened, {CONTROL_PROJECTS} projects showed no wrong rows")
     return False
@@ -84,7 +90,11 @@ def main() -> int:
     with multiprocessing.get_context("fork").Pool(options.jobs) as pool:
         for share in pool.starmap(play_share, [(options, job) for job in range(options.jobs)], chunksize=1):
             score.update(share)
-    print(*(f"{count:7} {what}" for what, count in sorted(score.items())), f"in {time.monotonic() - start:.0f} s", sep="\n")
+    print(
+        *(f"{count:7} {what}" for what, count in sorted(score.items())),
+        f"in {time.monotonic() - start:.0f} s",
+        sep="\n",
+    )
     if not score["reloaded by day"]:
         print("FAILED: no table was reloaded by day, so too little was compared")
     return 0 if score["reloaded by day"] and not score["violations"] and catches_loosened_rule(options.program) else 1

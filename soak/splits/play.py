@@ -41,7 +41,9 @@ class Postgres:
 
     def keys(self) -> str:
         login = {"host": HOST, "port": self.port, "user": USER, "password": self.server.password, "database": USER}
-        return 'adapter = "postgres"\nsslmode = "disable"\n' + "".join(f"{k} = {json.dumps(v)}\n" for k, v in login.items())
+        return 'adapter = "postgres"\nsslmode = "disable"\n' + "".join(
+            f"{k} = {json.dumps(v)}\n" for k, v in login.items()
+        )
 
     @contextmanager
     def client(self) -> Iterator[clients.Client]:
@@ -87,7 +89,9 @@ class Play:
 
     def start(self, *words: str) -> subprocess.Popen[str]:
         project = f'[project]\nname = "splits"\ntarget = "main"\ntimezone = "{self.zone}"\n'
-        (self.folder / "sluice.toml").write_text(f'{project}[connections.main]\nschema = "analytics"\nthreads = 3\n{self.database.keys()}')
+        (self.folder / "sluice.toml").write_text(
+            f'{project}[connections.main]\nschema = "analytics"\nthreads = 3\n{self.database.keys()}'
+        )
         return subprocess.Popen(
             [self.program, "run", *words], cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
@@ -131,8 +135,12 @@ class Play:
             for name in self.tables:
                 verdict, sql = verdicts[name], rewrite.get(name, self.models[name].sql)
                 table, whole = f"select * from analytics.{name}", f"select * from ({sql}) whole"
-                if client.query(f"select 1 from (({table} except all {whole}) union all ({whole} except all {table})) d"):
-                    raise Violation(f"wrong table: {name} in {self.zone}, {verdict}\n  {sql}\n  after {self.edits[-6:]}")
+                if client.query(
+                    f"select 1 from (({table} except all {whole}) union all ({whole} except all {table})) d"
+                ):
+                    raise Violation(
+                        f"wrong table: {name} in {self.zone}, {verdict}\n  {sql}\n  after {self.edits[-6:]}"
+                    )
                 how = "reloaded " + verdict["split"].split(" on ")[0] if "reloaded" in verdict else "built whole"
                 self.score["reused" if verdict["reused"] else how] += 1
                 self.score["reloads that fell back to a build"] += "in place" in verdict.get("whole_because", "")

@@ -253,7 +253,8 @@ TEST_CASE("the advisor shows the edit that would spare a table's rebuilds, and l
     events.sql("UPDATE raw.events SET version = version + 1");
     events.succeed("run --now 2024-01-01");
   }
-  const nlohmann::json backlog = events.succeed("advise --as-of 2024-01-02 --view optimization_backlog --format json").json();
+  const nlohmann::json backlog =
+      events.succeed("advise --as-of 2024-01-02 --view optimization_backlog --format json").json();
   CHECK(backlog.size() == 2);
   const auto advice = [&](const std::string& name) {
     return row_with(backlog, "entity", "model.test." + name).at("recommendation").get<std::string>();

@@ -15,8 +15,9 @@ namespace {
 class Year : public TestProject {
  public:
   explicit Year(const std::string& warehouse)
-      : TestProject{warehouse == "postgres" ? PostgresServer::instance().create_database().keys()
-                                            : embedded(warehouse, warehouse == "duckdb" ? "" : "capabilities.watches = true\n")} {
+      : TestProject{warehouse == "postgres"
+                        ? PostgresServer::instance().create_database().keys()
+                        : embedded(warehouse, warehouse == "duckdb" ? "" : "capabilities.watches = true\n")} {
     sql("CREATE SCHEMA raw");
     sql("CREATE TABLE raw.sales AS SELECT n::int AS id, TIMESTAMP '2023-01-01' + n * INTERVAL '48 minutes' AS ts, "
         "(n % 3)::int AS shop, 1 AS amount FROM generate_series(0, 10949) numbers (n)");
@@ -44,8 +45,12 @@ class Year : public TestProject {
     return join(written, ", ");
   }
 
-  void correct(const std::string& day) { sql(formatted("UPDATE raw.sales SET amount = amount + 1 WHERE ts::date = '{}'", day)); }
-  [[nodiscard]] std::string why_whole(const std::string& name) const { return result_of(name).at("reuse").value("whole_because", ""); }
+  void correct(const std::string& day) {
+    sql(formatted("UPDATE raw.sales SET amount = amount + 1 WHERE ts::date = '{}'", day));
+  }
+  [[nodiscard]] std::string why_whole(const std::string& name) const {
+    return result_of(name).at("reuse").value("whole_because", "");
+  }
 
  private:
   std::map<std::string, std::string> queries_;
@@ -59,7 +64,8 @@ TEST_CASE("only the changed days of a table and of its children are reloaded") {
   year.correct("2023-03-05");
   year.sql("INSERT INTO raw.sales VALUES (20000, '2024-01-01 10:00', 1, 5)");
   const Outcome plan = year.succeed("plan");
-  CHECK(plan.says("facts: by day on ts\n  - reloads 2 of 366 days (2023-03-05, 2024-01-01), because raw.sales has changed"));
+  CHECK(plan.says(
+      "facts: by day on ts\n  - reloads 2 of 366 days (2023-03-05, 2024-01-01), because raw.sales has changed"));
   CHECK(plan.says("daily: by day on day"));
   CHECK(year.run() == "daily 2, facts 31");
   CHECK(year.run() == "daily 0, facts 0");
@@ -125,7 +131,8 @@ TEST_CASE("a table is built whole where that is asked for, or better, or needed,
 
 TEST_CASE("a reload that fails an audit or its SQL changes nothing, and the next one is right") {
   Year year{GENERATE("duckdb", "postgres")};
-  year.table("facts", "select id, ts, cast(repeat('1', amount) as int) as n from raw.sales", ", audits={'unique': ['id']}");
+  year.table("facts", "select id, ts, cast(repeat('1', amount) as int) as n from raw.sales",
+             ", audits={'unique': ['id']}");
   year.run();
   for (const char* edit : {"amount = 20", "id = 9000"}) {
     year.sql(formatted("UPDATE raw.sales SET {} WHERE ts = '2023-01-01'", edit));

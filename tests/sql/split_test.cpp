@@ -12,7 +12,8 @@ namespace {
 
 std::vector<Described> look_up(const sluice::Relation& name, const std::string& /*view*/) {
   if (name.name == "v") return {{"v", {{"day"}, {"n"}}, "select cast(ts as date), count(*) from a group by 1"}};
-  if (name.name == "dim") return {{"dim", {{.name = "k", .kind = TypeKind::text}, {.name = "label", .kind = TypeKind::text}}}};
+  if (name.name == "dim")
+    return {{"dim", {{.name = "k", .kind = TypeKind::text}, {.name = "label", .kind = TypeKind::text}}}};
   return {{name.name,
            {{.name = "id", .kind = TypeKind::integer},
             {.name = "ts", .kind = TypeKind::timestamp},
@@ -58,17 +59,19 @@ TEST_CASE("a time is followed through the clauses that keep its days apart") {
 }
 
 TEST_CASE("what only looks as if it kept days apart is not proved") {
-  const std::string sql = GENERATE(
-      "select ts + interval '1 hour' as t from a", "select ts::timestamp(0) as t from a",
-      "select ts::timestamptz as t from a", "select try_cast(id as int) as t from a",
-      "select ts as t from a union all select tz from b", "select a.ts as t from dim left join a using (k)",
-      "select ts as t, sum(id) over (order by ts) from a", "select ts as t from a limit 5",
-      "select ts as t from a where id = (select max(id) from a)", "select max(ts) as t from a group by k",
-      "select ts as t from a group by rollup (ts)", "select a.ts as t from a join a b on a.id = b.id",
-      "select a.ts as t from a join a b on a.ts = b.ts or a.id = b.id", "select t from (select * replace (id as ts), ts t from a) x (t)",
-      "select date_trunc('month', date_trunc('week', ts)) as t from a", "select distinct tz as t from offsets",
-      "with recursive r as (select ts from a union select ts from r) select ts as t from r",
-      "select ts as t from a tablesample bernoulli (5)", "select tz as ts, ts as t, rank() over (partition by ts) from a");
+  const std::string sql =
+      GENERATE("select ts + interval '1 hour' as t from a", "select ts::timestamp(0) as t from a",
+               "select ts::timestamptz as t from a", "select try_cast(id as int) as t from a",
+               "select ts as t from a union all select tz from b", "select a.ts as t from dim left join a using (k)",
+               "select ts as t, sum(id) over (order by ts) from a", "select ts as t from a limit 5",
+               "select ts as t from a where id = (select max(id) from a)", "select max(ts) as t from a group by k",
+               "select ts as t from a group by rollup (ts)", "select a.ts as t from a join a b on a.id = b.id",
+               "select a.ts as t from a join a b on a.ts = b.ts or a.id = b.id",
+               "select t from (select * replace (id as ts), ts t from a) x (t)",
+               "select date_trunc('month', date_trunc('week', ts)) as t from a", "select distinct tz as t from offsets",
+               "with recursive r as (select ts from a union select ts from r) select ts as t from r",
+               "select ts as t from a tablesample bernoulli (5)",
+               "select tz as ts, ts as t, rank() over (partition by ts) from a");
   CAPTURE(sql);
   CHECK(split_of(sql).empty());
 }

@@ -22,12 +22,12 @@ void fill_graph(Store& store, const ModelGraph& graph) {
                       join(model.traceable, "\n")});
     for (const std::string& parent : model.parents) edges.push_back({parent, model.node_id});
   }
-  store.fill(
-      "graph_models",
-      "node_id VARCHAR, catalog VARCHAR, schema_name VARCHAR, name VARCHAR, materialization VARCHAR, "
-      "strategy VARCHAR, warehouse VARCHAR, cluster_by VARCHAR, checksum VARCHAR, tuning VARCHAR, reads_itself BOOLEAN, "
-      "traceable VARCHAR",
-      models);
+  store.fill("graph_models",
+             "node_id VARCHAR, catalog VARCHAR, schema_name VARCHAR, name VARCHAR, materialization VARCHAR, "
+             "strategy VARCHAR, warehouse VARCHAR, cluster_by VARCHAR, checksum VARCHAR, tuning VARCHAR, reads_itself "
+             "BOOLEAN, "
+             "traceable VARCHAR",
+             models);
   store.fill("graph_edges", "parent VARCHAR, child VARCHAR", edges);
 }
 

@@ -108,7 +108,8 @@ void judge_rebuilds(const Record& measured, const RuleContext& context) {
   };
   constexpr std::string_view lead = "It is rebuilt {builds_per_day} times a day, mostly with rows that it had before";
   // Sluice's own runs know better than a reading of the SQL without the catalog.
-  const auto runs = std::ranges::find(context.metrics.runs, eval.entity, [](const Record& each) { return each.text("node_id"); });
+  const auto runs =
+      std::ranges::find(context.metrics.runs, eval.entity, [](const Record& each) { return each.text("node_id"); });
   const bool has_runs = runs != context.metrics.runs.end();
   if (has_runs && runs->flag("is_split")) return;
   if (has_runs && runs->flag("has_edit")) {

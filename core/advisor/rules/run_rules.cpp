@@ -22,7 +22,8 @@ constexpr auto run_signals = std::to_array<RunRule>({
     {"edit_to_spare_rebuilds", "has_edit and rebuilds >= $run_min_rebuilds and avg_build_s >= $run_min_build_s",
      "It was built whole {rebuilds} times", "", "", "rebuilds_s"},
     {"rebuild_barely_changes",
-     "not is_split and not has_edit and rebuilds >= $run_min_rebuilds and redundancy >= $incremental_strong_redundancy and avg_build_s >= "
+     "not is_split and not has_edit and rebuilds >= $run_min_rebuilds and redundancy >= $incremental_strong_redundancy "
+     "and avg_build_s >= "
      "$run_min_build_s",
      "Its row count went from {first_rows} to {last_rows} while it was rebuilt whole; a count cannot show whether old "
      "rows change",

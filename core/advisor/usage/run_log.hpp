@@ -21,7 +21,8 @@ std::filesystem::path state_folder(const std::filesystem::path& project_director
 /// Appends a line for each table that the run loaded. A failure is only logged.
 void record_run(const Project& project, std::string_view connection, const RunResult& run);
 
-/// Makes the table `logged_runs` from the lines in the folders, if there are any. Throws ConfigError for a newer format.
+/// Makes the table `logged_runs` from the lines in the folders, if there are any. Throws ConfigError for a newer
+/// format.
 void load_runs(Store& store, const std::vector<std::filesystem::path>& folders);
 
 }  // namespace sluice::advisor

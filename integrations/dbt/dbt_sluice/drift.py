@@ -130,7 +130,9 @@ class Drift:
                 found.missing += int(missing)
                 found.extra += int(extra)
         if found.differs:
-            days = query(f"select distinct on_day from {self._faults()} and on_day is not null order by 1 limit {MOST_DAYS_SHOWN}")
+            days = query(
+                f"select distinct on_day from {self._faults()} and on_day is not null order by 1 limit {MOST_DAYS_SHOWN}"
+            )
             found.days = [str(day)[:10] for (day,) in days]
         if "changed" in found.keys:
             found.changed_by_column = self._changed_columns()
@@ -160,7 +162,9 @@ class Drift:
         columns = ", ".join(self.layout.written)
         is_faulty = f"{self._hash(self.layout.compared)} in (select h from {self._faults()})"
         self._send(f"delete from {self.model.table} where {is_faulty}")
-        self._send(f"insert into {self.model.table} ({columns}) select {columns} from {self.expected} where {is_faulty}")
+        self._send(
+            f"insert into {self.model.table} ({columns}) select {columns} from {self.expected} where {is_faulty}"
+        )
 
 
 def plain(quoted: str) -> str:

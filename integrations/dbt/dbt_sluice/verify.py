@@ -19,7 +19,9 @@ from dbt_sluice.node import Node
 from dbt_sluice.project import is_microbatch
 
 STRATEGIES = (None, "default", "append", "merge", "delete+insert", "microbatch")
-NEWEST = re.compile(r"""\bmax\s*\(\s*(?:\w+\.)?"?(\w+)"?\s*\)(?=[^;]{0,200}?\bfrom\s*\{\{\s*this\s*\}\})""", re.IGNORECASE)
+NEWEST = re.compile(
+    r"""\bmax\s*\(\s*(?:\w+\.)?"?(\w+)"?\s*\)(?=[^;]{0,200}?\bfrom\s*\{\{\s*this\s*\}\})""", re.IGNORECASE
+)
 CLOCK = re.compile(
     r"\b(current_(date|time|timestamp)|localtimestamp|(now|getdate|sysdate|random|uuid\w*|gen_random_uuid)\s*\()",
     re.IGNORECASE,
@@ -52,7 +54,10 @@ class Verification:
         strategy = model.config("incremental_strategy")
         reason = model.why_unusual() or ("" if strategy in STRATEGIES else f"it has the strategy {strategy}")
         if reason or not model.cached():
-            return {"status": "skipped" if reason else "error", "message": reason or "it has no table; `dbt run` builds it"}
+            return {
+                "status": "skipped" if reason else "error",
+                "message": reason or "it has no table; `dbt run` builds it",
+            }
         try:
             with model.own_transaction():
                 return self._compare_and_mend()
@@ -87,7 +92,11 @@ class Verification:
         newest = NEWEST.search(model.node.raw_code)
         watermarks = [newest[1]] if newest and not is_microbatch(model.node) else []
         named = [compared.get(str(each).strip('"').lower()) for each in (*watermarks, model.config("event_time"))]
-        times = [quoted(name) for name, kind in stored.items() if name.lower() in compared and kind.startswith(("date", "timestamp"))]
+        times = [
+            quoted(name)
+            for name, kind in stored.items()
+            if name.lower() in compared and kind.startswith(("date", "timestamp"))
+        ]
         layout = Layout(
             written=list(by_name.values()),
             compared=list(compared.values()),
@@ -104,7 +113,9 @@ class Verification:
     def _compare_and_mend(self) -> Message:
         model, options = self.model, self.options
         queries = list(self._queries())
-        given = model.adapter.execute(f"select * from (\n{queries[0]}\n) sluice_rows where false limit 0", fetch=True)[1]
+        given = model.adapter.execute(f"select * from (\n{queries[0]}\n) sluice_rows where false limit 0", fetch=True)[
+            1
+        ]
         layout, other_columns = self._layout(list(given.column_names))
         if not layout.compared:
             return {"status": "differs", **other_columns, "message": "it has no column to compare"}

@@ -10,7 +10,9 @@ NEW_ROWS = COPY + " {% if is_incremental() %} where ts > (select max(ts) from {{
 
 def verify(twins, *flags):
     folders = ["--project-dir", twins.folder, "--profiles-dir", twins.folder]
-    done = subprocess.run(["sluice", "verify", "--format", "json", *flags, *folders], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        ["sluice", "verify", "--format", "json", *flags, *folders], capture_output=True, text=True, check=False
+    )
     assert done.stdout, done.stderr
     models = {each["name"]: each for each in json.loads(done.stdout)["models"]}
     assert done.returncode == any(each["status"] in ("differs", "error") for each in models.values())
@@ -31,7 +33,14 @@ def test_each_kind_of_drift_is_reported_and_mended(twins):
     ):
         twins.sql(statement)
     found = verify(twins)
-    assert found["keyed"]["keys"] == {"late": 1, "deleted": 1, "changed": 2, "duplicate": 1, "null_key": 1, "pending": 1}
+    assert found["keyed"]["keys"] == {
+        "late": 1,
+        "deleted": 1,
+        "changed": 2,
+        "duplicate": 1,
+        "null_key": 1,
+        "pending": 1,
+    }
     assert found["keyed"]["changed_by_column"] == {"edition": 2}
     assert found["added"]["keys"] == {"late": 3, "deleted": 3, "pending": 1}
     assert (found["batched"]["missing"], found["batched"]["days"]) == (3, ["2024-01-03", "2024-01-06"])
@@ -53,7 +62,9 @@ def test_purged_history_is_kept_unless_erasing_is_allowed(twins):
 
 
 def test_a_column_of_the_clock_is_not_mended_over(duckdb):
-    duckdb.model("stamped", NEW_ROWS.replace("edition", "edition, now() as loaded"), materialized="incremental", unique_key="id")
+    duckdb.model(
+        "stamped", NEW_ROWS.replace("edition", "edition, now() as loaded"), materialized="incremental", unique_key="id"
+    )
     duckdb.run()
     assert "--ignore" in verify(duckdb, "--fix")["stamped"]["message"]
     assert verify(duckdb, "--ignore", "loaded")["stamped"]["status"] == "same"

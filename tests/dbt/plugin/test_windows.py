@@ -26,7 +26,9 @@ def test_only_the_changed_days_are_reloaded(twins):
         assert "facts: by day on ts\n  - reloads 1 of 9 days (2024-01-02), because raw.events has changed" in plan
         assert "daily: by day on day" in plan
         assert reloaded(twins) == {"facts": 4, "daily": 1}
-    assert "by day on ts" in json.dumps(json.loads((twins.folder / "target-sluice/sluice/run_results.json").read_text()))
+    assert "by day on ts" in json.dumps(
+        json.loads((twins.folder / "target-sluice/sluice/run_results.json").read_text())
+    )
     assert twins.reused() == "asked daily facts"
 
 
@@ -43,7 +45,11 @@ def test_a_contract_keeps_its_types_and_its_order(twins):
     columns = [{"name": "edition", "data_type": "bigint"}, {"name": "day", "data_type": "date"}]
     model = {"name": "facts", "config": {"contract": {"enforced": True}}, "columns": columns}
     twins.write("models/facts.yml", {"models": [model]})
-    twins.model("facts", f"select cast(ts as date) as day, cast(edition as bigint) as edition from {EVENTS}", materialized="table")
+    twins.model(
+        "facts",
+        f"select cast(ts as date) as day, cast(edition as bigint) as edition from {EVENTS}",
+        materialized="table",
+    )
     reloaded(twins)
     twins.sql("update raw.events set edition = 2 where id = 5")
     assert reloaded(twins) == {"facts": 4}
