@@ -21,6 +21,7 @@ def shop(twins, **config):
 
 
 def sluice(twins, *words):
+    twins.database.let_go()
     folders = [
         "--project-dir",
         str(twins.folder),

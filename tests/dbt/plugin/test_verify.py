@@ -9,6 +9,7 @@ NEW_ROWS = COPY + " {% if is_incremental() %} where ts > (select max(ts) from {{
 
 
 def verify(twins, *flags):
+    twins.database.let_go()
     folders = ["--project-dir", twins.folder, "--profiles-dir", twins.folder]
     done = subprocess.run(
         ["sluice", "verify", "--format", "json", *flags, *folders], capture_output=True, text=True, check=False

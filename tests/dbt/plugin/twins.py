@@ -28,6 +28,9 @@ class Postgres:
     def __init__(self, server, name):
         self.login = {"host": HOST, "port": server.port, "user": USER, "password": server.password, "dbname": name}
 
+    def let_go(self):
+        pass
+
     def connect(self):
         import psycopg2
 
@@ -47,6 +50,14 @@ class DuckDB:
 
     def __init__(self, path):
         self.login = {"path": str(path)}
+
+    def let_go(self):
+        """dbt-duckdb keeps the file locked for as long as its process lives."""
+        from dbt.adapters.duckdb.connections import DuckDBConnectionManager
+
+        if environment := DuckDBConnectionManager._ENV:
+            environment.close()
+        DuckDBConnectionManager.close_all_connections()
 
     def sql(self, text):
         import duckdb
