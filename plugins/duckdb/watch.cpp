@@ -19,6 +19,20 @@ UNION ALL SELECT 'setting', concat(type_name, logical_type, labels::VARCHAR) FRO
 UNION ALL SELECT 'function', lower(function_name) FROM duckdb_functions() WHERE NOT internal
 ORDER BY ALL)";
 
+/// The catalog puts the name of a cast's type in quotes, until the database is next opened.
+std::string with_plain_types(std::string sql) {
+  const std::vector<ddl::Token> tokens = ddl::tokenize(sql, sql_rules);
+  for (std::size_t at = tokens.size(); at-- > 1;) {
+    const ddl::Token& name = tokens[at];
+    if (name.kind != ddl::Token::Kind::quoted_name || !tokens[at - 1].is("as") || name.value != to_upper(name.value)) continue;
+    std::size_t outer = at;
+    while (outer > 1 && tokens[outer].depth >= name.depth) --outer;
+    if (ddl::is_any(tokens[outer - 1], {"cast", "try_cast"}) && is_plain_identifier(replace_all(name.value, " ", "_")))
+      sql.replace(name.begin, name.end - name.begin, name.value);
+  }
+  return sql;
+}
+
 std::string query_in(const std::string& create_view) {
   const std::vector<ddl::Token> tokens = ddl::tokenize(create_view, sql_rules);
   const ddl::Tokens query = ddl::from_first(tokens, {"as"});
@@ -48,11 +62,17 @@ std::vector<Watch> DuckDialect::watch(Connection& connection, const std::vector<
                     place, is_named("view_name", each.name)));
       if (views.size() == 1) {
         watch.relation = {views[0].at(0).value_or(""), views[0].at(1).value_or(""), watch.relation.name};
-        watch.query = query_in(views[0].at(2).value_or(""));
+        watch.query = query_in(with_plain_types(views[0].at(2).value_or("")));
       }
       if (watch.query.empty()) watch.obstacle = "it is a file, or a view whose query is not known";
       continue;
     }
+
+    // So that all the spellings of a table share one scan.
+    const Rows homes = read_catalog(
+        connection, formatted("SELECT database_name, schema_name, table_name FROM duckdb_tables() WHERE {} AND {}", place,
+                              is_named("table_name", each.name)));
+    if (homes.size() == 1) watch.relation = {homes[0].at(0).value_or(""), homes[0].at(1).value_or(""), homes[0].at(2).value_or("")};
 
     // The described type of a column lacks its collation.
     const auto collation = [&](const Column& column) {

@@ -68,16 +68,16 @@ class Drift:
         for table in (self.expected, self.differences):
             self._send(f"drop table if exists {table}")
 
-    def _is_purged(self) -> str:
-        """A row that is older than all that the inputs still give, or sums up a day that a purge may have cut."""
+    def _signs_of_a_purge(self) -> dict[str, str]:
+        """That a row is older than all that the inputs still give, and that it sums up a day which a purge has cut."""
         layout, table = self.layout, self.model.table
-        tests = []
+        older, cut = [], []
         for column in dict.fromkeys([*layout.times, *filter(None, [layout.watermark])]) if self.keeps_history else []:
             oldest = f"(select min({column}) from {self.expected})"
-            tests.append(f"{column} < {oldest}")
+            older.append(f"{column} < {oldest}")
             if column in layout.times:
-                tests.append(f"{column} = {oldest} and (select min({column}) from {table}) < {oldest}")
-        return " or ".join(f"({each})" for each in tests) or "false"
+                cut.append(f"{column} = {oldest} and (select min({column}) from {table}) < {oldest}")
+        return {"older": " or ".join(older) or "false", "cut": " or ".join(cut) or "false"}
 
     def compare(self) -> Findings:
         layout, table = self.layout, self.model.table
@@ -85,8 +85,8 @@ class Drift:
         has_null = " or ".join(f"{each} is null" for each in layout.key) or "false"
         day = f"cast({layout.times[0]} as date)" if layout.times else "cast(null as date)"
 
-        def side(source: str, wanted: int, pending: str, purged: str) -> str:
-            flags = {"pending": pending, "purged": purged, "null_key": has_null}
+        def side(source: str, wanted: int, signs: dict[str, str]) -> str:
+            flags = {"pending": "false", "older": "false", "cut": "false", "null_key": has_null, **signs}
             return (
                 f"select {self._hash(layout.key or layout.compared)} as k, {self._hash(layout.compared)} as h, "
                 f"{wanted} as wanted, {1 - wanted} as held, {day} as on_day, "
@@ -98,14 +98,15 @@ class Drift:
         self._send(f"""create temporary table {self.differences} as
             with each_row as (
               select k, h, sum(wanted) as wanted, sum(held) as held, min(on_day) as on_day, max(pending) as pending,
-                max(purged) as purged, max(null_key) as null_key
-              from ({side(self.expected, 1, is_new, "false")}
-                    union all {side(table, 0, "false", self._is_purged())}) both_sides
+                max(older) as older, max(cut) as cut, max(null_key) as null_key
+              from ({side(self.expected, 1, {"pending": is_new})}
+                    union all {side(table, 0, self._signs_of_a_purge())}) both_sides
               group by k, h),
             each_key as (
               select k, case
                 when max(pending) = 1 and max(null_key) = 0 then 'pending'
-                when max(case when held > wanted then purged else 0 end) = 1 then 'purged'
+                when max(case when held > wanted then cut else 0 end) = 1 or max(older) = 1 and sum(held) > sum(wanted)
+                  then 'purged'
                 when max(null_key) = 1 then 'null_key'
                 when sum(wanted) = 0 then 'deleted'
                 when max(held - wanted) <= 0 then 'late'

@@ -162,7 +162,8 @@ class Verification:
             return f"its columns have changed; `dbt run --full-refresh --select {model.node.name}` builds it anew"
         if not all(map(statements.only_grants, hooks)):
             return "a hook of its may have changed rows on purpose"
-        if (clock := CLOCK.search(query)) and found.missing and found.extra and not options.ignore:
+        has_others = found.extra or "purged" in found.keys
+        if (clock := CLOCK.search(query)) and found.missing and has_others and not options.ignore:
             return f"its SQL has {clock[0].rstrip('( ')}, so some columns differ in every run; name them with --ignore"
         lost = found.extra - found.missing
         if not options.allow_erase and found.keys.get("deleted") and lost > 1 and 4 * lost > found.rows:
