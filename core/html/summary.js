@@ -93,7 +93,7 @@ function failuresSection(run) {
   return section("failures", "Failures", next, list, paged(list, groups, 5, failureCard));
 }
 
-function modelNotes({ result, ledger }) {
+function modelNotes({ kind, result, ledger }) {
   const notes = [
     result?.note,
     ...(result?.warnings ?? []).map((warning) => `Warning: ${warning}`),
@@ -103,7 +103,8 @@ function modelNotes({ result, ledger }) {
     ledger?.rebuilding && "a rebuild is unfinished; `sluice retry` continues it",
     ledger?.holder && `held by ${ledger.holder}`,
   ];
-  const reasons = result?.jobs.length ? result.reasons : [];
+  // A table says why it was reused or built, even if it ran no query of Sluice's.
+  const reasons = result && (result.jobs.length || kind === "table") ? result.reasons : [];
   return [
     html("div", {}, prose(notes.filter(Boolean).join(" · "))),
     html("div", { class: "quiet" }, prose(reasons.join(" · "))),
