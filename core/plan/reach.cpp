@@ -29,7 +29,9 @@ bool has_brought_nothing(const InputReach& input, const InputSeen& seen, const I
 }  // namespace
 
 Interval InputReach::read_by(const Calendar& calendar, const Interval& window) const {
-  return range_read(calendar, {.before = input.before, .after = input.after, .grain = grain}, window);
+  // A purge is rounded down where it is judged.
+  return {range_read(calendar, {.before = input.before}, window).start,
+          range_read(calendar, {.after = input.after, .grain = grain}, window).end};
 }
 
 Instant Purge::first_not_kept(const Interval& window) const {

@@ -16,7 +16,8 @@ Interval widened(const Calendar& calendar, const Interval& range, Span before, S
 }
 
 Interval readers_of(const Calendar& calendar, const Upstream& upstream, const Interval& published) {
-  const Interval rounded = widened(calendar, published, rounding_reach(calendar, upstream.grain), {});
+  const Span reach = rounding_reach(calendar, upstream.grain);
+  const Interval rounded = widened(calendar, published, reach, reach);
   return calendar.round_out(widened(calendar, rounded, upstream.after, upstream.before)).instants;
 }
 
@@ -81,8 +82,8 @@ Span rounding_reach(const Calendar& calendar, std::optional<Unit> grain) {
 }
 
 Interval range_read(const Calendar& calendar, const Upstream& upstream, const Interval& range) {
-  return widened(calendar, widened(calendar, range, upstream.before, upstream.after), {},
-                 rounding_reach(calendar, upstream.grain));
+  const Span reach = rounding_reach(calendar, upstream.grain);
+  return widened(calendar, widened(calendar, range, upstream.before, upstream.after), reach, reach);
 }
 
 std::optional<ClaimEpoch> version_seen(const Model& model, const Load& load, const UpstreamState& input) {

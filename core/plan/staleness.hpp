@@ -33,7 +33,8 @@ IntervalSet frozen_time(const TimeFacts& facts, Instant now);
 /// Those, and the purged ones.
 IntervalSet kept_time(const TimeFacts& facts, Instant now);
 
-/// How much later than a window the rows that are rounded down into it may be.
+/// How far from a window its input rows may lie, if they are rounded or grouped by this unit. A weekly total that is
+/// joined to each day reaches both ways.
 Span rounding_reach(const Calendar& calendar, std::optional<Unit> grain);
 
 /// The part of an upstream model that the model's windows in `range` read.

@@ -78,7 +78,7 @@ class InputComparison {
     std::string reason = formatted("{} has changed", look.name());
     if (windows && !windows->changed.empty()) return note_windows(std::move(reason));
     if (verdict_.reason.empty())
-      verdict_.whole_because = is_cut ? "it is not known in which windows" : "every window reads it";
+      verdict_.whole_because = is_cut ? "the windows in which it has changed cannot be told" : "every window reads it";
     note(std::move(reason));
   }
 

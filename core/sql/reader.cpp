@@ -272,6 +272,13 @@ class Reader {
     const Lineage group_keys = keys(select.group_by, scope, true);
     Relation result;
     for (const Named& item : select.items) project(item, group_keys, scope, result);
+    // A struct's field may take the name of a later column.
+    const auto expands = [&](const Named& item) {
+      const Expression& value = item.value;
+      return &item != &select.items.back() &&
+             (value.expands() || (value.kind == Kind::star && find_owner(value, scope) == nullptr));
+    };
+    if (std::ranges::any_of(select.items, expands)) result.make_opaque();
     for (const Expression& each : select.others) evaluate(each, scope);
     if (select.groups_by_all) {
       group_by_all("GROUP BY", result, scope.scans);

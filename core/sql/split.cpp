@@ -24,7 +24,8 @@ struct Field {
   std::string table;  ///< Its alias.
   std::string name;
   Value value;
-  bool is_merged = false;  ///< By USING, so that only a qualified name reaches it.
+  bool is_merged = false;   ///< By USING, so that only a qualified name reaches it.
+  bool is_unknown = false;  ///< It stands for any number of columns, of any names.
 };
 
 /// The columns of a table, a join or a query.
@@ -228,6 +229,10 @@ class Prover {
 
     Fields result{.are_all = !select.items.empty()};
     for (const Named& item : select.items) project(item, sight, result);
+    // Of two columns with one name, DuckDB renames the later.
+    const auto unknown = std::ranges::find_if(result.known, &Field::is_unknown);
+    for (Field& field : std::span{unknown, result.known.end()}) field.value = {};
+    std::erase_if(result.known, std::mem_fn(&Field::is_unknown));
     compare_rows(select, sight);
     for (Field& field : result.known) {
       if ((is_grouped || select.is_distinct) && !field.value.is_key()) field.value = {};
@@ -271,22 +276,21 @@ class Prover {
       const std::string& name = item.name.empty() && value.kind == Kind::column ? value.name : item.name;
       result.known.push_back({"", name, evaluate(value, sight)});
       if (!item.name.empty()) sight.aliases.known.push_back(result.known.back());
-      result.are_all &= !expands(value);
+      result.are_all &= !value.expands();
+      if (value.expands()) result.known.push_back({.is_unknown = true});
       return;
     }
     std::size_t found = 0;
     for (const Field& field : sight.columns.known) {
       if (value.qualifier.empty() ? field.is_merged : field.table != value.qualifier) continue;
       const bool is_changed = std::ranges::contains(value.arguments, field.name, &Expression::name);
-      result.known.push_back({"", field.name, is_changed ? Value{} : field.value});
+      result.known.push_back({"", field.name, is_changed ? Value{} : field.value, false, field.is_unknown});
       ++found;
     }
+    if (found == 0) result.known.push_back({.is_unknown = true});
     result.are_in_order &= sight.columns.are_in_order;
     result.are_all &= sight.columns.are_all && value.arguments.empty() && found > 0;
   }
-
-  /// Whether an item may stand for several columns, as (row).* does, and UNNEST of a struct.
-  static bool expands(const Expression& value) { return value.kind == Kind::other && is_among(value.name, "* unnest"); }
 
   /// The clauses that read other tables, or compare rows with each other.
   void compare_rows(const Select& select, Sight& sight) {
@@ -409,6 +413,7 @@ class Prover {
     const std::size_t own_roots = alignment_.next_root();
     Fields own = table(item, sight);
     own.rename(item.column_aliases);
+    if (!own.are_all) own.known.push_back({.is_unknown = true});
     for (Field& field : own.known)
       field.table = item.alias.empty() && !item.name.empty() ? item.name.back() : item.alias;
 

@@ -33,6 +33,9 @@ struct Expression {
   std::size_t key_count = 0;
   std::shared_ptr<const Query> query;
   int line = 0;  ///< Of a window.
+
+  /// Whether it may stand for several columns of unknown names, as (row).* does, and UNNEST of a struct.
+  [[nodiscard]] bool expands() const { return kind == Kind::other && (name == "*" || name == "unnest"); }
 };
 
 struct Named {

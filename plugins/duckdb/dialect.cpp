@@ -196,6 +196,8 @@ std::string DuckDialect::hash_slot(const Column& column, int modulus) const {
 std::vector<std::string> DuckDialect::checksum_aggregates(const std::vector<Column>& columns) const {
   // hash() folds the halves of a 128-bit number together, so it takes -1 for 0. It also equates 24 hours and a day.
   const auto value = [&](const Column& column) {
+    // A union's text leaves out its tag.
+    if (column.type.contains("UNION(")) return formatted("CAST({0} AS VARCHAR), {0}", quote(column.name));
     const bool is_wide = column.length > (column.kind == TypeKind::decimal ? 18 : 64);
     return is_wide || column.kind == TypeKind::other ? formatted("CAST({} AS VARCHAR)", quote(column.name))
                                                      : quote(column.name);

@@ -99,6 +99,37 @@ TEST_CASE("a dimension rebuilds its readers, and only the windows that then diff
   CHECK(year.why_whole("facts") == "every window reads it");
 }
 
+TEST_CASE("a struct's field that takes a time's name, and a union's tag, are noticed") {
+  Year year{"duckdb"};
+  year.sql("CREATE TABLE raw.odd AS SELECT ts, {'ts': ts + INTERVAL 9 DAY} AS s, "
+           "union_value(a := 1)::UNION(a int, b int) AS u, amount FROM raw.sales");
+  year.table("shadowed", "select s.*, ts, amount from raw.odd");
+  year.table("tagged", "select ts, u.a from raw.odd");
+  year.run();
+  year.sql("UPDATE raw.odd SET amount = 9 WHERE ts::date = '2023-03-05'");
+  year.run();
+  year.sql("UPDATE raw.odd SET u = union_value(b := 1) WHERE ts::date = '2023-03-07'");
+  year.run();
+}
+
+TEST_CASE("a restated day reaches the later days of a week that is summed") {
+  Year year{"duckdb"};
+  const std::string daily =
+      "{{ config(materialized='incremental', incremental_strategy='microbatch', event_time='ts', batch_size='day', "
+      "begin='2023-01-01') }} select * from ";
+  year.configure("[sources.raw.sales]\nevent_time = \"ts\"\n");
+  year.model("parent", daily + "{{ source('raw', 'sales') }}");
+  year.model("weekly", formatted("{{{{ config(materialized='{}', event_time='ts') }}}} select ts, sum(amount) over "
+                                 "(partition by date_trunc('week', ts)) as total from {{{{ ref('parent') }}}}",
+                                 GENERATE("view", "table")));
+  year.model("child", daily + "{{ ref('weekly') }}");
+  year.succeed("run --now 2023-01-30");
+  year.correct("2023-01-04");
+  year.succeed("run --now 2023-01-30 --select parent --event-time-start 2023-01-04 --event-time-end 2023-01-05");
+  year.succeed("run --now 2023-01-30");
+  CHECK(year.read("SELECT DISTINCT total FROM analytics.child WHERE ts >= '2023-01-02' AND ts < '2023-01-09'") == "240");
+}
+
 TEST_CASE("a table with no time is reloaded by ranges of a key") {
   Year year{GENERATE("duckdb", "postgres")};
   year.table("keyed", "select id, amount from raw.sales");

@@ -70,7 +70,8 @@ TEST_CASE("what only looks as if it kept days apart is not proved") {
                "select t from (select * replace (id as ts), ts t from a) x (t)",
                "select date_trunc('month', date_trunc('week', ts)) as t from a", "select distinct tz as t from offsets",
                "with recursive r as (select ts from a union select ts from r) select ts as t from r",
-               "select ts as t from a tablesample bernoulli (5)",
+               "select ts as t from a tablesample bernoulli (5)", "select s.*, ts as t from a",
+               "select unnest(s), ts as t from a", "select t from (select u.*, ts as t from a, unnest(s) u) x",
                "select tz as ts, ts as t, rank() over (partition by ts) from a");
   CAPTURE(sql);
   CHECK(split_of(sql).empty());

@@ -10,6 +10,7 @@ from dbt_sluice.node import Node
 # What can be wrong with the rows of a key. Where there is no key, each row is its own.
 FAULTS = ("late", "deleted", "duplicate", "null_key", "changed")
 MOST_DAYS_SHOWN = 10
+MOST_COLUMNS_TRIED = 20
 
 
 @dataclass
@@ -35,6 +36,7 @@ class Layout:
     key: list[str]
     watermark: str  # By which the model picks its new rows. It may be empty.
     times: list[str]  # The first is the one by which days are named.
+    others: list[str]  # Numbers and text, by which rows may also be in order of age.
 
 
 class Drift:
@@ -157,6 +159,28 @@ class Drift:
               and {self._hash(layout.compared, "e.")} in (select h {changed})
               and {self._hash(layout.compared, "t.")} in (select h {changed})""")
         return {plain(name): int(count) for name, count in zip(layout.compared, row) if count}
+
+    def purged_along(self) -> str:
+        """A column in whose first values the rows that a fix would take away are crowded, as they are after a purge."""
+        layout = self.layout
+        row = self._hash(layout.compared)
+        is_lost = f"case when {row} in (select h from {self._faults()} and kind in ('deleted', 'changed')) then 1 else 0 end"
+        is_kept = f"{row} in (select h from {self.differences} where kind = 'purged')"
+        for column in [*layout.times, *layout.others[:MOST_COLUMNS_TRIED]]:
+            # One row may sum up a whole month.
+            least = 1 if column in layout.times else 2
+            if self.model.query(f"""
+                select 1 from (
+                  select sum(lost) over (order by v) as lost_so_far, sum(n) over (order by v) as rows_so_far,
+                    sum(lost) over () as all_lost, sum(n) over () as all_rows
+                  from (select v, sum(lost) as lost, count(*) as n from (
+                    select {column} as v, {is_lost} as lost from {self.model.table}
+                    where {column} is not null and not {is_kept}) each_row group by v) each_value) running
+                where lost_so_far >= {least} and 4 * lost_so_far >= rows_so_far and rows_so_far < all_rows
+                  and 4.0 * (all_lost - lost_so_far) * rows_so_far <= 1.0 * lost_so_far * (all_rows - rows_so_far)
+                limit 1"""):
+                return plain(column)
+        return ""
 
     def mend(self) -> None:
         """In the open transaction. Each row that is there too often or too seldom is written anew."""

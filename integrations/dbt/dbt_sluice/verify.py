@@ -26,6 +26,7 @@ CLOCK = re.compile(
     r"\b(current_(date|time|timestamp)|localtimestamp|(now|getdate|sysdate|random|uuid\w*|gen_random_uuid)\s*\()",
     re.IGNORECASE,
 )
+SORTED = re.compile(r"(\w*int|\w*integer|numeric|number|decimal|text|varchar|character( varying)?)(\([\d, ]*\))?")
 WORDS = {
     "late": "late {0}: a full refresh has {1}, and the table lacks {1}",
     "deleted": "{0} deleted upstream",
@@ -103,6 +104,7 @@ class Verification:
             key=[compared[each] for each in key] if set(key) <= compared.keys() else [],
             watermark=next(filter(None, named), ""),
             times=sorted(times, key=lambda each: each not in named),
+            others=[quoted(name) for name, kind in stored.items() if name.lower() in compared and SORTED.fullmatch(kind)],
         )
         others = {
             "missing_columns": [name for name in given if name.lower() not in by_name],
@@ -128,7 +130,7 @@ class Verification:
         result = {"status": "differs" if found.differs or other_columns else "same", **asdict(found), **other_columns}
         result["has_key"] = bool(layout.key)
         if options.fix and result["status"] == "differs":
-            if refusal := self._why_not_mended(found, bool(other_columns), queries[0]):
+            if refusal := self._why_not_mended(drift, found, bool(other_columns), queries[0]):
                 result["message"] = f"nothing was mended, because {refusal}"
             else:
                 self._mend(drift)
@@ -155,7 +157,7 @@ class Verification:
             raise
         model.adapter.execute("commit")
 
-    def _why_not_mended(self, found: Findings, has_other_columns: bool, query: str) -> str:
+    def _why_not_mended(self, drift: Drift, found: Findings, has_other_columns: bool, query: str) -> str:
         model, options = self.model, self.options
         hooks = [hook.sql for kind in ("pre_hook", "post_hook") for hook in getattr(model.node.config, kind)]
         if has_other_columns:
@@ -168,6 +170,8 @@ class Verification:
         lost = found.extra - found.missing
         if not options.allow_erase and found.keys.get("deleted") and lost > 1 and 4 * lost > found.rows:
             return f"it would lose {lost:,} of its {found.rows:,} rows, as after a purge; --allow-erase allows that"
+        if not options.allow_erase and found.extra and (column := drift.purged_along()):
+            return f"it would replace the first rows by {column}, as after a purge; --allow-erase allows that"
         return ""
 
 
