@@ -20,6 +20,7 @@ from bench import (
     restating,
     saved,
     scaling,
+    undo,
     windows,
 )
 from bench.daily import overlap, remote, statements
@@ -37,6 +38,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "statements": statements.statements,
     "chain": overlap.chain,
     "beside-backfill": overlap.beside_backfill,
+    "undo": undo.restatement,
     "changes": changes.three_days,
     "fingerprints": changes.fingerprints,
     "mock-threads": mock_snowflake.threads,

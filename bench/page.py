@@ -123,7 +123,7 @@ def scaling() -> str:
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    **{name: partial(figures, name) for name in ("dbt-plugin", "dbt-reuse", "dbt-statements")},
+    **{name: partial(figures, name) for name in ("dbt-plugin", "dbt-reuse", "dbt-statements", "undo")},
     "windows": lambda: table(["Benchmark", "Figure", "Result"], listed("dbt-windows", "windows", "dbt-windows-duckdb")),
     "daily": daily,
     "statements": statements,

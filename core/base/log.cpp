@@ -45,6 +45,7 @@ struct Logger {
 // Held while a line is written, so that once `configure` returns, nothing uses the old destination.
 std::mutex current_mutex;
 std::optional<Logger> current;
+std::function<bool(const std::string&)> reminder_filter;
 
 spdlog::level::level_enum to_spdlog(Level level) {
   switch (level) {
@@ -83,6 +84,18 @@ void configure(Settings settings) {
   current->lines.set_level(to_spdlog(settings.level));
   current->lines.set_pattern(json ? R"({"time": "%Y-%m-%dT%H:%M:%S.%eZ", "level": "%l", %v)" : "%H:%M:%S %^%-7l%$ %v",
                              json ? spdlog::pattern_time_type::utc : spdlog::pattern_time_type::local);
+}
+
+void filter_reminders(std::function<bool(const std::string&)> is_news) {
+  const std::scoped_lock lock{current_mutex};
+  reminder_filter = std::move(is_news);
+}
+
+void remind(const Subject& subject, std::string_view message) {
+  std::unique_lock lock{current_mutex};
+  const bool is_news = !reminder_filter || reminder_filter(formatted("{}: {}", subject.model, message));
+  lock.unlock();
+  write(is_news ? Level::warn : Level::debug, subject, message);
 }
 
 void write(Level level, const Subject& subject, std::string_view message) {

@@ -30,6 +30,10 @@ void write(Level level, const Subject& subject, std::string_view message);
 inline void debug(const Subject& subject, std::string_view message) { write(Level::debug, subject, message); }
 inline void info(const Subject& subject, std::string_view message) { write(Level::info, subject, message); }
 inline void warn(const Subject& subject, std::string_view message) { write(Level::warn, subject, message); }
+/// For a warning that each run would give again. It goes to the debug log if the filter says that it is no news.
+void remind(const Subject& subject, std::string_view message);
+/// The filter is called for one message at a time.
+void filter_reminders(std::function<bool(const std::string&)> is_news);
 inline void error(const Subject& subject, std::string_view message) { write(Level::error, subject, message); }
 
 }  // namespace sluice::log

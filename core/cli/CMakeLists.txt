@@ -13,8 +13,10 @@ sluice_library(
           report_command.cpp
           retry_command.cpp
           saved_request.cpp
+          site.cpp
           state_commands.cpp
           table_commands.cpp
+          upkeep_commands.cpp
           workspace.cpp
   PUBLIC sluice_advisor sluice_report
   PRIVATE sluice_html sluice_conformance sluice_dbt sluice_relay Boost::program_options nlohmann_json::nlohmann_json)

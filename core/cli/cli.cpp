@@ -68,7 +68,7 @@ CommandFlags flags_to_repeat(const Arguments& arguments, const std::vector<Comma
   };
   CommandFlags all;
   for (const Command& command : commands) {
-    for (const std::string flag : {"project-dir", "manifest", "profiles-dir", "target", "vars", "now"}) {
+    for (const std::string flag : {"project-dir", "manifest", "profiles-dir", "target", "defer", "vars", "now"}) {
       if (arguments.has(flag) && std::ranges::contains(command.flags, flag, &Flag::name))
         all[command.name] += formatted(" --{} {}", flag, word(arguments.text(flag)));
     }
@@ -135,6 +135,10 @@ std::vector<Command> all_commands() {
       seed_command(),                    //
       adopt_command(),                   //
       verify_command(),                  //
+      diff_command(),                    //
+      undo_command(),                    //
+      prune_command(),                   //
+      ls_command(),                      //
       status_command(),                  //
       unlock_command(),                  //
       advise_command(),                  //

@@ -11,6 +11,7 @@
 #include "core/base/files.hpp"
 #include "core/base/log.hpp"
 #include "core/cli/commands.hpp"
+#include "core/cli/site.hpp"
 #include "core/plan/edits.hpp"
 #include "core/plan/reloads.hpp"
 #include "core/plan/sharing.hpp"
@@ -29,7 +30,8 @@ namespace {
 
 std::vector<Flag> request_flags(const std::vector<Flag>& extra) {
   std::vector<Flag> all =
-      flags::models_and({flags::event_time_start(),
+      flags::models_and({flags::defer(),
+                         flags::event_time_start(),
                          flags::event_time_end(),
                          flags::partition(),
                          {"full-refresh", "", "Build each table aside, and replace it at the end", 'f'},
@@ -71,7 +73,7 @@ void warn_of_stopped_requests(const Workspace& workspace, const Request& request
     if (!other.holder.backfill || !other.running.empty() || other.flags.empty()) continue;
     if (other.id == request.id || other.work == request.work) continue;
     const RequestSummary summary = summary_of(other);
-    log::warn(
+    log::remind(
         {}, formatted("{0} was not finished; `sluice retry --request {1}` continues it, and with --abandon gives it up",
                       summary.what(), summary.short_id()));
   }
@@ -86,35 +88,13 @@ void write_if_possible(const std::function<void()>& write) {
   }
 }
 
-/// Refuses to start a run that would fail on a table which only dbt can build.
-void check_selection(const Workspace& workspace, const Warehouse& warehouse, Catalog& catalog) {
-  if (workspace.all_are_refused) {
-    throw ConfigError{"every model was left to dbt, for the reasons above; cure them, or use Sluice's dbt plugin"};
-  }
-  const std::vector<Model>& models = workspace.project.models;
-  for (const std::size_t index : workspace.selected) {
-    if (!models[index].refusal.empty()) continue;
-    for (const Input& input : models[index].inputs) {
-      if (input.kind != Input::Kind::model) continue;
-      const Model& parent = models[input.index];
-      if (parent.refusal.empty() || catalog.listed(warehouse.relation_of(parent)).exists()) continue;
-      throw ConfigError{
-          formatted("{0} reads {1}, which does not exist yet and is left to dbt ({2}); run `dbt build "
-                    "--select +{1}` and `dbt compile` first, or pass --exclude {1}+",
-                    models[index].name, parent.name, parent.refusal)};
-    }
-  }
-}
-
 Exit plan(const Invocation& invocation) {
   Workspace workspace = Workspace::open(invocation.arguments);
   const Request request = read_request(invocation.arguments, workspace);
   select_shard(workspace, request);
-  Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_only,
-                      invocation.stop.get_token()};
-  Catalog catalog{warehouse, workspace.project, workspace.selected};
+  Site site{workspace, request, Warehouse::Access::read_only, invocation.stop};
+  auto [warehouse, catalog] = std::tie(site.warehouse(), site.catalog());
   select_outdated(workspace, request, warehouse, catalog);
-  check_selection(workspace, warehouse, catalog);
   ChangeScanner changes{workspace.project, warehouse, catalog, workspace.selected};
   Preflight preflight{workspace.project, warehouse, catalog, changes, request, Preflight::Purpose::show};
   const std::vector<ModelPlan> plans = preflight.plan(workspace.selected);
@@ -129,18 +109,17 @@ Exit plan(const Invocation& invocation) {
 }
 
 RunResult plan_and_run(const Invocation& invocation, Workspace& workspace, const Request& request) {
-  Warehouse warehouse{workspace.project, workspace.connection, Warehouse::Access::read_write,
-                      invocation.stop.get_token()};
-  Catalog catalog{warehouse, workspace.project, workspace.selected};
+  Site site{workspace, request, Warehouse::Access::read_write, invocation.stop};
+  auto [warehouse, catalog] = std::tie(site.warehouse(), site.catalog());
   select_outdated(workspace, request, warehouse, catalog);
-  check_selection(workspace, warehouse, catalog);
+  Journal journal{workspace.project, request, warehouse, catalog, workspace.selected};
   ChangeScanner changes{workspace.project, warehouse, catalog, workspace.selected};
   const std::vector<ModelPlan> plans =
       Preflight{workspace.project, warehouse, catalog, changes, request}.plan(workspace.selected);
   warn_of_stopped_requests(workspace, request, warehouse, catalog);
   Progress progress{invocation.screen};
-  RunResult result =
-      run_models(workspace.project, request, plans, warehouse, catalog, changes, progress, invocation.stop);
+  RunResult result = run_models(workspace.project, request, plans, warehouse, catalog, changes, progress,
+                                invocation.stop, nullptr, &journal);
   result.left_scratch = warehouse.has_left_scratch();
   return result;
 }

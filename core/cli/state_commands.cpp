@@ -20,12 +20,18 @@ Exit status(const Invocation& invocation) {
   Catalog catalog{warehouse, workspace.project, workspace.selected};
   const std::vector<ModelStatus> statuses = read_status(project, warehouse, catalog, workspace.selected, now);
   std::vector<RequestSummary> requests;
-  for (const UnfinishedRequest& request : read_requests(project, warehouse, catalog, workspace.selected).unfinished) {
-    requests.push_back(summary_of(request));
+  const ProjectRequests stored = read_requests(project, warehouse, catalog, workspace.selected);
+  std::ranges::transform(stored.unfinished, std::back_inserter(requests), summary_of);
+  const std::vector<Problem> problems = find_problems(project, warehouse, catalog, statuses, stored, now);
+  const bool checks = invocation.arguments.has("check");
+  if (invocation.wants_json()) {
+    invocation.out << status_json(project, statuses, requests, problems);
+  } else if (checks) {
+    invocation.out << (problems.empty() ? "Nothing is wrong.\n" : problems_text(problems, project.zone));
+  } else {
+    invocation.out << status_text(project, statuses, requests, problems);
   }
-  invocation.out << (invocation.wants_json() ? status_json(project, statuses, requests)
-                                             : status_text(project, statuses, requests));
-  return Exit::done;
+  return checks && !problems.empty() ? Exit::failed : Exit::done;
 }
 
 Exit unlock(const Invocation& invocation) {
@@ -43,8 +49,13 @@ Exit unlock(const Invocation& invocation) {
 }  // namespace
 
 Command status_command() {
-  return {"status", "Show which ranges of each model are done, missing and stale, and unfinished requests",
-          "Writes nothing to the warehouse.", flags::models_and({flags::now(), flags::format()}), status};
+  return {"status", "Show what is wrong, and which ranges of each model are done, missing and stale",
+          "Writes nothing to the warehouse.",
+          flags::models_and(
+              {{"check", "", "Show only what has failed, is overdue or is stale, and exit with 1 if anything is"},
+               flags::now(),
+               flags::format()}),
+          status};
 }
 
 Command unlock_command() {

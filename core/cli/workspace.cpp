@@ -8,6 +8,7 @@
 #include "core/project/target.hpp"
 #include "core/state/owner.hpp"
 #include "core/time/spelling.hpp"
+#include "core/upkeep/trial.hpp"
 #include "core/warehouse/plugin.hpp"
 #include "core/warehouse/warehouse.hpp"
 
@@ -19,6 +20,7 @@ Flag project_dir() { return {"project-dir", "DIR", "The folder with sluice.toml 
 Flag manifest() { return {"manifest", "FILE", "Take the models from the manifest.json of `dbt compile`"}; }
 Flag profiles_dir() { return {"profiles-dir", "DIR", "The folder with dbt's profiles.yml (default: as in dbt)"}; }
 Flag target() { return {"target", "NAME", "The connection to use (default: the project's target)", 't'}; }
+Flag defer() { return {"defer", "NAME", "Read the models that are not selected from this connection"}; }
 Flag vars() { return {"vars", "VARS", "Values for var(), as '{name: value}' or JSON"}; }
 Flag select() {
   return {"select", "MODEL", "Only these models: name, +name, name+ or tag:name", 's', Flag::Count::many_words};
@@ -124,6 +126,31 @@ Shard read_shard(const Arguments& arguments) {
   return {static_cast<int>(number(0)), static_cast<int>(number(1))};
 }
 
+/// Production's ledger is read through the target's own connection, which must be able to read its tables anyway.
+Workspace open_deferred(const Arguments& arguments) {
+  if (arguments.has("manifest")) throw ConfigError{"--defer cannot change SQL that is already compiled; use dbt's own"};
+  Workspace workspace{.project = open_project(arguments)};
+  Project& project = workspace.project;
+  workspace.production = models_on(project, arguments.text("defer"), arguments.text("target"));
+  workspace.connection = choose_target(project, arguments.text("target"));
+  std::optional<Warehouse> warehouse;
+  std::optional<Catalog> catalog;
+  const auto modified = [&](const Model& model) {
+    if (!catalog) {
+      catalog.emplace(warehouse.emplace(project, workspace.connection, Warehouse::Access::read_only, std::stop_token{}),
+                      project, std::vector<std::size_t>{});
+      for (const Model& each : workspace.production) {
+        const StateNames names = state_names(*warehouse, each);
+        for (const std::string& key : {names.key(), outcome_key(names.key())}) catalog->expect(names.tables(), key);
+      }
+    }
+    return is_modified(project, *warehouse, *catalog, workspace.production.begin()[&model - project.models.data()]);
+  };
+  workspace.selected = select_models(project, arguments.list("select"), arguments.list("exclude"), modified);
+  defer_unselected(project, workspace.connection, workspace.production, workspace.selected);
+  return workspace;
+}
+
 std::optional<std::chrono::seconds> read_duration(const Arguments& arguments, const std::string& flag) {
   try {
     return arguments.find(flag).transform(parse_duration);
@@ -174,6 +201,7 @@ Project open_project(const Arguments& arguments) {
 }
 
 Workspace Workspace::open(const Arguments& arguments) {
+  if (arguments.has("defer")) return open_deferred(arguments);
   const std::vector<std::string> select = arguments.list("select");
   const std::vector<std::string> exclude = arguments.list("exclude");
   Workspace workspace;
@@ -205,7 +233,7 @@ std::optional<Instant> read_time(const Arguments& arguments, const std::string& 
 Request read_request(const Arguments& arguments, const Workspace& workspace) {
   const Zone& zone = workspace.project.zone;
   const auto mode = arguments.find("mode");
-  const Instant clock = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+  const Instant clock = present();
   Request request{.id = new_id(),
                   .now = read_time(arguments, "now", zone).value_or(clock),
                   .clock = clock,

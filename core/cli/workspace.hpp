@@ -20,6 +20,7 @@ Flag project_dir();
 Flag manifest();
 Flag profiles_dir();
 Flag target();
+Flag defer();
 Flag vars();
 Flag select();
 Flag exclude();
@@ -61,7 +62,8 @@ struct Workspace {
   Project project;
   ConnectionConfig connection;
   std::vector<std::size_t> selected;
-  bool all_are_refused = false;  ///< Nothing is selected, because every model was left to dbt.
+  std::vector<Model> production;  ///< With --defer, each model as that connection has it.
+  bool all_are_refused = false;   ///< Nothing is selected, because every model was left to dbt.
 
   /// Throws ConfigError.
   static Workspace open(const Arguments& arguments);

@@ -172,7 +172,7 @@ Setting settings_of(const Resource& resource, const std::string& strategy, std::
     // The others are for the dbt plugin.
     constexpr auto model_keys =
         std::to_array<std::string_view>({"mode", "batches_per_query", "event_time_format", "on_stray_rows", "on_edit",
-                                         "skip_empty", "frozen_before", "reuse"});
+                                         "skip_empty", "frozen_before", "reuse", "undo_for"});
     std::vector<std::string_view> known{"allow",        "enabled", "fill_gaps",     "test_batches",
                                         "state_schema", "changes", "changes_since", "max_shrink"};
     known.insert(known.end(), model_keys.begin(), model_keys.end());

@@ -6,4 +6,4 @@ sluice_library(
 sluice_embed(
   page_files.inc
   FROM "${CMAKE_CURRENT_SOURCE_DIR}"
-  FILES page.html page.css elements.js summary.js timeline.js calendar.js graph.js advice.js main.js)
+  FILES page.html page.css elements.js summary.js journal.js timeline.js calendar.js graph.js advice.js main.js)

@@ -34,6 +34,11 @@ function prose(text) {
   return parts.length % 2 === 0 ? text : parts.map((part, i) => (i % 2 ? html("code", {}, part) : part));
 }
 
+/** A name that may wrap after its underscores and dots. */
+function breakable(name) {
+  return name.split(/(?<=[_.])/).map((part, i) => [i > 0 && html("wbr"), part]);
+}
+
 function notice(title, text) {
   return html("p", { class: "notice" }, html("strong", {}, title), " ", prose(text));
 }

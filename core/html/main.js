@@ -6,10 +6,12 @@ function drawPage(data) {
   setChildren(
     document.querySelector("main"),
     heading(data),
-    run ? figures(run) : notice("The last run is not shown.", data.runProblem),
+    run ? figures(run) : data.runProblem && notice("The last run is not shown.", data.runProblem),
     run && failuresSection(run),
+    problemsSection(data),
     timeline?.lanes.length > 0 && timelineSection(timeline),
     calendarSection(data),
+    recentRunsSection(data.recentRuns),
     graphSection(nodes),
     modelsSection(nodes),
     adviceSection(data),

@@ -109,7 +109,7 @@ void write_graph(JsonWriter& json, const Project& project) {
   });
   json.objects("models", project.models, [&](JsonWriter& out, const Model& model) {
     out.field("name", model.name);
-    out.field("kind", model.strategy != Strategy::none ? to_string(model.strategy) : to_string(model.materialized));
+    out.field("kind", model.kind());
     // Inputs are numbered through the sources and then the models, since a name may be in both.
     out.key("inputs").array([&] {
       for (const Input& input : model.inputs) {
@@ -201,6 +201,17 @@ std::string page_data(const Page& page) {
     json.field("timezone", zone.name());
     json.field("now", timestamp_text(zone.wall_clock(page.now)));
     write_graph(json, page.project);
+    write_problems(json, page.problems);
+    json.objects("recentRuns", page.recent_runs, [&](JsonWriter& out, const RunNote& run) {
+      out.field("id", run.request.substr(0, 8));
+      out.field("command", run.flags);
+      out.field("startedAt", timestamp_text(zone.wall_clock(run.started)));
+      out.field("elapsed", run.took.count());
+      out.field("success", run.succeeded);
+      out.field("models", run.models);
+      out.field("failures", run.failures);
+      out.field("rows", run.rows);
+    });
     json.field("runProblem", page.run.problem);
     if (page.run.content) json.key("run").object([&] { write_run(json, *page.run.content, zone); });
     json.field("ledgerProblem", page.ledger.problem);

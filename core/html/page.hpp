@@ -6,7 +6,7 @@
 
 #include "core/advisor/backlog/history.hpp"
 #include "core/run/results.hpp"
-#include "core/state/status.hpp"
+#include "core/state/problems.hpp"
 
 namespace sluice {
 
@@ -26,6 +26,9 @@ struct Page {
   PagePart<std::vector<ModelStatus>> ledger;
   /// With neither content nor a problem, the advisor has never run.
   PagePart<advisor::RecordedBacklog> backlog;
+
+  std::vector<Problem> problems;
+  std::vector<RunNote> recent_runs;  ///< Their `flags` are a command line.
 
   /// One file that needs no other. Secrets are masked.
   [[nodiscard]] std::string html() const;

@@ -4,8 +4,9 @@ function batchCount(jobs, status) {
   return sum(jobs, (job) => (!status || job.status === status ? job.batches : 0));
 }
 
-function verdict(run) {
-  if (!run) return badge("idle", "No run to show");
+function verdict({ run, problems, recentRuns }) {
+  if (!run && recentRuns.length === 0) return badge("idle", "No run to show");
+  if (!run) return problems.length > 0 ? badge("error", counted(problems.length, "problem")) : badge("success", "All is well");
   if (run.success) return badge("success", "Succeeded");
   if (run.models.some((model) => model.status === "error")) return badge("error", "Failed");
   return badge("cancelled", "Not finished");
@@ -15,13 +16,13 @@ function heading(data) {
   const { run } = data;
   const facts = run
     ? [`Run of ${run.startedAt} ${data.timezone}`, `${run.target} (${run.adapter})`, counted(run.threads, "thread")]
-    : [`${data.target} (${data.adapter})`];
+    : [`As of ${data.now} ${data.timezone}`, `${data.target} (${data.adapter})`];
   if (run?.fullRefresh) facts.push("full refresh");
   return html(
     "header",
     { id: "heading" },
     html("h1", {}, data.project),
-    verdict(run),
+    verdict(data),
     data.emulated && html("span", { id: "emulated" }, "Emulated warehouse: timings are not a real service's"),
     html("p", {}, facts.join(" · ")),
   );
@@ -120,7 +121,7 @@ function modelRow(node) {
   return html(
     "tr",
     {},
-    html("th", { scope: "row" }, node.name),
+    html("th", { scope: "row" }, breakable(node.name)),
     html("td", {}, badge(node.status)),
     html("td", { class: "kind" }, [node.kind, all > 0 && result.mode].filter(Boolean).join(", ")),
     amount(all > 0 && (loaded === all ? number(all) : `${number(loaded)} of ${number(all)}`)),

@@ -7,7 +7,9 @@
 #include "core/ledger/build_record.hpp"
 #include "core/ledger/change_log.hpp"
 #include "core/ledger/history.hpp"
+#include "core/ledger/journal.hpp"
 #include "core/ledger/requests.hpp"
+#include "core/ledger/saved_rows.hpp"
 
 namespace sluice::stored {
 
@@ -124,7 +126,27 @@ template <> inline constexpr auto fields<History> = std::tuple{
     Field{"owner", &History::owner}, Field{"moved_to", &History::moved_to},
     Field{"partitions", &History::partition_fingerprints}, Field{"stamps", &History::stamps},
     Field{"purged_until", &History::purged_until}, Field{"row_counts", &History::row_counts},
-    Field{"spool", &History::spool}, Field{"timing", &History::timing}, Field{"mark", &History::mark}};
+    Field{"spool", &History::spool}, Field{"timing", &History::timing}, Field{"mark", &History::mark},
+    Field{"undone", &History::undone}};
+
+template <> inline constexpr auto fields<SavedRows::Scope> = std::array{
+    "table", "no_table", "windows", "condition", "keys"};
+template <> inline constexpr auto fields<SavedRows> = std::tuple{
+    Field{"scope", &SavedRows::scope}, Field{"request", &SavedRows::request}, Field{"epoch", &SavedRows::epoch},
+    Field{"windows", &SavedRows::windows}, Field{"time_column", &SavedRows::time_column},
+    Field{"time_format", &SavedRows::time_format}, Field{"condition", &SavedRows::condition},
+    Field{"key", &SavedRows::key}, Field{"rows", &SavedRows::rows}, Field{"before", &SavedRows::before},
+    Field{"alone", &SavedRows::was_alone}};
+template <> inline constexpr auto fields<LastOutcome> = std::tuple{
+    Field{"model", &LastOutcome::model}, Field{"table", &LastOutcome::table}, Field{"owner", &LastOutcome::owner},
+    Field{"definition", &LastOutcome::definition}, Field{"likeness", &LastOutcome::likeness},
+    Field{"succeeded", &LastOutcome::succeeded}, Field{"error", &LastOutcome::error},
+    Field{"failed", &LastOutcome::failed}, Field{"request", &LastOutcome::request}};
+template <> inline constexpr auto fields<RunNote> = std::tuple{
+    Field{"request", &RunNote::request}, Field{"flags", &RunNote::flags}, Field{"started", &RunNote::started},
+    Field{"took_ms", &RunNote::took}, Field{"succeeded", &RunNote::succeeded}, Field{"models", &RunNote::models},
+    Field{"failures", &RunNote::failures}, Field{"rows", &RunNote::rows}};
+template <> inline constexpr auto fields<Reminders> = std::tuple{Field{"shown", &Reminders::shown}};
 // clang-format on
 
 }  // namespace sluice::stored

@@ -64,6 +64,7 @@ struct History {
   ClaimEpoch accepted = 0;
   ClaimEpoch last_of_version_1 = 0;  ///< That format set none of the four above, and followed fewer inputs.
 
+  std::set<ClaimEpoch> undone;  ///< The latest claims under which `undo` gave old rows a new version.
   std::optional<TableOwner> owner;
   std::string moved_to;  ///< The schema whose ledger has the model from now on.
 

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::string_view stage_prefix = "sluice_stage_";
 constexpr std::string_view build_prefix = "sluice_build_";
+constexpr std::string_view saved_prefix = "sluice_saved_";
 static_assert(stage_prefix.size() == build_prefix.size());
 
 }  // namespace
@@ -43,6 +44,20 @@ Relation StateNames::build(ClaimEpoch epoch, std::size_t attempt) const {
 
 Relation StateNames::stage(ClaimEpoch epoch, std::size_t job, int attempt) const {
   return tables_.schema.sibling(formatted("{}{}_{:x}_{}_{}", stage_prefix, digest_, epoch, job, attempt));
+}
+
+Relation StateNames::saved(ClaimEpoch epoch, int number, Instant expires) const {
+  return tables_.schema.sibling(
+      formatted("{}{}_{:x}_{:x}_{:x}", saved_prefix, digest_, epoch, number, expires.time_since_epoch().count()));
+}
+
+std::optional<SavedName> SavedName::parse(const Relation& table) {
+  const std::string name = folded_name(table.name);
+  if (!name.starts_with(saved_prefix)) return std::nullopt;
+  const std::vector<std::string> parts = split(name.substr(saved_prefix.size()), '_');
+  if (parts.size() < 4) return std::nullopt;
+  const auto number = [&](std::size_t at) { return std::strtoll(parts[at].c_str(), nullptr, 16); };
+  return SavedName{table.sibling(name), parts[0], number(1), number(2), Instant{std::chrono::seconds{number(3)}}};
 }
 
 std::optional<ClaimEpoch> StateNames::epoch_of_scratch(std::string_view table) const {

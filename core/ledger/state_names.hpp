@@ -42,6 +42,8 @@ class StateNames {
   [[nodiscard]] Relation build(ClaimEpoch epoch, std::size_t attempt = 0) const;
   [[nodiscard]] Relation stage(ClaimEpoch epoch, std::size_t job, int attempt) const;
 
+  /// Holds rows for `undo`. Its name says until when, so that dropping it takes no look at the ledger.
+  [[nodiscard]] Relation saved(ClaimEpoch epoch, int number, Instant expires) const;
   /// The epoch of the claim under which the table was made, if it is a stage or a build of this target.
   [[nodiscard]] std::optional<ClaimEpoch> epoch_of_scratch(std::string_view table) const;
 
@@ -50,6 +52,17 @@ class StateNames {
   StateTables tables_;
   std::string key_;
   std::string digest_;
+};
+
+/// What the name of a table of saved rows says.
+struct SavedName {
+  Relation table;
+  std::string model_digest;  ///< Of its key.
+  ClaimEpoch epoch = 0;
+  std::int64_t number = 0;
+  Instant expires;
+
+  static std::optional<SavedName> parse(const Relation& table);
 };
 
 /// The same however the name is quoted or cased, so that two spellings of one table share their claims.

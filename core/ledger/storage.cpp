@@ -112,7 +112,8 @@ constexpr auto record_kinds =
     std::to_array<std::string_view>({"publication", "invalidation", "rebuild", "claim", "settlement", "hint"});
 constexpr std::string_view checkpoint_kind = "checkpoint";
 constexpr std::string_view request_kind = "request";
-constexpr auto observation_kinds = std::to_array<std::string_view>({"built", "changes"});
+constexpr auto observation_kinds =
+    std::to_array<std::string_view>({"built", "changes", "outcome", "run", "reminders", "saved"});
 constexpr std::string_view continued_kind = "continued";
 
 // The column takes 8,000 characters. Escaping can double a piece of a longer record.
@@ -262,17 +263,18 @@ void add_observation(Entries& entries, const Observation& record, const Signatur
   std::visit([&](const auto& each) { add(entries, observation_kinds.at(record.index()), each, signature); }, record);
 }
 
-ChangeLog newest_change_log(std::span<const LedgerEntry> entries) {
-  ChangeLog newest;
-  read_in_order(entries, [](const Entries&) {}, [&](Pieces pieces) { newest = decode<ChangeLog>(pieces); });
-  return newest;
+template <class T>
+std::vector<T> observations(std::span<const LedgerEntry> entries) {
+  std::vector<T> all;
+  read_in_order(entries, [](const Entries&) {}, [&](Pieces pieces) { all.push_back(decode<T>(pieces)); });
+  return all;
 }
-
-std::optional<BuildRecord> newest_build(std::span<const LedgerEntry> entries) {
-  std::optional<BuildRecord> newest;
-  read_in_order(entries, [](const Entries&) {}, [&](Pieces pieces) { newest = decode<BuildRecord>(pieces); });
-  return newest;
-}
+template std::vector<BuildRecord> observations(std::span<const LedgerEntry>);
+template std::vector<ChangeLog> observations(std::span<const LedgerEntry>);
+template std::vector<LastOutcome> observations(std::span<const LedgerEntry>);
+template std::vector<RunNote> observations(std::span<const LedgerEntry>);
+template std::vector<Reminders> observations(std::span<const LedgerEntry>);
+template std::vector<SavedRows> observations(std::span<const LedgerEntry>);
 
 History replay(std::span<const LedgerEntry> entries) {
   History history;

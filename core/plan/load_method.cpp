@@ -31,6 +31,7 @@ LoadMethod strategy_method(const Project& project, const Model& model) {
     case Strategy::merge: return {.removal = Removal::keys, .landing = Landing::stage, .merges = true};
     case Strategy::delete_insert: return {Cut::none, Removal::keys, Landing::stage};
     case Strategy::recipe: return recipe_method(model);
+    case Strategy::history:
     case Strategy::none: break;
   }
   if (model.materialized == Materialization::view) return {};
@@ -47,6 +48,8 @@ void LoadMethod::keep_unique(const Model& model, const std::vector<std::string>&
 
 LoadMethod load_method(const Project& project, const Model& model) {
   if (model.delegate != nullptr) return {Cut::window, Removal::delegated, Landing::stage};
+  if (model.versioning)
+    return {.removal = Removal::versions, .landing = Landing::stage, .streams_rows = model.recipe.has_value()};
   LoadMethod method = strategy_method(project, model);
   if (method.landing == Landing::direct && !model.audits.empty()) method.landing = Landing::stage;
   if (stray_rows_are_lost(project, model)) method.on_stray_rows = model.on_stray_rows;

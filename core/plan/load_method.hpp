@@ -14,6 +14,7 @@ enum class Removal {
   nothing,
   batch,      ///< Those of its window and partition.
   keys,       ///< Those that have the `unique_key` of a new row.
+  versions,   ///< None, but the current version of a key that has changed or gone is closed.
   delegated,  ///< Whichever the delegate's own statements replace. That may depend on the order of the jobs.
   table,      ///< All of them: jobs fill a new table, which is then swapped in.
 };

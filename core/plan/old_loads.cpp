@@ -45,7 +45,8 @@ void raise_input_versions(Coverage::Stretch& stretch, const Model& model, const 
 
 /// The versions that some plan compares this model's own with.
 std::set<ClaimEpoch> compared_versions(const History& history, const Model& model, const Neighbourhood& neighbours) {
-  std::set<ClaimEpoch> versions{0, history.last_of_version_1};
+  std::set<ClaimEpoch> versions = neighbours.undoable;
+  versions.insert({0, history.last_of_version_1});
   const auto add_read = [&](const InputsRead& read) {
     for (const std::string& key : {model.name, indirect_key(model.name)})
       versions.insert(read.of(key).version.value_or(0));

@@ -10,6 +10,7 @@ namespace sluice {
 struct Neighbourhood {
   std::vector<UpstreamState> upstream;
   std::vector<const History*> readers;
+  std::set<ClaimEpoch> undoable;  ///< The claims under which rows were saved.
 };
 
 /// The models that record which version of this one's windows they have read. Views record nothing.

@@ -96,6 +96,27 @@ bool same_columns(const std::vector<Column>& model, const std::vector<Column>& t
          });
 }
 
+std::vector<Column> own_columns(const Model& model, std::vector<Column> stored) {
+  std::erase_if(stored, [&](const Column& each) {
+    return model.versioning && (equals_ignoring_case(each.name, Versioning::valid_from) ||
+                                equals_ignoring_case(each.name, Versioning::valid_to));
+  });
+  return stored;
+}
+
+std::vector<Column> validity_columns(const Model& model, const std::vector<Column>& columns) {
+  if (!model.versioning) return {};
+  const Column* const updated_at = find_column(columns, model.versioning->updated_at);
+  const bool is_zoned = updated_at != nullptr && updated_at->kind == TypeKind::timestamp_tz;
+  constexpr int microseconds = 6;
+  Column from{.kind = is_zoned ? TypeKind::timestamp_tz : TypeKind::timestamp, .scale = microseconds};
+  if (is_zoned || (updated_at != nullptr && updated_at->kind == TypeKind::timestamp)) from = *updated_at;
+  Column to = from;
+  from.name = Versioning::valid_from;
+  to.name = Versioning::valid_to;
+  return {from, to};
+}
+
 SchemaChange plan_schema_change(OnSchemaChange policy, const std::vector<Column>& model,
                                 const std::vector<Column>& table) {
   SchemaPlanner planner{policy};

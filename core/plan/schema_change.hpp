@@ -13,6 +13,11 @@ bool fits(const Column& source, const Column& target);
 /// Whether the table takes the model's rows as it is. Columns are matched without regard to order or letter case.
 bool same_columns(const std::vector<Column>& model, const std::vector<Column>& table);
 
+/// A table's columns, without those that Sluice adds to a history.
+std::vector<Column> own_columns(const Model& model, std::vector<Column> stored);
+/// Those two, for a history of rows with these columns. None for another model.
+std::vector<Column> validity_columns(const Model& model, const std::vector<Column>& columns);
+
 struct SchemaChange {
   struct Step {
     Alteration alteration;

@@ -110,7 +110,7 @@ Claim claim_of(const ModelPlan& plan, const ModelFacts& facts, const Request& re
   if (plan.copies_timeless_rows) claim.windows.add(no_time);
   if (is_exclusive(plan, facts)) {
     claim.windows.add(all_time);
-  } else if (some_partitions) {
+  } else if (some_partitions && !facts.model.can_be_undone()) {
     for (const std::string& name : request.partitions) claim.partitions.insert(partition_number(name));
   } else if (!plan.method.by_window()) {
     claim.shard = request.shard;
@@ -169,7 +169,7 @@ bool has_same_shares(const Model& child, const Model& parent, const Upstream& up
 
 bool can_be_shared(const Model& model, const LoadMethod& method) {
   return method.cut != Cut::none && method.removal != Removal::table && !model.reads_itself &&
-         model.concurrent_batches != false;
+         model.concurrent_batches != false && (method.by_window() || !model.can_be_undone());
 }
 
 void share_batches(ModelPlan& plan, const ModelFacts& facts, const Request& request) {

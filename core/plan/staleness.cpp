@@ -168,7 +168,7 @@ Restatements windows_in_doubt(const TimeFacts& facts, Instant now) {
 Restatements doubts_about(const TimeFacts& facts, const History& history, Instant now) {
   if (facts.model.batching) return windows_in_doubt(facts, now);
   Restatements found;
-  if (!load_method(facts.project, facts.model).accumulates()) return found;
+  if (!load_method(facts.project, facts.model).accumulates() || facts.model.versioning) return found;
   // Its SQL may pick only new rows, so a run does not show that it took in a change to old ones.
   for (const UpstreamState& input : facts.upstream) {
     if (!is_restated_since(input, std::max(history.replaced, history.accepted))) continue;

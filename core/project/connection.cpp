@@ -10,6 +10,7 @@
 #include <sluice/sdk/text.hpp>
 
 #include "core/base/environment.hpp"
+#include "core/time/spelling.hpp"
 
 namespace sluice {
 namespace {
@@ -108,6 +109,7 @@ ConnectionConfig resolve(const ConnectionEntry& entry, bool is_target) {
   config.retry_delay_ms = keys.integer("retry_delay_ms", 0, 600'000).value_or(config.retry_delay_ms);
   config.lease_seconds = keys.integer("lease_seconds", 1, 86'400).value_or(config.lease_seconds);
   config.credits_per_hour = keys.parsed("credits_per_hour", parse_rate);
+  config.undo_for = keys.parsed("undo_for", parse_age);
   config.capabilities = read_capabilities(capabilities, entry.name);
   return config;
 }

@@ -13,7 +13,7 @@ namespace sluice {
 /// The keys of a connection that are Sluice's own, apart from `capabilities`. Any other is its adapter's.
 inline constexpr auto connection_keys =
     std::to_array<std::string_view>({"adapter", "schema", "schema_prefix", "state_schema", "threads", "retries",
-                                     "retry_delay_ms", "lease_seconds", "credits_per_hour"});
+                                     "retry_delay_ms", "lease_seconds", "credits_per_hour", "undo_for"});
 
 /// A sluice.toml with only settings and connections, for a project that has its models from elsewhere.
 Project load_project_settings(const std::filesystem::path& directory);

@@ -249,9 +249,7 @@ std::optional<Changes> inherited_changes(const Model& model, const std::vector<M
   return inherited;
 }
 
-}  // namespace
-
-std::vector<Model> link_models(std::vector<ModelDraft> drafts, const std::vector<Source>& sources) {
+std::vector<Model> link_as_named(std::vector<ModelDraft> drafts, const std::vector<Source>& sources) {
   const Linker linker{drafts, sources};
   for (ModelDraft& draft : drafts) linker.link(draft);
 
@@ -265,6 +263,40 @@ std::vector<Model> link_models(std::vector<ModelDraft> drafts, const std::vector
     }
     models.back().context = context_of(models.back(), models, sources);
     models.back().inherited_changes = inherited_changes(models.back(), models, sources);
+  }
+  return models;
+}
+
+/// As they would be written if no model had been renamed.
+std::vector<ModelDraft> with_former_names(std::vector<ModelDraft> drafts) {
+  for (ModelDraft& renamed : drafts) {
+    const std::string former = renamed.model.renamed_from;
+    if (former.empty()) continue;
+    if (std::ranges::contains(drafts, former, [](const ModelDraft& each) { return each.model.name; })) {
+      throw ConfigError{renamed.model.where,
+                        formatted("`renamed_from` names {}, which is another model's name or former name", former)};
+    }
+    const std::string name = std::exchange(renamed.model.name, former);
+    for (ModelDraft& reader : drafts) {
+      for (Reference& each : reader.references) each.name = each.name == name ? former : each.name;
+      for (WiderRead& each : reader.reads) each.input = each.input == name ? former : each.input;
+      reader.essence = replace_all(reader.essence, formatted("() {}}}}}", name), formatted("() {}}}}}", former));
+      if (reader.model.recipe && reader.essence.starts_with(name + '\n'))
+        reader.essence.replace(0, name.size(), former);
+    }
+  }
+  return drafts;
+}
+
+}  // namespace
+
+std::vector<Model> link_models(std::vector<ModelDraft> drafts, const std::vector<Source>& sources) {
+  if (std::ranges::all_of(drafts, [](const ModelDraft& each) { return each.model.renamed_from.empty(); }))
+    return link_as_named(std::move(drafts), sources);
+  std::vector<Model> models = link_as_named(drafts, sources);
+  const std::vector<Model> formers = link_as_named(with_former_names(std::move(drafts)), sources);
+  for (auto [model, former] : std::views::zip(models, formers)) {
+    if (former.whole_definition() != model.whole_definition()) model.former_definition = former.whole_definition();
   }
   return models;
 }

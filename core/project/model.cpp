@@ -34,7 +34,8 @@ std::string_view to_string(Materialization materialization) {
 }
 
 std::string_view to_string(Strategy strategy) {
-  return name_of(strategy, {"none", "microbatch", "partition", "append", "merge", "delete+insert", "recipe"});
+  return name_of(strategy,
+                 {"none", "microbatch", "partition", "append", "merge", "delete+insert", "recipe", "history"});
 }
 
 std::string_view to_string(OnSchemaChange policy) {
@@ -46,8 +47,8 @@ std::string_view to_string(OnStrayRows policy) { return name_of(policy, {"warn",
 std::string_view to_string(OnEdit policy) { return name_of(policy, {"stop", "redo", "forward"}); }
 
 Strategy parse_strategy(std::string_view text) {
-  return parse_choice(
-      text, {Strategy::microbatch, Strategy::partition, Strategy::append, Strategy::merge, Strategy::delete_insert});
+  return parse_choice(text, {Strategy::microbatch, Strategy::partition, Strategy::append, Strategy::merge,
+                             Strategy::delete_insert, Strategy::history});
 }
 
 Mode parse_mode(std::string_view text) {

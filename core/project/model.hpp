@@ -19,7 +19,7 @@ namespace sluice {
 class Delegate;
 
 enum class Materialization { view, table, incremental };
-enum class Strategy { none, microbatch, partition, append, merge, delete_insert, recipe };
+enum class Strategy { none, microbatch, partition, append, merge, delete_insert, recipe, history };
 enum class OnSchemaChange { fail, ignore, append_new_columns, sync_all_columns };
 enum class OnStrayRows { warn, fail, ignore };
 /// What becomes of the rows that an earlier definition loaded.
@@ -76,7 +76,8 @@ struct Source : Node {
   std::string connection;  ///< Empty means the target.
   std::string sql;
   std::optional<SourceFiles> files;
-  std::string definition;  ///< A digest of the query, or of how the files are read.
+  std::string definition;                         ///< A digest of the query, or of how the files are read.
+  std::optional<std::chrono::seconds> freshness;  ///< How old its newest row may be.
 };
 
 /// A table that a model reads. Each appears once in Model::inputs, however often the SQL names it.
@@ -110,14 +111,25 @@ struct Audits {
   struct Query {
     std::string name;
     SqlTemplate sql;  ///< Yields the offending rows of `this`.
+    bool only_warns = false;
   };
 
   std::vector<std::string> not_null;
   std::vector<std::vector<std::string>> unique;
   std::vector<Query> sql;
   std::optional<double> max_shrink;  ///< The share of its rows that a batch may lose.
+  bool only_warns = false;           ///< For `not_null` and `unique`.
 
   [[nodiscard]] bool empty() const { return not_null.empty() && unique.empty() && sql.empty() && !max_shrink; }
+};
+
+/// How a model that keeps each version of its rows tells a new one.
+struct Versioning {
+  static constexpr std::string_view valid_from = "valid_from";
+  static constexpr std::string_view valid_to = "valid_to";
+
+  std::string updated_at;
+  std::vector<std::string> compared;  ///< With neither, all columns are.
 };
 
 /// A CSV file in seeds/, which is loaded as a table.
@@ -144,11 +156,16 @@ struct Model : Node {
   std::optional<Seed> seed;          ///< In place of `sql`, for a table.
   Delegate* delegate = nullptr;      ///< In place of `sql` and hooks, for a microbatch model that another tool renders.
   bool delegate_inlines = false;     ///< Its statements can take a batch's query in place of a stage.
-  /// Why Sluice cannot run this model of another tool's project; empty if it can. Others may still read its table.
+  /// Why it cannot be run here, as a model of another tool's or one that is read from production; empty if it can.
+  /// Others may still read its table.
   std::string refusal;
   std::string state_schema;  ///< In place of the connection's.
   /// What the dbt plugin would store as its definition, for a model from dbt's manifest.
   std::string plugin_definition;
+  std::string renamed_from;
+  std::string former_definition;  ///< Its whole definition, as it was before the models that it reads were renamed.
+  std::optional<std::chrono::seconds> undo_for;
+  std::optional<Versioning> versioning;
   std::string split_by;
   OnSchemaChange on_schema_change = OnSchemaChange::fail;
   OnStrayRows on_stray_rows = OnStrayRows::fail;
@@ -173,11 +190,17 @@ struct Model : Node {
   [[nodiscard]] std::string whole_definition() const { return definition + ":" + context; }
   /// Ledger version 1 has no context.
   [[nodiscard]] bool has_definition(const std::string& stored) const {
-    return stored == definition || stored == whole_definition() || (!stored.empty() && stored == plugin_definition);
+    return stored == definition || stored == whole_definition() ||
+           (!stored.empty() && (stored == plugin_definition || stored == former_definition));
   }
   /// Whether each run gives it all of its rows anew, so that a run can be spared.
   [[nodiscard]] bool may_be_reused() const {
-    return !seed && !batching && refusal.empty() && (materialized == Materialization::table || recipe);
+    return !seed && !batching && !versioning && refusal.empty() && (materialized == Materialization::table || recipe);
+  }
+  [[nodiscard]] bool can_be_undone() const { return undo_for > std::chrono::seconds{}; }
+  /// Its strategy, or else its materialization.
+  [[nodiscard]] std::string_view kind() const {
+    return strategy != Strategy::none ? to_string(strategy) : to_string(materialized);
   }
   [[nodiscard]] bool is_incremental() const { return materialized == Materialization::incremental; }
   /// The columns by which it is read one partition a query, if it is.

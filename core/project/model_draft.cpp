@@ -186,9 +186,14 @@ std::vector<SqlTemplate> compile_hooks(const Setting* hooks, const TemplateScope
   return compiled;
 }
 
+std::optional<bool> only_warns(const SettingsReader& keys) {
+  return keys.parsed("severity",
+                     [](std::string_view text) { return position_of_choice(text, {"error", "warn"}) == 1; });
+}
+
 Audits read_audits(const Setting& table, const TemplateScope& scope, References& references) {
-  const SettingsReader keys{table, "`audits`", {"not_null", "unique", "sql", "max_shrink"}};
-  Audits audits{.not_null = keys.columns("not_null")};
+  const SettingsReader keys{table, "`audits`", {"not_null", "unique", "sql", "max_shrink", "severity"}};
+  Audits audits{.not_null = keys.columns("not_null"), .only_warns = only_warns(keys).value_or(false)};
   if (const Setting* share = keys.find("max_shrink")) audits.max_shrink = read_max_shrink(*share);
   if (const Setting* unique = keys.find("unique")) {
     for (const Setting* key : unique->one_or_many()) {
@@ -198,8 +203,15 @@ Audits read_audits(const Setting& table, const TemplateScope& scope, References&
     }
   }
   for (const Setting& audit : keys.table("sql").entries()) {
+    const Setting* query = &audit;
+    bool warns = audits.only_warns;
+    if (audit.kind == Setting::Kind::table) {
+      const SettingsReader own{audit, formatted("audit `{}`", audit.key), {"query", "severity"}};
+      query = &own.required("query", "select ...");
+      warns = only_warns(own).value_or(warns);
+    }
     audits.sql.push_back(
-        {audit.key, compile_template(parse_template(audit.text(), audit.where), scope, references).sql});
+        {audit.key, compile_template(parse_template(query->text(), query->where), scope, references).sql, warns});
   }
   return audits;
 }
@@ -208,9 +220,9 @@ Audits read_audits(const Setting& table, const TemplateScope& scope, References&
 
 NodeKeys read_node_keys(const Setting& table, std::string owner, std::vector<std::string_view> own,
                         const DraftContext& context) {
-  own.insert(own.end(),
-             {"enabled", "schema", "alias", "tags", "event_time", "event_time_format", "partition_key", "cluster_by",
-              "pre_hook", "post_hook", "audits", "grants", "indexes", "changes", "changes_since"});
+  own.insert(own.end(), {"enabled", "schema", "alias", "tags", "event_time", "event_time_format", "partition_key",
+                         "cluster_by", "pre_hook", "post_hook", "audits", "grants", "indexes", "changes",
+                         "changes_since", "undo_for", "renamed_from"});
   const auto is_own = [&](const Setting& entry) { return std::ranges::contains(own, entry.key); };
   std::vector<std::string> adapter_keys;
   if (context.adapter_keys && !std::ranges::all_of(table.entries(), is_own)) adapter_keys = context.adapter_keys();
@@ -236,6 +248,8 @@ ModelDraft draft_node(const std::string& name, const Location& where, const Node
   if (!draft.enabled) return draft;
 
   model.relation = read_relation(keys, model);
+  model.renamed_from = keys.text("renamed_from");
+  model.undo_for = keys.parsed("undo_for", parse_age);
   model.tags = keys.texts("tags");
   model.event_time = read_event_time(keys);
   model.changes = read_changes(keys, context.zone);
@@ -274,7 +288,8 @@ ModelDraft draft_model(const std::string& name, const Setting& settings, const P
                                                                "split_by",      "on_schema_change",
                                                                "on_stray_rows", "on_edit",
                                                                "skip_empty",    "frozen_before",
-                                                               "per_batch",     "reuse"},
+                                                               "per_batch",     "reuse",
+                                                               "updated_at",    "check_cols"},
                      context);
   References references;
   ModelDraft draft = draft_node(name, sql.where, keys, context, references);
@@ -282,6 +297,7 @@ ModelDraft draft_model(const std::string& name, const Setting& settings, const P
 
   Model& model = draft.model;
   read_materialization(keys, context, model);
+  read_versioning(keys, model.strategy == Strategy::history, model);
   for (const Setting& entry : keys.table("reads").entries()) read_wider(entry, entry.key, draft.reads);
   TemplateRole role = model.batching ? TemplateRole::microbatch_model : TemplateRole::model;
   if (model.materialized == Materialization::view) role = TemplateRole::view;
@@ -291,6 +307,11 @@ ModelDraft draft_model(const std::string& name, const Setting& settings, const P
   if (model.reads_itself && model.batching && model.batching->skip_empty) {
     keys.find("skip_empty")
         ->refuse("cannot be used in a model that reads itself, whose own rows are input too; remove it");
+  }
+  if (model.versioning && (model.reads_itself || compiled.essence.contains("{{if incremental}}"))) {
+    throw ConfigError{sql.where,
+                      "a history takes each key that its query lacks for deleted, so the query must give "
+                      "all rows; remove `this` and is_incremental()"};
   }
   draft.essence = std::move(compiled.essence);
   draft.references = references.all();
@@ -330,6 +351,23 @@ std::optional<Changes> read_changes(const SettingsReader& keys, const Zone& zone
 
 OnEdit parse_on_edit(std::string_view text) {
   return parse_choice(text, {OnEdit::stop, OnEdit::redo, OnEdit::forward});
+}
+
+void read_versioning(const SettingsReader& keys, bool keeps_history, Model& model) {
+  const auto refuse = [&](std::initializer_list<std::string_view> names, std::string_view problem) {
+    for (const std::string_view name : names) {
+      if (const Setting* setting = keys.find(name)) setting->refuse(problem);
+    }
+  };
+  if (!keeps_history) return refuse({"updated_at", "check_cols"}, R"(needs incremental_strategy = "history")");
+  refuse({"batch_size", "begin", "end", "split_by", "hybrid"}, "does not go with a history; remove it");
+  if (model.unique_key.empty()) keys.required("unique_key", "id").refuse("must name at least one column");
+  Versioning& versioning = model.versioning.emplace(unquoted(keys.text("updated_at")), keys.columns("check_cols"));
+  if (!versioning.updated_at.empty()) refuse({"check_cols"}, "does not go with `updated_at`; remove one");
+  if (versioning.compared == std::vector<std::string>{"all"}) versioning.compared.clear();
+  // No input could give the old versions again.
+  model.full_refresh = model.full_refresh.value_or(false);
+  if (keys.find("on_edit") == nullptr) model.on_edit = OnEdit::forward;
 }
 
 std::optional<Reusing> read_reuse(const SettingsReader& keys) {

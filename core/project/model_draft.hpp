@@ -64,6 +64,8 @@ std::optional<EventTime> read_event_time(const SettingsReader& keys);
 
 /// The keys `changes` and `changes_since`, which sources have too.
 std::optional<Changes> read_changes(const SettingsReader& keys, const Zone& zone);
+/// The keys of incremental_strategy = "history", which recipes have too. Any other model must have none.
+void read_versioning(const SettingsReader& keys, bool keeps_history, Model& model);
 /// The key `reuse`, which the project has too.
 std::optional<Reusing> read_reuse(const SettingsReader& keys);
 /// The value of `max_shrink`.

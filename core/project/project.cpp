@@ -10,6 +10,7 @@
 #include "core/base/files.hpp"
 #include "core/base/limits.hpp"
 #include "core/project/connection.hpp"
+#include "core/project/defaults.hpp"
 #include "core/project/graph.hpp"
 #include "core/project/recipe_draft.hpp"
 #include "core/project/seed.hpp"
@@ -140,7 +141,8 @@ std::unordered_map<std::string, const Setting*> model_sections(const Setting& mo
   return sections;
 }
 
-std::vector<ModelDraft> read_models(const fs::path& directory, const Setting& models, const DraftContext& context) {
+std::vector<ModelDraft> read_models(const fs::path& directory, const Setting& models, const Defaults& defaults,
+                                    const DraftContext& context) {
   const std::vector<ModelFile> files = model_files(directory, sql_models);
   const auto sections = model_sections(models, sql_models, files);
   std::vector<ModelDraft> drafts;
@@ -155,24 +157,27 @@ std::vector<ModelDraft> read_models(const fs::path& directory, const Setting& mo
       if (argument.key == "materialized") settings.where = argument.where;
       settings.items.push_back(std::move(argument));
     }
-    drafts.push_back(draft_model(file.name, settings, sql, context));
+    drafts.push_back(draft_model(file.name, defaults.for_model(std::move(settings), file.path), sql, context));
   }
   return drafts;
 }
 
-void read_seeds(const fs::path& directory, const Setting& seeds, const DraftContext& context,
+void read_seeds(const fs::path& directory, const Setting& seeds, const Defaults& defaults, const DraftContext& context,
                 std::vector<ModelDraft>& drafts) {
   const std::vector<ModelFile> files = model_files(directory, csv_seeds);
   const auto sections = model_sections(seeds, csv_seeds, files);
   const Setting no_keys{.kind = Setting::Kind::table};
   for (const ModelFile& file : files) {
     const Setting* section = sections.at(file.name);
-    drafts.push_back(draft_seed(directory, file.path, file.name, section != nullptr ? *section : no_keys, context));
+    drafts.push_back(draft_seed(directory, file.path, file.name,
+                                defaults.for_seed(section != nullptr ? *section : no_keys), context));
   }
 }
 
 SettingsReader sections_of(const Setting& file) {
-  return {file, project_file, {"project", "vars", "connections", "sources", "models", "seeds", "recipes", "advisor"}};
+  return {file,
+          project_file,
+          {"project", "vars", "connections", "sources", "models", "seeds", "recipes", "advisor", "defaults"}};
 }
 
 }  // namespace
@@ -217,10 +222,14 @@ Project load_project(const fs::path& directory, const Variables& overrides, cons
     if (!keys) keys = adapter_keys ? adapter_keys(project.plugin_dirs) : std::vector<std::string>{};
     return *keys;
   };
-  std::vector<ModelDraft> drafts = read_models(project.directory, sections.table("models"), context);
-  read_seeds(project.directory, sections.table("seeds"), context, drafts);
+  const Defaults defaults{sections.table("defaults"), project.directory};
+  std::vector<ModelDraft> drafts = read_models(project.directory, sections.table("models"), defaults, context);
+  read_seeds(project.directory, sections.table("seeds"), defaults, context, drafts);
   for (const Setting& table : sections.table("recipes").entries()) {
-    drafts.push_back(draft_recipe(table, project.sources, context));
+    drafts.push_back(draft_recipe(defaults.for_recipe(table), project.sources, context));
+  }
+  for (const ModelDraft& draft : drafts) {
+    if (!draft.enabled) project.disabled.push_back(draft.model.name);
   }
   project.models = link_models(std::move(drafts), project.sources);
   check_relations(project, {});

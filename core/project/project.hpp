@@ -50,6 +50,7 @@ struct ConnectionConfig {
   int lease_seconds = 300;         ///< How long a silent run on another host keeps its models.
   bool expects_conflicts = false;  ///< Many runs start at once, so a retry after a lock error is no news.
   std::optional<double> credits_per_hour;
+  std::optional<std::chrono::seconds> undo_for;  ///< For the models that do not say.
   CapabilityOverrides capabilities;
   Options options;          ///< The remaining keys, which are the adapter's.
   Options project_options;  ///< What the adapter of a target is told about the project.
@@ -76,6 +77,7 @@ struct Project {
   std::vector<Source> sources;
   /// The enabled models, each after those it reads.
   std::vector<Model> models;
+  std::vector<std::string> disabled;              ///< The names of the others.
   Setting advisor{.kind = Setting::Kind::table};  ///< [advisor] as written. The advisor reads and checks it.
 
   [[nodiscard]] const Node& node(const Input& input) const;

@@ -156,12 +156,29 @@ void read_windows(const SettingsReader& keys, const DraftContext& context, const
 }  // namespace
 
 ModelDraft draft_recipe(const Setting& table, const std::vector<Source>& sources, const DraftContext& context) {
-  const NodeKeys keys =
-      read_node_keys(table, formatted("[recipes.{}]", table.key),
-                     {"source", "steps", "split_by", "memory_limit", "full_refresh", "concurrent_batches", "hybrid",
-                      "unique_key", "on_schema_change", "on_edit", "batch_size", "begin", "end", "week_start",
-                      "lookback", "batches_per_query", "frozen_before", "reuse"},
-                     context);
+  const NodeKeys keys = read_node_keys(table, formatted("[recipes.{}]", table.key),
+                                       {"source",
+                                        "steps",
+                                        "split_by",
+                                        "memory_limit",
+                                        "full_refresh",
+                                        "concurrent_batches",
+                                        "hybrid",
+                                        "unique_key",
+                                        "on_schema_change",
+                                        "on_edit",
+                                        "batch_size",
+                                        "begin",
+                                        "end",
+                                        "week_start",
+                                        "lookback",
+                                        "batches_per_query",
+                                        "frozen_before",
+                                        "reuse",
+                                        "incremental_strategy",
+                                        "updated_at",
+                                        "check_cols"},
+                                       context);
   const Setting& source_name = keys.required("source", "erp.parts");
   const auto source = std::ranges::find(sources, source_name.text(), &Source::name);
   const Input::Kind kind = source_name.text().contains('.') ? Input::Kind::source : Input::Kind::model;
@@ -173,6 +190,11 @@ ModelDraft draft_recipe(const Setting& table, const std::vector<Source>& sources
 
   Recipe recipe{.source_key = keys.columns("partition_key")};
   if (keys.find("partition_key") == nullptr && source != sources.end()) recipe.source_key = source->partition_key;
+  const auto strategy = keys.parsed("incremental_strategy",
+                                    [](std::string_view text) { return parse_choice(text, {Strategy::history}); });
+  read_versioning(keys, strategy.has_value(), draft.model);
+  // A deleted key shows only among all rows.
+  if (strategy) recipe.source_key.clear();
   recipe.memory_limit = keys.text("memory_limit", recipe.memory_limit);
   if (const Setting* steps = keys.find("steps")) {
     if (steps->items.size() > max_steps) steps->refuse(formatted("has over {} steps; split the recipe", max_steps));
@@ -192,7 +214,7 @@ ModelDraft draft_recipe(const Setting& table, const std::vector<Source>& sources
   } else if (recipe.source_key.empty() && !draft.model.audits.empty()) {
     recipe.scope = RecipeScope::all_rows;  // The audits must see every row at once.
   }
-  if (recipe.scope != RecipeScope::partition) read_whole_schema_policy(keys, draft.model);
+  if (recipe.scope != RecipeScope::partition && !strategy) read_whole_schema_policy(keys, draft.model);
   draft.model.recipe = std::move(recipe);
   return draft;
 }

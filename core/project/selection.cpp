@@ -57,7 +57,7 @@ Term parse_term(std::string_view text) {
     text = text.substr(0, plus);
   }
   if (const std::size_t colon = text.find(':'); colon != std::string_view::npos) {
-    const std::vector<std::string> methods{"tag", "source", "path", "resource_type"};
+    const std::vector<std::string> methods{"tag", "source", "path", "resource_type", "state"};
     term.method = methods[position_of_choice(text.substr(0, colon), methods)];
     text.remove_prefix(colon + 1);
   } else if (text.contains('/')) {
@@ -82,8 +82,11 @@ Indexes within(Indexes reached, const Edges& edges, std::int64_t distance) {
 
 class Selector {
  public:
-  explicit Selector(const Project& project)
-      : project_{&project}, parents_(project.models.size()), children_(project.models.size()) {
+  Selector(const Project& project, std::function<bool(const Model&)> is_modified)
+      : project_{&project},
+        is_modified_{std::move(is_modified)},
+        parents_(project.models.size()),
+        children_(project.models.size()) {
     for (std::size_t index = 0; index < project.models.size(); ++index) {
       by_name_.emplace(project.models[index].name, index);
       for (const Input& input : project.models[index].inputs) {
@@ -130,6 +133,7 @@ class Selector {
   [[nodiscard]] Indexes reach(const Term& term) const {
     if (term.method == "source") return within(readers(term), children_, term.children - 1);
     const Indexes named = term.method == "tag"             ? tagged(term.pattern)
+                          : term.method == "state"         ? modified(term.pattern)
                           : term.method == "path"          ? under(term.pattern)
                           : term.method == "resource_type" ? of_type(term.pattern)
                                                            : called(term.pattern);
@@ -165,6 +169,12 @@ class Selector {
     std::vector<std::string> tags;
     for (const Model& model : project_->models) tags.insert(tags.end(), model.tags.begin(), model.tags.end());
     throw std::invalid_argument{formatted("no model has the tag `{}`{}", pattern, did_you_mean(pattern, tags))};
+  }
+
+  [[nodiscard]] Indexes modified(const std::string& state) const {
+    position_of_choice(state, {"modified"});
+    if (!is_modified_) throw std::invalid_argument{"name the connection to compare with, as in --defer prod"};
+    return models_where(is_modified_);
   }
 
   [[nodiscard]] Indexes of_type(const std::string& type) const {
@@ -206,6 +216,7 @@ class Selector {
   }
 
   const Project* project_;
+  std::function<bool(const Model&)> is_modified_;
   Edges parents_;
   Edges children_;
   std::unordered_map<std::string, std::size_t> by_name_;
@@ -214,8 +225,9 @@ class Selector {
 }  // namespace
 
 std::vector<std::size_t> select_models(const Project& project, const std::vector<std::string>& select,
-                                       const std::vector<std::string>& exclude) {
-  const Selector selector{project};
+                                       const std::vector<std::string>& exclude,
+                                       const std::function<bool(const Model&)>& is_modified) {
+  const Selector selector{project, is_modified};
   const Indexes selected = selector.select(select, "--select");
   const Indexes excluded = selector.select(exclude, "--exclude");
   std::vector<std::size_t> chosen;

@@ -9,8 +9,9 @@
 namespace sluice {
 
 /// Indexes into Project::models, in order. Selecting nothing means everything. A selector that matches no model is a
-/// ConfigError.
+/// ConfigError. `is_modified` answers `state:modified`, which is refused without it.
 std::vector<std::size_t> select_models(const Project& project, const std::vector<std::string>& select,
-                                       const std::vector<std::string>& exclude);
+                                       const std::vector<std::string>& exclude,
+                                       const std::function<bool(const Model&)>& is_modified = {});
 
 }  // namespace sluice

@@ -5,6 +5,7 @@
 #include "core/base/digest.hpp"
 #include "core/project/connection.hpp"
 #include "core/project/seed.hpp"
+#include "core/time/spelling.hpp"
 
 namespace sluice {
 namespace {
@@ -65,7 +66,7 @@ Source read_source(const std::string& group, const Setting& table, const Project
   const Keys of_files{"format",      "column_types", "delimiter",  "encoding", "decimal_separator",
                       "date_format", "skip_rows",    "null_values"};
   Keys known{"event_time", "event_time_format", "partition_key", "connection", "schema", "identifier",
-             "database",   "changes",           "changes_since", "sql",        "path"};
+             "database",   "changes",           "changes_since", "sql",        "path",   "freshness"};
   known.insert(known.end(), of_files.begin(), of_files.end());
 
   Source source;
@@ -76,6 +77,9 @@ Source read_source(const std::string& group, const Setting& table, const Project
   source.changes = read_changes(keys, project.zone);
   source.partition_key = keys.columns("partition_key");
   source.where = table.where;
+  source.freshness = keys.parsed("freshness", parse_age);
+  if (source.freshness && !source.event_time && (!source.changes || source.changes->column.empty()))
+    keys.find("freshness")->refuse("needs `event_time`, to name the column that shows how old a row is");
   if (const Setting* path = keys.find("path")) {
     source.files = read_files(keys, *path);
     source.relation.schema = "the files of " + group;

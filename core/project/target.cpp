@@ -7,7 +7,9 @@
 
 #include <sluice/sdk/text.hpp>
 
+#include "core/base/digest.hpp"
 #include "core/base/environment.hpp"
+#include "core/project/connection.hpp"
 #include "core/project/graph.hpp"
 
 namespace sluice {
@@ -137,6 +139,7 @@ ConnectionConfig choose_target(Project& project, std::string_view name) {
   for (Model& model : project.models) {
     std::string& schema = model.relation.schema;
     if (!schema.empty()) schema = prefixed(config.schema_prefix, schema);
+    if (!model.undo_for) model.undo_for = config.undo_for;
     if (!model.refusal.empty()) continue;
     config.project_options.entries.push_back(
         {"project_model." + (schema.empty() ? config.schema : schema), model.relation.name});
@@ -144,6 +147,72 @@ ConnectionConfig choose_target(Project& project, std::string_view name) {
   // Only now is it known which schema each model goes to.
   check_relations(project, config);
   return config;
+}
+
+std::vector<Model> models_on(const Project& project, const std::string& name, const std::string& target) {
+  const Location flag{"--defer"};
+  const std::string own_name = resolve_connection(project, target).name;
+  const ConnectionEntry& other = find_connection(project, name, flag);
+  const ConnectionEntry& own = entry_of(project, own_name);
+  const auto differs = [&](std::string_view key) {
+    return address_of(project, other, key) != address_of(project, own, key);
+  };
+  if (&other == &own || value_of(other, "schema").empty())
+    throw ConfigError{"--defer takes another connection with a `schema`, as in --target dev --defer prod"};
+  for (const std::string_view key : address_keys) {
+    if (key == "database" || !differs(key)) continue;
+    throw ConfigError{own.where, formatted("{} cannot read the tables of {}, whose `{}` is another; give both the same "
+                                           "database, and each its own `schema`",
+                                           own.name, other.name, key)};
+  }
+  std::vector<Model> models = project.models;
+  for (Model& model : models) {
+    Relation& relation = model.relation;
+    relation.schema = relation.schema.empty() ? value_of(other, "schema")
+                                              : prefixed(value_of(other, "schema_prefix"), relation.schema);
+    if (differs("database")) relation.catalog = value_of(other, "database");
+    model.state_schema = value_of(other, "state_schema").empty() ? relation.schema : value_of(other, "state_schema");
+    model.refusal = "it is read from " + other.name;
+  }
+  return models;
+}
+
+void defer_unselected(Project& project, const ConnectionConfig& target, const std::vector<Model>& production,
+                      const std::vector<std::size_t>& selected) {
+  std::set<Relation> theirs;
+  for (const Model& model : production) theirs.insert(identity_of(model.relation, target));
+  for (std::size_t index = 0; index < project.models.size(); ++index) {
+    Model& model = project.models[index];
+    if (!std::ranges::binary_search(selected, index)) {
+      model = production[index];
+      continue;
+    }
+    if (theirs.contains(identity_of(model.relation, target))) {
+      throw ConfigError{model.where, formatted("{} would write a table of production; give [connections.{}] its own "
+                                               "`schema`, and a `schema_prefix`",
+                                               model.name, target.name)};
+    }
+    const auto refuse_deferred = [&](std::size_t position) {
+      const Input& input = model.inputs[position];
+      if (input.kind == Input::Kind::source || project.node(input).relation != production[input.index].relation)
+        return RenderContext::InputSql{};
+      throw ConfigError{model.where,
+                        formatted("a hook of {0} names {1}, and could write it in production; select {1} too",
+                                  model.name, project.node(input).name)};
+    };
+    for (const auto* hooks : {&model.pre_hooks, &model.post_hooks}) {
+      for (const auto& [hook, is_incremental] : std::views::cartesian_product(*hooks, std::array{false, true}))
+        render(hook, {.input = refuse_deferred, .text_literal = quoted_text, .is_incremental = is_incremental});
+    }
+    // An edit of a parent, or a change in where it is, counts as an edit of its own.
+    for (const Input& input : model.inputs) {
+      if (input.kind != Input::Kind::model) continue;
+      const Model& parent = project.models[input.index];
+      model.context = digest(model.context + to_string(parent.relation) + parent.whole_definition());
+    }
+    model.context += trial_mark;
+    model.former_definition.clear();
+  }
 }
 
 std::vector<std::string> targets_sharing(const Project& project, const ConnectionConfig& target, const Model& model) {

@@ -50,7 +50,8 @@ Source read_tracked(const Json& given) {
 
 void read_guards(const Json& given, Model& model) {
   const Setting settings = as_setting("", given);
-  const SettingsReader keys{settings, "meta.sluice", {"max_shrink", "frozen_before"}};
+  const SettingsReader keys{settings, "meta.sluice", {"max_shrink", "frozen_before", "undo_for"}};
+  model.undo_for = keys.parsed("undo_for", parse_age);
   if (const Setting* share = keys.find("max_shrink")) model.audits.max_shrink = read_max_shrink(*share);
   model.batching->frozen_before =
       keys.parsed("frozen_before", [](std::string_view text) { return Horizon::parse(text, {}); });
@@ -97,8 +98,6 @@ Audits::Query read_audit(const Json& audit) {
 }
 
 }  // namespace
-
-Instant present() { return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()); }
 
 IntervalSet read_windows(const Json& pairs) {
   IntervalSet windows;

@@ -25,7 +25,6 @@ Assignment read_assignment(const std::string& project, const Json& given);
 /// Any of dbt's models, for showing them.
 Project read_project(const std::string& name, const Json& nodes);
 IntervalSet read_windows(const Json& pairs);
-Instant present();
 
 /// Loads these windows and no others. The model's `begin` is moved back to the first, as dbt ignores it for a range.
 Request request_for(Assignment& assignment, const IntervalSet& windows, int threads);

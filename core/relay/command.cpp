@@ -73,7 +73,7 @@ Relation Command::relation_named(const std::string& sql) const {
 Json Command::order_readers(const Json& subjects) {
   Json found = Json::array();
   for (const Json& subject : subjects) {
-    const auto record = newest_build(catalog.entries(records, build_key(subject.get<std::string>())));
+    const auto record = newest<BuildRecord>(catalog.entries(records, build_key(subject.get<std::string>())));
     if (record && record->in_order) found.push_back(subject);
   }
   return found;

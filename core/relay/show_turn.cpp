@@ -12,6 +12,7 @@
 #include "core/report/run_report.hpp"
 #include "core/report/run_results_file.hpp"
 #include "core/report/status_report.hpp"
+#include "core/report/upkeep_reports.hpp"
 
 namespace sluice::relay {
 namespace {
@@ -88,6 +89,12 @@ Json show(Command& command, const Turn& turn) {
     if (model.batching) model.delegate = &delegate;
     if (std::ranges::contains(given.at("selected"), Json(model.name)))
       selected.push_back(static_cast<std::size_t>(index));
+  }
+  if (given.at("what") == "undo") {
+    const Undoing undoing =
+        undo_request(project, command.warehouse, {given.at("request"), given.at("dry_run")}, command.stop);
+    return {{"text", (given.at("format") == "json" ? undo_json : undo_text)(project, undoing)},
+            {"exit", undoing.is_refused() ? 1 : 0}};
   }
   std::vector<ModelStatus> statuses = read_status(project, command.warehouse, command.catalog, selected, present());
   for (ModelStatus& status : statuses) {

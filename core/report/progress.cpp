@@ -46,8 +46,11 @@ void Progress::run_planned(const std::vector<ModelPlan>& plans) {
 
 void Progress::model_started(const ModelPlan& plan) {
   const log::Subject subject{plan.model->name};
-  if (!plan.jobs.empty()) log::info(subject, formatted("{}: {}", plan_headline(plan), join(plan.reasons, "; ")));
-  for (const std::string& warning : plan.warnings) log::warn(subject, warning);
+  if (!plan.jobs.empty()) {
+    log::info(subject, plan_headline(plan));
+    log::debug(subject, join(plan.reasons, "; "));
+  }
+  for (const std::string& warning : plan.warnings) log::remind(subject, warning);
   const std::scoped_lock lock{mutex_};
   running_[plan.model].batches = plan.batch_count();
   running_[plan.model].buffered = plan.method.landing == Landing::buffer;

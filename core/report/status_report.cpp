@@ -78,9 +78,8 @@ std::string model_text(const ModelStatus& status, const Zone& zone) {
         {"lease", formatted("{}held by {}{}", claimed_text(claim, zone), Owner::parse(claim.lease.owner).describe(),
                             claim.alive ? "" : ", which is gone; the next run takes over")});
   }
-  return formatted("{}: {}{}\n{}", model.name,
-                   model.strategy != Strategy::none ? to_string(model.strategy) : to_string(model.materialized),
-                   status.kind == TableKind::missing ? ", not built" : "", aligned(rows, "  "));
+  return formatted("{}: {}{}\n{}", model.name, model.kind(), status.kind == TableKind::missing ? ", not built" : "",
+                   aligned(rows, "  "));
 }
 
 void write_window_status(JsonWriter& json, const WindowStatus& window_status) {
@@ -130,18 +129,43 @@ void write_ranges(JsonWriter& json, std::string_view name, const IntervalSet& se
   json.objects(name, set.intervals(), write_interval, JsonWriter::Layout::one_line);
 }
 
+std::string problems_text(const std::vector<Problem>& problems, const Zone& zone) {
+  return for_display(join(problems, "", [&](const Problem& problem) {
+    std::string text =
+        formatted("{}: {}: {}\n", problem.name, to_string(problem.kind), replace_all(problem.message, "\n", "\n  "));
+    if (problem.kind == Problem::Kind::failed || problem.last_success) {
+      text +=
+          formatted("  last succeeded: {}\n",
+                    problem.last_success ? timestamp_text(zone.wall_clock(*problem.last_success)) : "not on record");
+    }
+    return text + (problem.command.empty() ? "" : formatted("  next: `{}`\n", problem.command));
+  }));
+}
+
+void write_problems(JsonWriter& json, const std::vector<Problem>& problems) {
+  json.objects("problems", problems, [](JsonWriter& out, const Problem& problem) {
+    out.field("name", problem.name);
+    out.field("kind", to_string(problem.kind));
+    out.field("message", for_display(problem.message));
+    out.field("last_success", problem.last_success.transform(iso_utc));
+    if (!problem.command.empty()) out.field("command", replace_all(for_display('`' + problem.command + '`'), "`", ""));
+  });
+}
+
 std::string status_text(const Project& project, const std::vector<ModelStatus>& statuses,
-                        const std::vector<RequestSummary>& requests) {
-  return for_display(
-      formatted("{}\n\n{}{}", ranges_legend(project.zone),
-                join(statuses, "", [&](const ModelStatus& status) { return model_text(status, project.zone); }),
-                requests_text(requests)));
+                        const std::vector<RequestSummary>& requests, const std::vector<Problem>& problems) {
+  return problems_text(problems, project.zone) + (problems.empty() ? "" : "\n") +
+         for_display(
+             formatted("{}\n\n{}{}", ranges_legend(project.zone),
+                       join(statuses, "", [&](const ModelStatus& status) { return model_text(status, project.zone); }),
+                       requests_text(requests)));
 }
 
 std::string status_json(const Project& project, const std::vector<ModelStatus>& statuses,
-                        const std::vector<RequestSummary>& requests) {
+                        const std::vector<RequestSummary>& requests, const std::vector<Problem>& problems) {
   return json_document([&](JsonWriter& json) {
     json.field("timezone", project.zone.name());
+    write_problems(json, problems);
     json.objects("models", statuses, write_status);
     json.objects("requests", requests, [](JsonWriter& out, const RequestSummary& request) {
       out.field("id", request.id);

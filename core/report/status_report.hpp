@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/base/json.hpp"
-#include "core/state/status.hpp"
+#include "core/state/problems.hpp"
 
 namespace sluice {
 
@@ -25,8 +25,11 @@ struct RequestSummary {
 };
 
 std::string status_text(const Project& project, const std::vector<ModelStatus>& statuses,
-                        const std::vector<RequestSummary>& requests);
+                        const std::vector<RequestSummary>& requests, const std::vector<Problem>& problems = {});
 std::string status_json(const Project& project, const std::vector<ModelStatus>& statuses,
-                        const std::vector<RequestSummary>& requests);
+                        const std::vector<RequestSummary>& requests, const std::vector<Problem>& problems = {});
+/// Empty if there are none.
+std::string problems_text(const std::vector<Problem>& problems, const Zone& zone);
+void write_problems(JsonWriter& json, const std::vector<Problem>& problems);
 
 }  // namespace sluice

@@ -62,7 +62,8 @@ ChangeLogs::Known& ChangeLogs::known_of(const Look& table) {
 ColumnLog& ChangeLogs::log_of(Known& known, const Look& table, const std::string& column, const Asker& asker) {
   if (!known.stored.contains(asker.ledger)) {
     const Entries entries = asker.catalog.entries(asker.ledger, change_log_key(table.spelling()));
-    const auto& [stored, count] = known.stored[asker.ledger] = {newest_change_log(entries), entries.size()};
+    const auto& [stored, count] =
+        known.stored[asker.ledger] = {newest<ChangeLog>(entries).value_or(ChangeLog{}), entries.size()};
     known.log.columns.insert(stored.columns.begin(), stored.columns.end());
   }
   const std::string basis = digest(formatted("{}\n{}\n{}", table.name(), table.shape(), asker.session));

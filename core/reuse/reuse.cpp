@@ -33,7 +33,7 @@ Reuse::Checked Reuse::check(Subject subject, Catalog& catalog, const Place& inpu
   Checked checked;
   const std::string failure = failure_of([&] {
     const Entries entries = catalog.entries(progress.subject.ledger, progress.subject.key);
-    progress.before = newest_build(entries);
+    progress.before = newest<BuildRecord>(entries);
     progress.entries = entries.size();
     checked.verdict = judge(progress, catalog, inputs, own);
   });

@@ -25,7 +25,11 @@ class Auditor {
   Auditor(Session& session, const Model& model, const std::string& query, std::vector<Column> columns)
       : session_{session}, model_{model}, columns_{std::move(columns)}, rows_{.query = query} {}
 
+  /// Returns the warnings of all the checks so far.
+  std::vector<std::string> take_warnings() { return std::move(warnings_); }
+
   void check_columns() {
+    only_warns_ = model_.audits.only_warns;
     for (const std::string& column : model_.audits.not_null) not_null("audit not_null", column);
     for (const std::vector<std::string>& key : model_.audits.unique) unique("audit unique", key);
   }
@@ -54,6 +58,7 @@ class Auditor {
     if (!rows_.query.empty())
       sql = formatted("WITH {} AS ({}) {}", session_.relation_sql(audited), rows_.query,
                       session_.select_sql({.query = sql}));
+    only_warns_ = audit.only_warns;
     expect_none("audit " + audit.name, sql, "rows");
   }
 
@@ -62,17 +67,24 @@ class Auditor {
     const Rows example = session_.fetch(session_.select_sql({.query = offenders, .shape = Shape::first_row}));
     if (example.empty()) return;
     constexpr std::size_t shown = 40;
-    throw Error{ErrorKind::fatal, formatted("{} failed, so nothing was published; offending {}: {}\n  such as: {}",
-                                            title, what, count_rows(session_, {.query = offenders}),
-                                            join(example.front(), ", ", [&](const Cell& cell) {
-                                              return !cell ? "NULL" : cell->size() > shown ? "(a long value)" : *cell;
-                                            }))};
+    const std::vector<Column> columns = session_.describe_query(offenders);
+    const std::string values = join(std::views::zip(columns, example.front()), ", ", [&](const auto& each) {
+      const auto& [column, cell] = each;
+      return formatted("{}={}", column.name, !cell ? "NULL" : cell->size() > shown ? "(a long value)" : *cell);
+    });
+    std::string message = formatted("{} failed, {}; offending {}: {}\n  such as: {}", title,
+                                    only_warns_ ? "and only warns" : "so nothing was published", what,
+                                    count_rows(session_, {.query = offenders}), values);
+    if (!only_warns_) throw Error{ErrorKind::fatal, message};
+    warnings_.push_back(std::move(message));
   }
 
   Session& session_;
   const Model& model_;
   std::vector<Column> columns_;
   Select rows_;
+  bool only_warns_ = false;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace
@@ -80,27 +92,34 @@ class Auditor {
 bool has_audits(const ModelPlan& plan) {
   const Model& model = *plan.model;
   // The source of a copy enforces its own primary key.
-  return !model.audits.empty() || plan.method.merges || (!plan.method.moving_key.empty() && !model.unique_key.empty());
+  return !model.audits.empty() || plan.method.merges || model.versioning ||
+         (!plan.method.moving_key.empty() && !model.unique_key.empty());
 }
 
-void run_audits(Session& session, const ModelPlan& plan, const std::vector<InputTable>& inputs,
-                const std::vector<Relation>& tables, const std::vector<Column>& columns) {
+std::vector<std::string> run_audits(Session& session, const ModelPlan& plan, const std::vector<InputTable>& inputs,
+                                    const std::vector<Relation>& tables, const std::vector<Column>& columns) {
   const Model& model = *plan.model;
-  if (tables.empty() || !has_audits(plan)) return;
+  if (tables.empty() || !has_audits(plan)) return {};
   Auditor auditor{session, model, tables, columns};
   // If a key came twice, Sluice would have to choose which row stays.
   if (plan.method.merges) auditor.unique("unique_key", model.unique_key);
-  if (const std::vector<std::string>& key = plan.method.moving_key; !key.empty() && !model.unique_key.empty()) {
+  if (model.versioning && !model.versioning->updated_at.empty())
+    auditor.not_null("updated_at: not_null", model.versioning->updated_at);
+  const std::vector<std::string>& key = model.versioning ? model.unique_key : plan.method.moving_key;
+  if (!key.empty() && !model.unique_key.empty()) {
     for (const std::string& column : key) auditor.not_null("unique_key: not_null", column);
     auditor.unique("unique_key", key);
   }
   auditor.check_columns();
   for (const Audits::Query& audit : model.audits.sql) auditor.custom(audit, inputs);
+  return auditor.take_warnings();
 }
 
-void audit_query(Session& session, const ModelPlan& plan, const std::string& query,
-                 const std::vector<Column>& columns) {
-  Auditor{session, *plan.model, query, columns}.check_columns();
+std::vector<std::string> audit_query(Session& session, const ModelPlan& plan, const std::string& query,
+                                     const std::vector<Column>& columns) {
+  Auditor auditor{session, *plan.model, query, columns};
+  auditor.check_columns();
+  return auditor.take_warnings();
 }
 
 }  // namespace sluice

@@ -11,11 +11,6 @@
 namespace sluice {
 namespace {
 
-std::string groupable(Session& session, const Column& column) {
-  const std::string name = session.relation_sql({.name = quoted_name(column.name)});
-  return column.group_as.empty() ? name : session.cast_sql(name, {.type = column.group_as, .kind = TypeKind::text});
-}
-
 std::string side(Session& session, const ComparedRows& rows, bool expected) {
   std::string values;
   for (const auto& [index, column] : std::views::enumerate(rows.columns)) {
@@ -30,6 +25,11 @@ std::string side(Session& session, const ComparedRows& rows, bool expected) {
 }
 
 }  // namespace
+
+std::string groupable(Session& session, const Column& column, std::string_view prefix) {
+  const std::string name = std::string{prefix} + session.relation_sql({.name = quoted_name(column.name)});
+  return column.group_as.empty() ? name : session.cast_sql(name, {.type = column.group_as, .kind = TypeKind::text});
+}
 
 // Snowflake has no EXCEPT ALL, and a join would need a test for NULL on each column. GROUP BY takes NULLs as equal.
 std::string counted_rows_sql(Session& session, const ComparedRows& expected, const ComparedRows& actual) {

@@ -22,6 +22,9 @@ struct ComparedRows {
   std::vector<Column> columns;
 };
 
+/// The column, after `prefix`, in a form that the warehouse compares exactly.
+std::string groupable(Session& session, const Column& column, std::string_view prefix = "");
+
 /// A query of each distinct row, in the columns sluice_0 and so on, with how often it is expected (sluice_w) and how
 /// often it is held (sluice_h).
 std::string counted_rows_sql(Session& session, const ComparedRows& expected, const ComparedRows& actual);

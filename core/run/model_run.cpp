@@ -77,6 +77,7 @@ bool ModelRun::has_nothing_to_do(bool parents_changed) const {
 void ModelRun::announce(const ModelPlan& plan) {
   result_.choice = plan;
   result_.is_untouched = plan.destination == Destination::nowhere;
+  result_.is_left = plan.is_left;
   result_.reuse = plan.reuse;
   if (result_.is_untouched) result_.note = plan.is_left ? "left to another run" : "nothing to do";
   if (plan.reuse.is_reused) result_.note = "reused";
@@ -231,6 +232,7 @@ void ModelRun::open_writer(Pass& pass) {
   WriteTask task{pass.plan, pass.facts, run_.request, *table_,
                  hooks_.pre_hooks(pass.plan, HookTiming::in_transaction, call_options())};
   task.warn = [this](std::string warning) { warn(std::move(warning)); };
+  task.saver = std::make_shared<RowSaver>(run_.project, *table_, run_.request);
   if (watched_from_) task.count_built = [this] { return note_built(-1); };
   task.count_reloaded = [this](const Published& published) { return note_built(-1, published); };
   pass.writer = make_writer(std::move(task), pass.source.get());
@@ -392,6 +394,7 @@ void ModelRun::finish() {
 
 void ModelRun::warn(std::string warning) {
   log::warn(call_options_.subject, warning);
+  const std::scoped_lock lock{warnings_mutex_};
   result_.choice.warnings.push_back(std::move(warning));
 }
 

@@ -84,6 +84,7 @@ class ModelRun {
 
   std::optional<ClaimedTable> table_;
   std::deque<Pass> passes_;
+  std::mutex warnings_mutex_;
   Seconds untimed_{};                    ///< Spent on the claim and on jobs.
   std::optional<Seconds> watched_from_;  ///< When its build began, if a later run may reuse it.
   bool is_noted_ = false;                ///< The checks of its readers know that it was written.

@@ -94,7 +94,7 @@ ColumnFindings Preflight::check_columns(const ModelPlan& plan, const ModelFacts&
   const Model& model = facts.model;
   ColumnFindings found;
   const std::vector<Column> stored =
-      plan.method.has_jobs() ? facts.table_for(plan.destination).columns : std::vector<Column>{};
+      plan.method.has_jobs() ? own_columns(model, facts.table_for(plan.destination).columns) : std::vector<Column>{};
   std::vector<Column> columns = stored;
   const bool reads_guessed_types = std::ranges::any_of(model.inputs, [&](const Input& input) {
     return input.kind == Input::Kind::model && has_guessed_types_[input.index];
@@ -122,6 +122,7 @@ ColumnFindings Preflight::check_columns(const ModelPlan& plan, const ModelFacts&
     if (error.kind == ErrorKind::cancelled) throw;
     found.unchecked = error.what();
   }
+  if (!columns.empty()) std::ranges::move(validity_columns(model, columns), std::back_inserter(columns));
   has_guessed_types_[index] =
       std::ranges::contains(columns, "", &Column::type) || (stored.empty() && reads_guessed_types);
   if (plan.destination != Destination::table || columns != stored) reader_.assume(index, std::move(columns));

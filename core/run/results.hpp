@@ -22,6 +22,7 @@ struct ModelResult {
   ModeChoice choice;
   std::string note;           ///< Why it was skipped, stopped early or had nothing to do.
   bool is_untouched = false;  ///< Its plan had nothing to write.
+  bool is_left = false;       ///< To another run.
   bool deferred = false;      ///< It is skipped, wholly or in part, only for --max-duration or --max-batches.
   ReuseVerdict reuse;
   std::shared_ptr<const ModelState> state;  ///< As its load has left it, if that succeeded.

@@ -16,7 +16,7 @@ constexpr std::chrono::milliseconds tick_interval{100};
 
 RunResult run_models(const Project& project, const Request& request, const std::vector<ModelPlan>& plans,
                      Warehouse& warehouse, Catalog& catalog, ChangeScanner& changes, RunObserver& observer,
-                     const std::stop_source& stop, Ledgers* shared) {
+                     const std::stop_source& stop, Ledgers* shared, Journal* journal) {
   RunResult result{.invocation_id = warehouse.invocation_id(),
                    .target = warehouse.config().name,
                    .adapter = warehouse.config().adapter,
@@ -39,6 +39,18 @@ RunResult run_models(const Project& project, const Request& request, const std::
   scheduler.wait(tick_interval, [&] { observer.tick(); });
   run.views.release_all();
   run.reuse.record_all(run.ledgers);
+  result.elapsed = run.elapsed();
+  result.interrupted = stop.stop_requested();
+  try {
+    const auto index_of = [&](const ModelPlan& plan) {
+      return static_cast<std::size_t>(plan.model - project.models.data());
+    };
+    if (!plans.empty())
+      drop_expired_rows(run, plans | std::views::transform(index_of) | std::ranges::to<std::vector>());
+    if (journal != nullptr) journal->record(run, result);
+  } catch (const Error& error) {
+    log::debug({}, formatted("`sluice status` may not show how this run went: {}", error.what()));
+  }
 
   try {
     if (!result.finished()) graph.claim_deferred();

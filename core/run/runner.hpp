@@ -4,7 +4,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "core/run/results.hpp"
+#include "core/run/journal.hpp"
 #include "core/state/change_scanner.hpp"
 #include "core/state/ledgers.hpp"
 
@@ -15,6 +15,6 @@ namespace sluice {
 /// `warehouse` must have been given the token of `stop`. With `shared` leases, it is one part of a longer run.
 RunResult run_models(const Project& project, const Request& request, const std::vector<ModelPlan>& plans,
                      Warehouse& warehouse, Catalog& catalog, ChangeScanner& changes, RunObserver& observer,
-                     const std::stop_source& stop, Ledgers* shared = nullptr);
+                     const std::stop_source& stop, Ledgers* shared = nullptr, Journal* journal = nullptr);
 
 }  // namespace sluice

@@ -19,6 +19,13 @@ constexpr std::size_t keys_per_query = 5'000;
 
 Catalog::Catalog(Warehouse& warehouse, const Project& project, const std::vector<std::size_t>& selected)
     : warehouse_{warehouse} {
+  for (const std::size_t index : selected) {
+    const StateNames names = state_names(warehouse, project.models[index]);
+    expect(names.tables(), outcome_key(names.key()));
+    if (index != selected.front()) continue;
+    expect(names.tables(), runs_key(place_of(project, warehouse)));
+    expect(names.tables(), reminders_key(place_of(project, warehouse)));
+  }
   std::vector<std::size_t> to_visit = selected;
   std::set<std::size_t> visited{selected.begin(), selected.end()};
   while (!to_visit.empty()) {
@@ -42,6 +49,7 @@ Catalog::Schema& Catalog::schema_of(const Relation& relation) {
   const auto asked = steady_clock::now();
   for (Table& table : warehouse_.call({}, [&](Session& session) { return session.list_tables(name); })) {
     if (is_scratch_name(table.name)) schema.scratch.push_back(table.name);
+    if (const auto saved = SavedName::parse(name.sibling(table.name))) schema.saved.push_back(*saved);
     std::string key = folded_name(table.name);
     schema.tables.emplace(std::move(key), std::move(table));
   }
@@ -57,6 +65,22 @@ Table Catalog::listed(const Relation& relation) {
   const auto& tables = schema_of(relation).tables;
   const auto found = tables.find(folded_name(relation.name));
   return found != tables.end() ? found->second : Table{};
+}
+
+std::vector<Table> Catalog::tables_beside(const Relation& relation) {
+  const std::scoped_lock lock{mutex_};
+  return schema_of(relation).tables | std::views::values | std::ranges::to<std::vector>();
+}
+
+std::vector<SavedName> Catalog::saved_tables(const StateTables& tables) {
+  const std::scoped_lock lock{mutex_};
+  return schema_of(tables.schema).saved;
+}
+
+std::vector<SavedName> Catalog::saved_tables(const StateNames& names) {
+  std::vector<SavedName> saved = saved_tables(names.tables());
+  std::erase_if(saved, [own = digest(names.key())](const SavedName& each) { return each.model_digest != own; });
+  return saved;
 }
 
 void Catalog::describe_ahead(const std::vector<Relation>& relations) {

@@ -24,6 +24,11 @@ inline std::string change_log_key(const Relation& table) {
   return change_log_key(folded_name(table.schema), folded_name(table.name));
 }
 
+/// Tells apart the projects and targets that share a ledger.
+inline std::string place_of(const Project& project, const Warehouse& warehouse) {
+  return formatted("{}\n{}", project.name, folded_name(warehouse.config().schema));
+}
+
 /// None if the table is missing or cannot be read.
 inline std::vector<Column> columns_of(Session& session, const Relation& relation) {
   return session.describe_tables({relation}, Detail::only_columns).at(0).columns;
@@ -38,6 +43,8 @@ class Catalog {
 
   /// Without columns. Matched without regard to letter case, so it is a hint: `describe_table` is the authority.
   Table listed(const Relation& relation);
+  /// All that is listed beside it.
+  std::vector<Table> tables_beside(const Relation& relation);
   /// Describes the tables in a few round trips, if the adapter can, for `described` to use.
   void describe_ahead(const std::vector<Relation>& relations);
   /// Asks once for each detail. For tables that the run has not changed, on any connection.
@@ -62,6 +69,12 @@ class Catalog {
   /// The model's stages and builds, each with the epoch of the claim that made it.
   std::vector<std::pair<Relation, ClaimEpoch>> scratch_tables(const StateNames& names);
 
+  /// The tables that hold rows for `undo`, and of those, the model's.
+  std::vector<SavedName> saved_tables(const StateTables& tables);
+  std::vector<SavedName> saved_tables(const StateNames& names);
+  std::optional<LastOutcome> outcome(const StateNames& names) {
+    return newest<LastOutcome>(entries(names.tables(), outcome_key(names.key())));
+  }
   /// The tables that StateTables::private_flags has named.
   std::vector<Relation> private_flags(const StateTables& tables);
 
@@ -75,6 +88,7 @@ class Catalog {
   struct Schema {
     std::map<std::string, Table> tables;  ///< By folded name.
     std::vector<std::string> scratch;
+    std::vector<SavedName> saved;
     std::map<std::string, Entries> entries;               ///< Of the keys that have been read.
     std::map<std::string, std::list<History>> histories;  ///< The last is current.
     std::set<std::string> loaded;                         ///< The keys of `note_load`.

@@ -201,9 +201,13 @@ void ClaimedTable::abandon(const History::Rebuild& rebuild) {
   record({RebuildStep{RebuildStep::Step::abandoned, rebuild.table}});
 }
 
+History ClaimedTable::read_history(const CallOptions& call_options) {
+  return replay(run_.warehouse.call(
+      call_options, [&](Session& session) { return session.read_ledger(names_.tables().ledger(), {names_.key()}); }));
+}
+
 void ClaimedTable::drop_if_superseded(const Relation& build) {
-  const History history =
-      replay(call([&](Session& session) { return session.read_ledger(names_.tables().ledger(), {names_.key()}); }));
+  const History history = read_history(call_options_);
   const bool is_wanted = (history.rebuild && equals_ignoring_case(history.rebuild->table, build.name)) ||
                          equals_ignoring_case(history.interrupted_swap, build.name);
   if (!is_wanted) drop({build});
@@ -226,19 +230,26 @@ void ClaimedTable::swap_in(const Relation& build, bool restates) {
     throw Error{ErrorKind::not_found,
                 formatted("the rebuilt table {} is gone; `sluice retry` builds it again", to_string(build))};
   }
-  replace(build, RebuildStep{
-                     .step = RebuildStep::Step::swapped, .build = build.name, .effects = effects_of(model_, restates)});
+  replace(build,
+          commit_of({RebuildStep{
+              .step = RebuildStep::Step::swapped, .build = build.name, .effects = effects_of(model_, restates)}}));
   drop_build(build);
 }
 
-void ClaimedTable::replace(const Relation& build, const Record& record) {
+void ClaimedTable::replace(const Relation& build, const Commit& entries) {
   forget_columns();
   // Not in the braces below: if it threw there, GCC 14 would destroy the earlier members twice.
   const TableSpec spec = with_grants_and_indexes(spec_for(build), model_, run_.warehouse, call_options_);
-  const Replace replace{.intent = commit_of({RebuildStep{RebuildStep::Step::swapping, build.name}}),
-                        .commit = commit_of({record}),
-                        .target = names_.target(),
-                        .build = spec};
+  send({commit_of({RebuildStep{RebuildStep::Step::swapping, build.name}}), entries, names_.target(), spec});
+}
+
+void ClaimedTable::rename_from(const Relation& other, const Commit& entries) {
+  send({.commit = entries, .target = names_.target(), .build = spec_for(other)});
+  // Some swaps copy their build.
+  drop_build(other);
+}
+
+void ClaimedTable::send(const Replace& replace) {
   // Two slots, so that each commit can still be recognised after the other has gone through.
   commit([&](HeldLease::Ticket& ticket) { call([&](Session& session) { ticket.replace(session, replace); }); }, 2);
 }

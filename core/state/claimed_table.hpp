@@ -59,6 +59,14 @@ class ClaimedTable {
     add_entries(earlier.entries, records, {names_.key(), run_.request.id, epoch_});
     return earlier;
   }
+  /// Puts this history in place of the model's. The claim must be of everything.
+  [[nodiscard]] Commit commit_of(const History& history) const {
+    Commit commit{.compact_models = {names_.key()}};
+    add_checkpoint(commit.entries, history, {names_.key(), run_.request.id, epoch_});
+    return commit;
+  }
+  /// As it is now, with this run's own records.
+  History read_history(const CallOptions& call_options);
   /// Commits the records, and changes no rows.
   void record(const Records& records) { publish(call_options_, {commit_of(records)}); }
 
@@ -83,8 +91,10 @@ class ClaimedTable {
 
   /// How a table for the model's rows is laid out.
   [[nodiscard]] TableSpec spec_for(const Relation& relation) const;
-  /// Replaces the table with `build`, and commits the record with that.
-  void replace(const Relation& build, const Record& record);
+  /// Replaces the table with `build`, and commits the entries with that.
+  void replace(const Relation& build, const Commit& entries);
+  /// Gives another table the model's name, which nothing may have yet.
+  void rename_from(const Relation& other, const Commit& entries);
   /// Replaces the table with a rebuild that jobs have filled.
   void swap_in(const Relation& build, bool restates);
 
@@ -94,6 +104,7 @@ class ClaimedTable {
   std::optional<ClaimAnswer> accept(AskedClaim asked);
   void release();
   ModelFacts read_facts(std::optional<ClaimAnswer> answer);
+  void send(const Replace& replace);
   void finish_swap(const ModelFacts& facts);
   void drop_build(const Relation& build);
 

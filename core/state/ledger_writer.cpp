@@ -308,6 +308,11 @@ void LedgerWriter::record_later(const std::string& key, const Observation& recor
   add_observation(builds_.entries, record, {key, request_.id, lease_->epoch()});
 }
 
+void LedgerWriter::delete_later(const std::string& key) {
+  const std::scoped_lock lock{mutex_};
+  builds_.compact_models.push_back(key);
+}
+
 void LedgerWriter::release_now() {
   try {
     flush({});
@@ -338,7 +343,8 @@ void LedgerWriter::flush(Entries entries) {
   }
   warehouse_.drop_scratch(lease_->call_options(), scratch);
   commit.entries.insert(commit.entries.begin(), entries.begin(), entries.end());
-  if (!commit.entries.empty()) lease_->publish(lease_->call_options().as_cleanup(), {.commit = std::move(commit)});
+  if (!commit.entries.empty() || !commit.compact_models.empty())
+    lease_->publish(lease_->call_options().as_cleanup(), {.commit = std::move(commit)});
 }
 
 }  // namespace sluice

@@ -66,6 +66,8 @@ class LedgerWriter {
   void release(Release release);
   /// Adds the record to the next such commit. With `replaces`, that deletes the key's earlier ones.
   void record_later(const std::string& key, const Observation& record, bool replaces);
+  /// The same, with no new record.
+  void delete_later(const std::string& key);
   /// Sends the releases that are waiting. A failure is only logged.
   void release_now();
   /// Records that the request needs no retry, with the releases that are waiting. Throws Error.

@@ -31,6 +31,10 @@ class Ledgers {
   /// Creates the ledger and takes a lease in it, the first time.
   LedgerWriter& writer(const StateTables& tables, Catalog& catalog);
   std::vector<LedgerWriter*> writers();
+  bool has_writer(const StateTables& tables) {
+    const std::scoped_lock lock{writers_mutex_};
+    return writers_.contains(tables);
+  }
 
   /// Keeps the answers that `ask` gives for `take_claim`, unless claiming ahead has been stopped. `ask` is told whether
   /// a model has such a claim already.

@@ -7,7 +7,6 @@
 #include "core/state/private_flags.hpp"
 
 namespace sluice {
-namespace {
 
 std::set<StateTables> ledgers_of(const Project& project, const Warehouse& warehouse,
                                  const std::vector<std::size_t>& models) {
@@ -26,8 +25,6 @@ std::set<StateTables> ledgers_of(const Project& project, const Warehouse& wareho
 const History& listed_history(const Warehouse& warehouse, Catalog& catalog, const Model& model) {
   return catalog.history(catalog.stored_as(state_names(warehouse, model)));
 }
-
-}  // namespace
 
 std::vector<std::size_t> all_models(const Project& project) {
   return std::views::iota(std::size_t{0}, project.models.size()) | std::ranges::to<std::vector>();

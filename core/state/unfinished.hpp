@@ -23,6 +23,11 @@ struct ProjectRequests {
 
 std::vector<std::size_t> all_models(const Project& project);
 
+/// Where these models' entries are, or were before they had a `state_schema`. With none, the connection's own.
+std::set<StateTables> ledgers_of(const Project& project, const Warehouse& warehouse,
+                                 const std::vector<std::size_t>& models);
+const History& listed_history(const Warehouse& warehouse, Catalog& catalog, const Model& model);
+
 /// From the ledgers of these models, or with none from that of the connection's schema. An unfinished rebuild that no
 /// stored request explains counts as a request without flags.
 ProjectRequests read_requests(const Project& project, Warehouse& warehouse, Catalog& catalog,

@@ -31,6 +31,7 @@ ClaimRequest WriteContext::request_in(const StateNames& names, const Model& mode
   if (is_checkpoint_due(listed) && !listed.live.empty()) {
     // As they were listed, since this run's plans for them may yet fail.
     neighbours = {.upstream = FactReader{project, warehouse, catalog}.read(model).upstream};
+    for (const SavedName& saved : catalog.saved_tables(names)) neighbours->undoable.insert(saved.epoch);
     const std::vector<const Model*> readers = readers_of(project, model);
     for (const Model* reader : readers) catalog.expect(*reader);
     for (const Model* reader : readers)

@@ -9,6 +9,9 @@ namespace sluice {
 using Instant = std::chrono::sys_seconds;
 using Seconds = std::chrono::duration<double>;
 
+/// By the real clock.
+inline Instant present() { return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()); }
+
 /// Half-open: [start, end).
 struct Interval {
   Instant start;

@@ -150,9 +150,16 @@ Span parse_span(std::string_view text) {
   return {static_cast<int>(count), unit};
 }
 
-chrono::seconds parse_duration(std::string_view text) {
-  constexpr auto units = std::to_array<std::pair<std::string_view, std::int64_t>>(
-      {{"seconds", 1}, {"secs", 1}, {"minutes", 60}, {"mins", 60}, {"hours", 3'600}, {"days", 86'400}});
+namespace {
+
+chrono::seconds parse_length(std::string_view text, chrono::days longest) {
+  constexpr auto units = std::to_array<std::pair<std::string_view, std::int64_t>>({{"seconds", 1},
+                                                                                   {"secs", 1},
+                                                                                   {"minutes", 60},
+                                                                                   {"mins", 60},
+                                                                                   {"hours", 3'600},
+                                                                                   {"days", 86'400},
+                                                                                   {"weeks", 604'800}});
   text = trim(text);
   const std::size_t lead = leading_digits(text);
   const std::string word = to_lower(trim(text.substr(lead)));
@@ -161,10 +168,21 @@ chrono::seconds parse_duration(std::string_view text) {
   if (!count || unit == units.end()) {
     throw std::invalid_argument{formatted("`{}` is not a duration; write it as 90s, 10m or 2h", text)};
   }
-  if (*count > chrono::seconds{chrono::days{30}}.count() / unit->second) {
-    throw std::invalid_argument{formatted("`{}` is over the limit of 30 days", text)};
+  if (*count > chrono::seconds{longest}.count() / unit->second) {
+    throw std::invalid_argument{formatted("`{}` is over the limit of {} days", text, longest.count())};
   }
   return chrono::seconds{*count * unit->second};
+}
+
+}  // namespace
+
+chrono::seconds parse_duration(std::string_view text) { return parse_length(text, chrono::days{30}); }
+
+chrono::seconds parse_age(std::string_view text) {
+  // A bare number would be seconds, which nobody means.
+  if (parse_integer(trim(text)).value_or(0) != 0)
+    throw std::invalid_argument{formatted("`{0}` has no unit; write it as \"{0} days\" or \"{0} hours\"", trim(text))};
+  return parse_length(text, chrono::days{1'000});
 }
 
 chrono::weekday parse_weekday(std::string_view text) {

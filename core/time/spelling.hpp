@@ -18,6 +18,8 @@ Instant parse_instant(std::string_view text, const Zone& zone);
 Span parse_span(std::string_view text);
 /// "90s", "10m", "2 hours". At most 30 days.
 std::chrono::seconds parse_duration(std::string_view text);
+/// The same for how old something may get, which may be up to 1,000 days.
+std::chrono::seconds parse_age(std::string_view text);
 std::chrono::weekday parse_weekday(std::string_view text);
 
 std::string to_string(Span span);

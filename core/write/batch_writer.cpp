@@ -17,7 +17,20 @@ BatchWriter::BatchWriter(WriteTask task, Warehouse& reader)
       unchanged_(plan().jobs.size()) {}
 
 void BatchWriter::prepare() {
+  const LoadMethod& method = plan().method;
+  // Which rows an append, a hook or dbt will write cannot be told beforehand, and the ledger may not name a partition.
+  const bool may_write_anywhere =
+      (!method.by_window() && method.removal != Removal::keys && method.removal != Removal::versions) ||
+      plan().model->delegate != nullptr || hooks_change_own_rows(*plan().model, task().facts.relation);
+  if (!plan().builds_aside() && may_write_anywhere) task().saver->save_table();
   destination_ = open_destination();
+  if (!plan().builds_aside() && method.by_window()) {
+    IntervalSet windows;
+    for (const auto* jobs : {&plan().jobs, &plan().empty_jobs}) {
+      for (const Job& job : *jobs) windows.add(job.window.instants);
+    }
+    task().saver->save_windows(windows);
+  }
   emptied_.emplace(plan(), task().facts, task().request, table(), destination_);
   copy_kept_rows(plan(), task().facts, table(), destination_);
   reader_.spool().respect(plan().spool);
@@ -39,8 +52,11 @@ void BatchWriter::stage(Stages& stages, JobResult& result) {
   warehouse().call(reading_options_of(index), [&](Session& session) {
     unchanged_[index] = read.job.compares && is_as_stored(session, index, stages);
     if (!is_audited || unchanged_[index]) return;
-    run_audits(session, plan(), named_inputs(task().facts.project, read.model, warehouse()), stages.kept(),
-               method.streams_rows ? std::vector<Column>{} : destination_.filled);
+    const std::vector<std::string> warnings =
+        run_audits(session, plan(), named_inputs(task().facts.project, read.model, warehouse()), stages.kept(),
+                   method.streams_rows ? std::vector<Column>{} : destination_.filled);
+    for (const std::string& each : warnings)
+      task().warn(method.cut == Cut::none ? each : formatted("batch {}: {}", read.job.id, each));
     if (method.cut != Cut::none && method.removal != Removal::table)
       check_job_shrink(session, task().facts, read.job, stages);
   });
@@ -71,12 +87,21 @@ std::map<std::size_t, std::int64_t> BatchWriter::publish(std::vector<Stages> job
     publish.staged_rows += stages.rows();
   }
   if (!jobs.empty()) replace_old_rows(publish, records, jobs);
+  save_replaced_keys(publish, records, first);
   // A writer that takes rows out of a stage is given one job at a time.
   if (jobs.size() == 1) rows[jobs.front().job()] = publish.staged_rows;
   for (const Stages& stages : jobs) records_.add(records, plan().jobs[stages.job()], rows[stages.job()]);
   publish.commit = table().commit_of(records);
   send(first, publish);
   return rows;
+}
+
+void BatchWriter::save_replaced_keys(const Publish& publish, const Records& records, std::size_t job) {
+  if (plan().builds_aside() || publish.key.empty()) return;
+  IntervalSet windows;
+  if (plan().method.by_window()) windows.add(plan().jobs[job].window.instants);
+  for (const Record& record : records) windows.add(std::get<Publication>(record).window);
+  task().saver->save_keys(publish, windows, reading_options_of(job));
 }
 
 // Other sessions made the stages. A publish counts their rows, so it logs in anew only if some are missing.
@@ -123,6 +148,7 @@ std::int64_t BatchWriter::finish(std::int64_t rows) {
   if (rows == 0 && plan().method.removal == Removal::table && plan().destination == Destination::rebuild &&
       facts.table.exists())
     warn_of_emptied(table().call([&](Session& session) { return count_rows(session, {facts.relation}); }));
+  task().saver->save_table();
   swap_in();
   return rows;
 }

@@ -42,6 +42,7 @@ class BatchWriter : public Writer {
 
  private:
   bool is_as_stored(Session& session, std::size_t job, const Stages& stages) const;
+  void save_replaced_keys(const Publish& publish, const Records& records, std::size_t job);
   void send(std::size_t first_job, const Publish& publish);
 
   Warehouse& reader_;

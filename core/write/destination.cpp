@@ -30,22 +30,24 @@ std::vector<Column> keeping_text(std::vector<Column> foreign, const std::vector<
 }
 
 /// Returns the columns of `relation` afterwards.
-std::vector<Column> change_schema(ClaimedTable& table, const Relation& relation, const std::vector<Column>& wanted,
+std::vector<Column> change_schema(const WriteTask& task, const Relation& relation, const std::vector<Column>& wanted,
                                   std::vector<Column> stored) {
+  ClaimedTable& table = task.table;
   const OnSchemaChange policy = table.model().on_schema_change;
   const SchemaChange change = plan_schema_change(policy, wanted, stored);
-  for (const std::string& note : change.notes) log::warn(table.call_options().subject, note);
+  for (const std::string& note : change.notes) log::remind(table.call_options().subject, note);
   if (change.steps.empty()) return stored;
+  if (!task.plan.builds_aside()) task.saver->save_table();
   // DDL cannot be fenced, so an empty commit at least stops a run that has already lost its lease.
   table.record({});
   table.forget_columns();
   table.call([&](Session& session) {
     // Planned again on each attempt, since a step may have gone through although its reply was lost.
-    stored = session.describe_table(relation).columns;
+    stored = own_columns(table.model(), session.describe_table(relation).columns);
     for (const auto& [alteration, column] : plan_schema_change(policy, wanted, stored).steps) {
       session.alter_table(relation, alteration, column);
     }
-    stored = session.describe_table(relation).columns;
+    stored = own_columns(table.model(), session.describe_table(relation).columns);
   });
   return stored;
 }
@@ -99,10 +101,14 @@ JobDestination prepare_destination(const WriteTask& task, JobSource& source) {
   if (facts.is_truncated && !plan.builds_aside()) table.record({Invalidation{}});
   source.write_to(given);
   const Table& existing = facts.table_for(plan.destination);
-  std::vector<Column> stored = existing.exists() ? existing.columns : create_empty(task, relation, source);
+  if (own_columns(facts.model, given).size() < given.size())
+    throw ConfigError{facts.model.where,
+                      "a history adds the columns valid_from and valid_to; rename those of the query"};
+  std::vector<Column> stored =
+      own_columns(facts.model, existing.exists() ? existing.columns : create_empty(task, relation, source));
   if (plan.method.streams_rows && !same_columns(given, stored))
     given = as_stored(table, keeping_text(std::move(given), stored));
-  stored = change_schema(table, relation, given, stored);
+  stored = change_schema(task, relation, given, stored);
 
   std::vector<Column> filled = stored;
   std::erase_if(filled, [&](const Column& column) { return find_column(given, column.name) == nullptr; });

@@ -66,6 +66,7 @@ class WholeWriter final : public Writer {
     TableSpec spec = table().spec_for(task().facts.relation);
     spec.overwrites = true;
     spec.is_uncounted = static_cast<bool>(task().count_built);
+    task().saver->save_table();
     table().check_held();
     record.rows = table().call([&](Session& session) { return source_.build(session, spec); });
     if (record.rows < 0) record.rows = task().count_built();
@@ -82,10 +83,12 @@ class WholeWriter final : public Writer {
         // A new name each time, since an attempt that seemed to fail may still be running.
         const Relation& build = attempts.emplace_back(table().names().build(table().epoch(), attempts.size()));
         record.rows = source_.build(session, table().spec_for(build));
-        run_audits(session, plan(), named_inputs(facts.project, facts.model, warehouse()), {build});
+        std::ranges::for_each(
+            run_audits(session, plan(), named_inputs(facts.project, facts.model, warehouse()), {build}), task().warn);
         check_table_shrink(session, facts, build);
       });
-      table().replace(attempts.back(), record);
+      task().saver->save_table();
+      table().replace(attempts.back(), table().commit_of({record}));
       table().drop_later(attempts);
     } catch (...) {
       table().drop(attempts);

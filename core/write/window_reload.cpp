@@ -56,7 +56,8 @@ class StagedReload {
                                    session.select_sql({.relation = task_.facts.relation, .columns = reload_.columns}),
                                    any_of(reload_.conditions));
       for (const Relation& stage : stages_) rows += " UNION ALL " + session.select_sql({.relation = stage});
-      audit_query(session, task_.plan, rows, columns_of(session, task_.facts.relation));
+      std::ranges::for_each(audit_query(session, task_.plan, rows, columns_of(session, task_.facts.relation)),
+                            task_.warn);
     });
   }
 
@@ -119,6 +120,7 @@ std::optional<Published> reload_windows(const WriteTask& task, const Reload& rel
     staged.audit();
     staged.fill(publish);
   }
+  task.saver->save_where(publish.windows);
   Published published;
   table.commit([&](HeldLease::Ticket& ticket) {
     published = table.call([&](Session& session) { return ticket.publish(session, publish); });

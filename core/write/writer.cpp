@@ -10,6 +10,7 @@ std::unique_ptr<Writer> make_writer(WriteTask task, RowSource* source) {
   const LoadMethod& method = task.plan.method;
   if (source == nullptr) return make_dbt_writer(task);
   if (!method.has_jobs() || method.landing == Landing::buffer) return make_whole_writer(std::move(task), *source);
+  if (method.removal == Removal::versions) return make_history_writer(std::move(task), *source->by_job());
   const bool by_key = method.removal == Removal::keys || !method.moving_key.empty();
   return (by_key ? make_key_writer : make_range_writer)(std::move(task), *source->by_job());
 }

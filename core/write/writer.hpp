@@ -5,6 +5,7 @@
 #include "core/rows/row_source.hpp"
 #include "core/state/claimed_table.hpp"
 #include "core/write/job_result.hpp"
+#include "core/write/row_saver.hpp"
 
 namespace sluice {
 
@@ -14,8 +15,9 @@ struct WriteTask {
   const ModelFacts& facts;
   const Request& request;
   ClaimedTable& table;
-  std::vector<std::string> hooks;  ///< The pre-hooks that share the load's transaction.
-  std::function<void(std::string)> warn;
+  std::vector<std::string> hooks;         ///< The pre-hooks that share the load's transaction.
+  std::function<void(std::string)> warn;  ///< Thread-safe.
+  std::shared_ptr<RowSaver> saver;
   /// Set if the caller looks at a new table anyway, which spares counting its rows. It may give -1.
   std::function<std::int64_t()> count_built;
   /// The same for a table of which only some windows were replaced, which it must be told.
@@ -92,9 +94,10 @@ class Writer {
 /// `source` is null for a model whose rows dbt gives.
 std::unique_ptr<Writer> make_writer(WriteTask task, RowSource* source);
 
-// These four are what it chooses from.
+// These five are what it chooses from.
 std::unique_ptr<Writer> make_range_writer(WriteTask task, JobSource& source);
 std::unique_ptr<Writer> make_key_writer(WriteTask task, JobSource& source);
+std::unique_ptr<Writer> make_history_writer(WriteTask task, JobSource& source);
 std::unique_ptr<Writer> make_whole_writer(WriteTask task, RowSource& source);
 std::unique_ptr<Writer> make_dbt_writer(const WriteTask& task);
 

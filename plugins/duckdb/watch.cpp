@@ -24,7 +24,8 @@ std::string with_plain_types(std::string sql) {
   const std::vector<ddl::Token> tokens = ddl::tokenize(sql, sql_rules);
   for (std::size_t at = tokens.size(); at-- > 1;) {
     const ddl::Token& name = tokens[at];
-    if (name.kind != ddl::Token::Kind::quoted_name || !tokens[at - 1].is("as") || name.value != to_upper(name.value)) continue;
+    if (name.kind != ddl::Token::Kind::quoted_name || !tokens[at - 1].is("as") || name.value != to_upper(name.value))
+      continue;
     std::size_t outer = at;
     while (outer > 1 && tokens[outer].depth >= name.depth) --outer;
     if (ddl::is_any(tokens[outer - 1], {"cast", "try_cast"}) && is_plain_identifier(replace_all(name.value, " ", "_")))
@@ -70,9 +71,10 @@ std::vector<Watch> DuckDialect::watch(Connection& connection, const std::vector<
 
     // So that all the spellings of a table share one scan.
     const Rows homes = read_catalog(
-        connection, formatted("SELECT database_name, schema_name, table_name FROM duckdb_tables() WHERE {} AND {}", place,
-                              is_named("table_name", each.name)));
-    if (homes.size() == 1) watch.relation = {homes[0].at(0).value_or(""), homes[0].at(1).value_or(""), homes[0].at(2).value_or("")};
+        connection, formatted("SELECT database_name, schema_name, table_name FROM duckdb_tables() WHERE {} AND {}",
+                              place, is_named("table_name", each.name)));
+    if (homes.size() == 1)
+      watch.relation = {homes[0].at(0).value_or(""), homes[0].at(1).value_or(""), homes[0].at(2).value_or("")};
 
     // The described type of a column lacks its collation.
     const auto collation = [&](const Column& column) {

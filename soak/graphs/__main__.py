@@ -17,8 +17,9 @@ from pathlib import Path
 
 from scripts.postgres_server import postgres_server
 from soak.checks import Violation
-from soak.graphs.play import Play, Score
+from soak.graphs.play import Score
 from soak.graphs.project import random_project
+from soak.graphs.upkeep import Upkeep
 from soak.graphs.world import World
 from soak.postgres_site import PostgresSite
 from soak.proxy import Proxy
@@ -65,7 +66,7 @@ def play(program: Path, both: Sites, seed: int, rewrite: Callable[[str], str] | 
             resources.enter_context(proxy.serving())
             world.port = proxy.port
         try:
-            Play(world, rewrite or str, score).play()
+            Upkeep(world, rewrite or str, score).play()
         except Violation as broken:
             score.violations = 1
             violation = f"seed {seed}: {broken}"

@@ -39,6 +39,9 @@ CURE = re.compile(r"(?:Choose:\s+|redo them with |make it first, with |load all 
 SHARD_CURE = re.compile(r"run `sluice (run [^`]*)` before the shards, and give them (--exclude \w+)")
 
 
+Round = Callable[[], None]
+
+
 @dataclass
 class Score:
     scenarios: int = 0
@@ -66,11 +69,14 @@ class Play:
     def play(self) -> None:
         self.world.advance(24 * 11 + 7)
         self.work("first load", self.shards(["run"]) if self.rng.random() < 0.4 else [["run"]])
-        rounds = {self.restate: 5, self.rebuild: 2, self.edit: 3, self.pass_time: 1, self.purge: 2, self.outage: 2}
-        if self.world.project.keys_move:
-            rounds[self.move_keys] = 6
+        rounds = self.rounds()
         for _ in range(ROUNDS):
             self.rng.choices(list(rounds), list(rounds.values()))[0]()
+
+    def rounds(self) -> dict[Round, int]:
+        """Each with its weight."""
+        usual = {self.restate: 5, self.rebuild: 2, self.edit: 3, self.pass_time: 1, self.purge: 2, self.outage: 2}
+        return {**usual, self.move_keys: 6 * self.world.project.keys_move}
 
     def shards(self, words: list[str]) -> list[list[str]]:
         count = self.rng.randint(2, 3)
@@ -222,7 +228,8 @@ class Play:
                 cure = world.command(*cure)
         raise Violation("no cure: the commands that the runs name did not end their failures")
 
-    def with_fault(self, words: Sequence[str], scheduled: bool) -> int:
+    def with_fault(self, words: Sequence[str], scheduled: bool, retries: bool = True) -> int:
+        """A rival is a scheduled run or a `retry`. If it may be neither, it is the same command."""
         world, rng = self.world, self.rng
         kind = rng.choices(list(FAULTS), list(FAULTS.values()))[0]
         at_commit = "commit" in kind
@@ -233,12 +240,12 @@ class Play:
         with proxy.serving(), world.start(words, proxy.port) as process:
             if reaches(process, point.reached.wait):
                 world.transcript.append(f"fault: {kind} {'after' if after else 'before'} {point.step} {skip + 1}")
-                self.strike(kind, process, proxy, point, scheduled)
+                self.strike(kind, process, proxy, point, None if scheduled else ["retry"] if retries else words)
                 point.release()
                 self.score.fired[kind] += 1
             return world.finish(process, may_be_killed=kind == "kill -9").status
 
-    def strike(self, kind: str, process: Process, proxy: Proxy, point: Breakpoint, scheduled: bool) -> None:
+    def strike(self, kind: str, process: Process, proxy: Proxy, point: Breakpoint, rival: Sequence[str] | None) -> None:
         stops = kind in (STOP_AND_UNLOCK, STOP_PAST_LEASE)
         if kind == "kill -9":
             process.kill()
@@ -253,8 +260,8 @@ class Play:
                 self.world.sluice(["unlock"])
             elif stops:
                 time.sleep(LEASE_SECONDS + 0.05)
-            retries = not scheduled or (stops and self.rng.random() < 0.5)
-            self.run_beside(["retry"] if retries else self.scheduled_command(), process, point)
+            rival = rival or (["retry"] if stops and self.rng.random() < 0.5 else self.scheduled_command())
+            self.run_beside(rival, process, point)
         else:
             proxy.down = kind == "outage"
             point.release("deliver late" if kind == "late commit" else "cut")

@@ -87,6 +87,7 @@ class Model:
     size: str = "day"
     lookback: int = 1
     offset: int = 0
+    renamed_from: str = ""
 
     @property
     def shape(self) -> Shape:
@@ -96,10 +97,10 @@ class Model:
         parent = "{{ source('raw', 'events') }}" if self.parent == SOURCE else f"{{{{ ref('{self.parent}') }}}}"
         return self.shape.sql.format(parent=parent, offset=self.offset)
 
-    def direct_sql(self) -> str:
-        parent = self.parent if self.parent == SOURCE else f"analytics.{self.parent}"
+    def direct_sql(self, schema: str = "analytics", parent_schema: str = "analytics") -> str:
+        parent = self.parent if self.parent == SOURCE else f"{parent_schema}.{self.parent}"
         sql = self.shape.direct or self.shape.sql
-        return sql.format(parent=parent, offset=self.offset, table=f"analytics.{self.name}")
+        return sql.format(parent=parent, offset=self.offset, table=f"{schema}.{self.name}")
 
     def toml(self) -> str:
         shape = self.shape
@@ -108,6 +109,8 @@ class Model:
             lines.append(f'materialized = "{shape.strategy}"')
         else:
             lines.append(f'materialized = "incremental"\nincremental_strategy = "{shape.strategy}"')
+        if self.renamed_from:
+            lines.append(f'renamed_from = "{self.renamed_from}"')
         if shape.has_time:
             lines.append('event_time = "ts"')
         if shape.strategy == "microbatch":
@@ -124,6 +127,7 @@ class Project:
     state_schema: str = ""
     # The source's rows get a new time when they are updated.
     keys_move: bool = False
+    keeps_undo: bool = False
     by_name: dict[str, Model] = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -155,11 +159,21 @@ class Project:
     def with_model(self, model: Model) -> "Project":
         return replace(self, models=tuple(model if each.name == model.name else each for each in self.models))
 
+    def with_name(self, old: str, new: str) -> "Project":
+        def renamed(model: Model) -> Model:
+            if model.name == old:
+                return replace(model, name=new, renamed_from=old)
+            return replace(model, parent=new) if model.parent == old else model
+
+        return replace(self, models=tuple(map(renamed, self.models)))
+
     def toml(self, connection: str) -> str:
         return "\n".join(
             [
                 f'[project]\nname = "graph"\ntarget = "db"\ntimezone = "{self.zone}"',
                 f'[connections.db]\nschema = "analytics"\nstate_schema = "{self.state_schema}"\n{connection}',
+                f'undo_for = "{int(self.keeps_undo)} days"',
+                f'[connections.dev]\nschema = "dev"\n{connection}',
                 '[sources.raw.events]\nevent_time = "ts"\npartition_key = "kind"',
                 *(model.toml() for model in self.models),
             ]
@@ -167,7 +181,7 @@ class Project:
 
 
 def random_project(rng: random.Random) -> Project:
-    project = Project((), rng.choice(ZONES), rng.choice(("", "", "state")), rng.random() < 0.25)
+    project = Project((), rng.choice(ZONES), rng.choice(("", "", "state")), rng.random() < 0.25, rng.random() < 0.5)
     count = rng.randint(4, 7)
     while len(project.models) < count:
         # Mostly chains, and half of the models in windows, so that changes have far to travel.

@@ -1,12 +1,14 @@
 """One project's warehouse, its source, and the runs that work on it, each in a fresh folder."""
 
 import itertools
+import json
 import random
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Any
 
 from soak.checks import Violation
 from soak.clients import NoSuchTable
@@ -37,7 +39,7 @@ class World:
         self.purged_before: datetime | None = None
         self.is_zoned = rng.random() < 0.5
         self.query(
-            "DROP SCHEMA IF EXISTS analytics, state, raw CASCADE; CREATE SCHEMA raw; CREATE TABLE raw.events "
+            "DROP SCHEMA IF EXISTS analytics, state, raw, dev CASCADE; CREATE SCHEMA raw; CREATE TABLE raw.events "
             f"(id bigint, ts {'timestamptz' if self.is_zoned else 'timestamp'}, kind text, amount numeric)"
         )
 
@@ -114,6 +116,16 @@ class World:
             raise Violation(f"failed: `{' '.join(words)}` did not succeed, with no fault and no other run")
         return outcome.output
 
+    def last_results(self) -> Any:
+        """Of the run that was started last."""
+        return json.loads((list(self.outputs.values())[-1].parent / "target/run_results.json").read_text())
+
+    def contents(self, names: Iterable[str]) -> dict[str, list[tuple[str, ...]]]:
+        return {name: self.query(f"SELECT t::text FROM analytics.{name} t ORDER BY 1") for name in names}
+
+    def gives_other_rows(self, one: str, other: str) -> bool:
+        return bool(self.query(f"(({one}) EXCEPT ALL ({other})) UNION ALL (({other}) EXCEPT ALL ({one})) LIMIT 1"))
+
     def differs(self, model: Model) -> bool:
         """Whether its table is not what its SQL gives on its parent's present rows, with the history that is purged."""
         table, direct = f"SELECT id, ts, kind, amount FROM analytics.{model.name}", model.direct_sql()
@@ -122,7 +134,7 @@ class World:
             amount = f"CASE WHEN ts < '{self.purged_before}' OR ts >= '{self.intact_from}' THEN amount END"
             direct = f"{direct} UNION ALL SELECT * FROM raw.kept_{model.name}"
             table, direct = (f"SELECT id, ts, kind, {amount} FROM ({rows}) r" for rows in (table, direct))
-        return bool(self.query(f"({table} EXCEPT ALL {direct}) UNION ALL ({direct} EXCEPT ALL {table}) LIMIT 1"))
+        return self.gives_other_rows(table, direct)
 
     def has_a_row_twice(self, model: Model) -> bool:
         key = "id" if model.kind == "batches by key" else "id, ts"

@@ -101,8 +101,9 @@ TEST_CASE("a dimension rebuilds its readers, and only the windows that then diff
 
 TEST_CASE("a struct's field that takes a time's name, and a union's tag, are noticed") {
   Year year{"duckdb"};
-  year.sql("CREATE TABLE raw.odd AS SELECT ts, {'ts': ts + INTERVAL 9 DAY} AS s, "
-           "union_value(a := 1)::UNION(a int, b int) AS u, amount FROM raw.sales");
+  year.sql(
+      "CREATE TABLE raw.odd AS SELECT ts, {'ts': ts + INTERVAL 9 DAY} AS s, "
+      "union_value(a := 1)::UNION(a int, b int) AS u, amount FROM raw.sales");
   year.table("shadowed", "select s.*, ts, amount from raw.odd");
   year.table("tagged", "select ts, u.a from raw.odd");
   year.run();
@@ -127,7 +128,8 @@ TEST_CASE("a restated day reaches the later days of a week that is summed") {
   year.correct("2023-01-04");
   year.succeed("run --now 2023-01-30 --select parent --event-time-start 2023-01-04 --event-time-end 2023-01-05");
   year.succeed("run --now 2023-01-30");
-  CHECK(year.read("SELECT DISTINCT total FROM analytics.child WHERE ts >= '2023-01-02' AND ts < '2023-01-09'") == "240");
+  CHECK(year.read("SELECT DISTINCT total FROM analytics.child WHERE ts >= '2023-01-02' AND ts < '2023-01-09'") ==
+        "240");
 }
 
 TEST_CASE("a table with no time is reloaded by ranges of a key") {

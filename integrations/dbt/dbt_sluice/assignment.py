@@ -83,7 +83,7 @@ def set_keys(settings: dict[str, Any], *keys: str) -> Message:
 
 def guards(settings: dict[str, Any]) -> Message:
     """The keys that keep old rows, which dbt by itself would replace."""
-    return set_keys(settings, "max_shrink", "frozen_before")
+    return set_keys(settings, "max_shrink", "frozen_before", "undo_for")
 
 
 def tracked_parents(model: Model) -> list[Message]:

@@ -26,6 +26,7 @@ SUMMARIES = {
     "plan": "Show what `dbt run` would do, and why.",
     "status": "Show which tables are current, and which batches each microbatch model has.",
     "report": "Write target/sluice/report.html, a page about the last dbt command and each model's batches.",
+    "undo": "Put back the rows that the last dbt command replaced, in the microbatch models that have undo_for.",
     "verify": "Compare each incremental model with what a full refresh would give. Exits with 1 if one differs.",
 }
 DBT_FLAGS = ("--log-level", "none", "--no-write-json", "--no-send-anonymous-usage-stats")
@@ -117,6 +118,8 @@ class Rehearsal(Command):
                 "do": "show",
                 "what": options.command,
                 "format": options.format,
+                "request": options.request,
+                "dry_run": options.dry_run,
                 "folder": str(self.folder()),
                 "nodes": project.describe_models(),
                 "selected": list(names.values()),
@@ -199,7 +202,10 @@ def main(words: list[str]) -> int:
         epilog="Any other flag is dbt's, such as --select, --target, --vars or --full-refresh.",
         allow_abbrev=False,
     )
-    parser.set_defaults(command=words[0], build=False, format="text")
+    parser.set_defaults(command=words[0], build=False, format="text", request="", dry_run=False)
+    if words[0] == "undo":
+        parser.add_argument("--request", default="", metavar="ID", help="this request, and not the last that kept rows")
+        parser.add_argument("--dry-run", action="store_true", help="only show what would be put back")
     if words[0] == "plan":
         parser.add_argument("--build", action="store_true", help="plan `dbt build`, with its seeds and tests")
     if words[0] == "verify":

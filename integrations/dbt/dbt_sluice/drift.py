@@ -164,7 +164,9 @@ class Drift:
         """A column in whose first values the rows that a fix would take away are crowded, as they are after a purge."""
         layout = self.layout
         row = self._hash(layout.compared)
-        is_lost = f"case when {row} in (select h from {self._faults()} and kind in ('deleted', 'changed')) then 1 else 0 end"
+        is_lost = (
+            f"case when {row} in (select h from {self._faults()} and kind in ('deleted', 'changed')) then 1 else 0 end"
+        )
         is_kept = f"{row} in (select h from {self.differences} where kind = 'purged')"
         for column in [*layout.times, *layout.others[:MOST_COLUMNS_TRIED]]:
             # One row may sum up a whole month.

@@ -17,6 +17,7 @@ SETTINGS: dict[str, Any] = {
     "changes_since": None,
     "max_shrink": None,
     "frozen_before": None,
+    "undo_for": None,
     "skip_empty": False,
     "allow": [],
     "mode": "",

@@ -104,7 +104,9 @@ class Verification:
             key=[compared[each] for each in key] if set(key) <= compared.keys() else [],
             watermark=next(filter(None, named), ""),
             times=sorted(times, key=lambda each: each not in named),
-            others=[quoted(name) for name, kind in stored.items() if name.lower() in compared and SORTED.fullmatch(kind)],
+            others=[
+                quoted(name) for name, kind in stored.items() if name.lower() in compared and SORTED.fullmatch(kind)
+            ],
         )
         others = {
             "missing_columns": [name for name in given if name.lower() not in by_name],

@@ -63,14 +63,19 @@ def test_purged_history_is_kept_unless_erasing_is_allowed(twins):
 
 
 def test_a_purge_that_no_row_is_older_than_stops_the_fix(twins):
-    months = "select date_trunc('month', ts + interval '25 days') as month, count(*) as n from (" + COPY + ") e group by 1"
+    months = (
+        "select date_trunc('month', ts + interval '25 days') as month, count(*) as n from (" + COPY + ") e group by 1"
+    )
     twins.model("monthly", months, materialized="incremental", incremental_strategy="delete+insert", unique_key="month")
     twins.model("timeless", "select id from (" + COPY + ") e", materialized="incremental", unique_key="id")
     twins.run()
     before = twins.sql("select * from sluice.monthly order by 1"), twins.sql("select count(*) from sluice.timeless")
     twins.sql("delete from raw.events where ts < '2024-01-02'")
     assert all("--allow-erase" in each["message"] for each in verify(twins, "--fix").values())
-    assert (twins.sql("select * from sluice.monthly order by 1"), twins.sql("select count(*) from sluice.timeless")) == before
+    assert (
+        twins.sql("select * from sluice.monthly order by 1"),
+        twins.sql("select count(*) from sluice.timeless"),
+    ) == before
 
 
 def test_a_column_of_the_clock_is_not_mended_over(duckdb):
