@@ -25,7 +25,7 @@ Site::Site(Workspace& workspace, const Request& request, Warehouse::Access acces
     model.relation.name = model.renamed_from;
   }
   if (!request.full_refresh && workspace.production.empty())
-    check_not_renamed(project, workspace.selected, *warehouse_, *catalog_);
+    check_history_is_kept(project, workspace.selected, *warehouse_, *catalog_);
   check_parents();
 }
 

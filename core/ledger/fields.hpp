@@ -136,10 +136,11 @@ template <> inline constexpr auto fields<SavedRows> = std::tuple{
     Field{"windows", &SavedRows::windows}, Field{"time_column", &SavedRows::time_column},
     Field{"time_format", &SavedRows::time_format}, Field{"condition", &SavedRows::condition},
     Field{"key", &SavedRows::key}, Field{"rows", &SavedRows::rows}, Field{"before", &SavedRows::before},
-    Field{"alone", &SavedRows::was_alone}};
+    Field{"updated", &SavedRows::were_updated}, Field{"alone", &SavedRows::was_alone}};
 template <> inline constexpr auto fields<LastOutcome> = std::tuple{
     Field{"model", &LastOutcome::model}, Field{"table", &LastOutcome::table}, Field{"owner", &LastOutcome::owner},
     Field{"definition", &LastOutcome::definition}, Field{"likeness", &LastOutcome::likeness},
+    Field{"settings", &LastOutcome::settings}, Field{"versions", &LastOutcome::keeps_versions},
     Field{"succeeded", &LastOutcome::succeeded}, Field{"error", &LastOutcome::error},
     Field{"failed", &LastOutcome::failed}, Field{"request", &LastOutcome::request}};
 template <> inline constexpr auto fields<RunNote> = std::tuple{

@@ -64,7 +64,8 @@ struct History {
   ClaimEpoch accepted = 0;
   ClaimEpoch last_of_version_1 = 0;  ///< That format set none of the four above, and followed fewer inputs.
 
-  std::set<ClaimEpoch> undone;  ///< The latest claims under which `undo` gave old rows a new version.
+  /// The latest claims under which `undo` gave old rows a new version, each with the claim that it took back.
+  std::map<ClaimEpoch, ClaimEpoch> undone;
   std::optional<TableOwner> owner;
   std::string moved_to;  ///< The schema whose ledger has the model from now on.
 

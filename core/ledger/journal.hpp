@@ -11,8 +11,10 @@ struct LastOutcome {
   std::string model;
   std::string table;  ///< As the project spelled it.
   std::optional<TableOwner> owner;
-  std::string definition;  ///< That of its last success, as is the next.
+  std::string definition;  ///< That of its last success, as are the next three.
   std::string likeness;    ///< A digest of its kind, keys and inputs, which an edit seldom changes.
+  std::string settings;    ///< A digest of the keys that shape its rows, and are no part of its definition.
+  bool keeps_versions = false;
   std::optional<Instant> succeeded;
   std::string error;  ///< Empty unless it has failed since. It has no value of a row.
   std::optional<Instant> failed;

@@ -23,6 +23,7 @@ struct SavedRows {
   std::string time_format;
   std::string condition;
   std::vector<std::string> key;
+  bool were_updated = false;  ///< Rows of those keys were changed in place, and so are changed back in place.
   std::int64_t rows = 0;
   History before;
   bool was_alone = true;  ///< No other run had a claim on the model.

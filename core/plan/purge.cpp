@@ -133,6 +133,17 @@ class PurgeFinder {
     return {is_published_again && input.extent.first < measured(input).first ? input.extent : measured(input)};
   }
 
+  /// What an undo has taken from an input was not purged.
+  [[nodiscard]] bool has_read_undone_rows(const InputReach& input, const Load& load) const {
+    return input.input.kind == Input::Kind::model &&
+           std::ranges::any_of(facts_.upstream, [&](const UpstreamState& each) {
+             const ClaimEpoch seen = load.inputs.of(each.key).version.value_or(0);
+             return each.upstream.model == input.input.index &&
+                    std::ranges::any_of(each.state->history.undone,
+                                        [&](const auto& undo) { return undo.second <= seen && seen < undo.first; });
+           });
+  }
+
   Start start_of(const InputReach& input, const Candidate& candidate, const Interval& range) {
     const auto loads = facts_.history.live.within(candidate.window.instants);
     const InputsRead read = loads.empty() ? InputsRead{} : read_by(loads.front().load);
@@ -142,6 +153,7 @@ class PurgeFinder {
                               !facts_.model.has_definition(loads.front().load.definition);
     // The window has read nothing from it, so it can have lost nothing.
     if (was_quiet || is_new_input) return {{.first = all_time.start}};
+    if (!loads.empty() && has_read_undone_rows(input, loads.front().load)) return {{.first = all_time.start}};
     if (input.kind == TimedInput::Kind::batched) return start_of_batched(input, candidate, recorded);
     const Extent& now = candidate.routine ? input.extent : measured(input);
     if (recorded) return {now, true, *recorded};

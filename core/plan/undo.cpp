@@ -12,6 +12,17 @@ void take_within(IntervalSet& set, const IntervalSet& from, const Interval& wind
   for (const Interval& each : from.intervals()) set.add(each.within(window));
 }
 
+/// Whether nothing but the saving request has changed the table since, not even another undo.
+bool is_last_writer(const History& history, const SavedRows& saved) {
+  const auto versions_elsewhere = [&](Coverage loads) {
+    for (const Interval& window : saved.windows.intervals()) loads.clear(window);
+    loads.edit(all_time, [](Load& load) { load = {.version = load.version}; });
+    return loads;
+  };
+  return saved.was_alone && history.changed <= saved.epoch &&
+         versions_elsewhere(history.live) == versions_elsewhere(saved.before.live);
+}
+
 /// Keeps what does not describe the rows.
 History as_before(History now, const SavedRows& saved) {
   History history = saved.before;
@@ -42,7 +53,7 @@ IntervalSet written_since(const History& history, const SavedRows& saved, const 
 }
 
 History history_after_undo(History history, const SavedRows& saved) {
-  if (saved.windows.covers(all_time) || (saved.was_alone && history.changed <= saved.epoch)) {
+  if (saved.windows.covers(all_time) || is_last_writer(history, saved)) {
     history = as_before(std::move(history), saved);
   } else {
     for (const Interval& window : saved.windows.intervals()) {
@@ -76,7 +87,7 @@ void announce_undo(History& history, const SavedRows& saved, ClaimEpoch epoch) {
   // Only this shows readers the windows that are gone.
   if (!history.live.empty() || !saved.windows.covers(all_time) || saved.scope == SavedRows::Scope::no_table)
     history.replaced = epoch;
-  history.undone.insert(epoch);
+  history.undone[epoch] = saved.epoch;
   if (history.undone.size() > undos_remembered) history.undone.erase(history.undone.begin());
 }
 

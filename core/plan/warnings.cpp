@@ -52,7 +52,10 @@ void warn_about_unread_inputs(ModelPlan& plan, const ModelFacts& facts, const Re
 
 void warn_about_history(ModelPlan& plan, const ModelFacts& facts, const Request& request) {
   if (request.full_refresh && facts.model.full_refresh == false) {
-    plan.warnings.emplace_back("--full-refresh does not apply: the model sets full_refresh = false");
+    plan.warnings.emplace_back(
+        facts.model.versioning
+            ? "--full-refresh does not apply to a history; to erase it, set full_refresh = true for one run"
+            : "--full-refresh does not apply: the model sets full_refresh = false");
   }
   const bool is_rebuilding =
       std::ranges::any_of(facts.other_claims, [](const OtherRunClaim& each) { return each.alive && each.rebuild; });

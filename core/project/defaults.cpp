@@ -52,7 +52,8 @@ Setting Defaults::for_model(Setting own, std::string_view file) const {
     const auto is = [&](std::string_view names) { return is_listed(entry.key, names); };
     return (!has_windows && is("batch_size begin end reads skip_empty frozen_before")) ||
            (!is_listed(strategy, "microbatch partition") && is("mode split_by")) ||
-           (strategy != "history" && is("updated_at check_cols")) || (strategy.empty() && is("incremental_strategy")) ||
+           is(strategy == "history" ? "full_refresh on_edit on_schema_change" : "updated_at check_cols") ||
+           (strategy.empty() && is("incremental_strategy")) ||
            (!is_listed(materialized, "table incremental") && is("audits indexes hybrid"));
   });
   std::ranges::move(own.items, std::back_inserter(all.items));
@@ -70,9 +71,10 @@ Setting Defaults::with_keys(Setting own, std::string_view names) const {
 Setting Defaults::for_seed(Setting own) const { return with_keys(std::move(own), "schema tags grants undo_for"); }
 
 Setting Defaults::for_recipe(Setting own) const {
+  const bool keeps_history = !last_value(own, "incremental_strategy").empty();
   if (!last_value(own, "batch_size").empty())
     own = with_keys(std::move(own), "begin end week_start lookback batches_per_query frozen_before on_schema_change");
-  return with_keys(for_seed(std::move(own)), "on_edit reuse");
+  return with_keys(for_seed(std::move(own)), keeps_history ? "" : "on_edit reuse");
 }
 
 }  // namespace sluice

@@ -271,7 +271,7 @@ std::vector<Model> link_as_named(std::vector<ModelDraft> drafts, const std::vect
 std::vector<ModelDraft> with_former_names(std::vector<ModelDraft> drafts) {
   for (ModelDraft& renamed : drafts) {
     const std::string former = renamed.model.renamed_from;
-    if (former.empty()) continue;
+    if (former.empty() || former == renamed.model.name) continue;
     if (std::ranges::contains(drafts, former, [](const ModelDraft& each) { return each.model.name; })) {
       throw ConfigError{renamed.model.where,
                         formatted("`renamed_from` names {}, which is another model's name or former name", former)};

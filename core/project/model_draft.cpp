@@ -368,6 +368,7 @@ void read_versioning(const SettingsReader& keys, bool keeps_history, Model& mode
   // No input could give the old versions again.
   model.full_refresh = model.full_refresh.value_or(false);
   if (keys.find("on_edit") == nullptr) model.on_edit = OnEdit::forward;
+  if (keys.find("on_schema_change") == nullptr) model.on_schema_change = OnSchemaChange::append_new_columns;
 }
 
 std::optional<Reusing> read_reuse(const SettingsReader& keys) {

@@ -96,6 +96,34 @@ bool reads(const Project& project, const Model& model, const Source& source) {
   return is_reader.back();
 }
 
+/// Whether a hook reads a table or writes it cannot be told for sure, so it may name none of production's.
+void check_hooks_of_trial(const Project& project, const ConnectionConfig& target, const Model& model,
+                          const std::set<Relation>& production) {
+  const auto refuse = [&](const std::string& table) {
+    throw ConfigError{model.where, formatted("a hook of {} names {}, and so could write in production; take the hook "
+                                             "out for the trial",
+                                             model.name, table)};
+  };
+  const auto input = [&](std::size_t position) {
+    const Input& each = model.inputs[position];
+    if (each.kind == Input::Kind::source || !project.models[each.index].refusal.empty())
+      refuse(project.node(each).name);
+    return RenderContext::InputSql{};
+  };
+  for (const auto* hooks : {&model.pre_hooks, &model.post_hooks}) {
+    for (const auto& [hook, is_incremental] : std::views::cartesian_product(*hooks, std::array{false, true})) {
+      Source text;
+      text.sql = render(hook, {.input = input, .text_literal = quoted_text, .is_incremental = is_incremental});
+      for (const Relation& table : tables_of(text)) {
+        const auto is_named = [&](const Relation& each) {
+          return each.schema == to_lower(unquoted(table.schema)) && each.name == identity_of(table, target).name;
+        };
+        if (std::ranges::any_of(production, is_named)) refuse(to_string(table));
+      }
+    }
+  }
+}
+
 }  // namespace
 
 const Source* source_written_by(const Project& project, const ConnectionConfig& target, const Model& model) {
@@ -116,6 +144,12 @@ void check_relations(const Project& project, const ConnectionConfig& target) {
     if (added) continue;
     throw ConfigError{model.where, formatted("{} also writes {}; give one of them another `alias` or `schema`",
                                              first->second->where.file, to_string(model.relation))};
+  }
+  for (const Model& model : project.models) {
+    const auto other = writers.find(identity_of(model.relation.sibling(model.renamed_from), target));
+    if (other == writers.end() || other->second == &model) continue;
+    throw ConfigError{model.where,
+                      formatted("`renamed_from` names the table of {}, which is still a model", other->second->name)};
   }
   for (const Source& source : project.sources) {
     const auto writer = writers.find(identity_of(source.relation, target));
@@ -192,18 +226,7 @@ void defer_unselected(Project& project, const ConnectionConfig& target, const st
                                                "`schema`, and a `schema_prefix`",
                                                model.name, target.name)};
     }
-    const auto refuse_deferred = [&](std::size_t position) {
-      const Input& input = model.inputs[position];
-      if (input.kind == Input::Kind::source || project.node(input).relation != production[input.index].relation)
-        return RenderContext::InputSql{};
-      throw ConfigError{model.where,
-                        formatted("a hook of {0} names {1}, and could write it in production; select {1} too",
-                                  model.name, project.node(input).name)};
-    };
-    for (const auto* hooks : {&model.pre_hooks, &model.post_hooks}) {
-      for (const auto& [hook, is_incremental] : std::views::cartesian_product(*hooks, std::array{false, true}))
-        render(hook, {.input = refuse_deferred, .text_literal = quoted_text, .is_incremental = is_incremental});
-    }
+    check_hooks_of_trial(project, target, model, theirs);
     // An edit of a parent, or a change in where it is, counts as an edit of its own.
     for (const Input& input : model.inputs) {
       if (input.kind != Input::Kind::model) continue;

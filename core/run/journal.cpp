@@ -16,12 +16,16 @@ constexpr std::size_t most_reminders = 500;
 constexpr std::size_t longest_error = 1'000;
 constexpr std::chrono::days reminded_every{7};
 
-/// The ledger's readers may not be allowed to see rows. An error has those in quotes, or after its first line. Quoted
-/// text that the statement has as a name stays, and so does a setting that the error suggests.
+/// The ledger's readers may not be allowed to see rows. An error has those as numbers, in quotes, or after its first
+/// line. Quoted text that the statement has as a name stays, and so does a setting that the error suggests.
 std::string without_values(const Failure& failure) {
   std::string text = scrub(trim(failure.message));
   if (failure.kind == ErrorKind::config) return text;
   text = text.substr(0, text.find('\n'));
+  for (std::size_t at = 1; !failure.statement.empty() && at < text.size(); ++at) {
+    if (is_digit(text[at]) && !is_plain_identifier(std::string{'a', text[at - 1]}))
+      text.replace(at, text.find_first_not_of("0123456789", at) - at, "#");
+  }
   if (text.starts_with("partition ")) text.erase(0, text.find(": ") + 2);
   for (std::size_t open = text.find_first_of("'\""); open != std::string::npos;
        open = text.find_first_of("'\"", open + 1)) {
@@ -59,9 +63,11 @@ void record_outcome(WriteContext& run, const ModelResult& result) {
   } else {
     const LastOutcome success{.definition = model.whole_definition(),
                               .likeness = likeness_of(run.project, model),
+                              .settings = shaping_keys_of(run.project, model),
+                              .keeps_versions = model.versioning.has_value(),
                               .succeeded = run.request.now};
     const bool is_news =
-        outcome.failed || outcome.definition != success.definition || outcome.likeness != success.likeness;
+        outcome.failed || outcome.definition != success.definition || outcome.settings != success.settings;
     if (!is_news && !run.ledgers.has_writer(names.tables())) return;
     outcome = success;
   }

@@ -2,6 +2,8 @@
 
 #include "core/project/target.hpp"
 #include "core/state/ownership.hpp"
+#include "core/state/unfinished.hpp"
+#include "core/template/sql_words.hpp"
 
 namespace sluice {
 namespace {
@@ -64,6 +66,30 @@ std::vector<Orphan> find_orphans(const Project& project, const Warehouse& wareho
            source_written_by(project, warehouse.config(), model) != nullptr;
   });
   return found;
+}
+
+std::vector<Orphan> find_all_orphans(const Project& project, const Warehouse& warehouse, Catalog& catalog,
+                                     TableKind kind) {
+  std::vector<Orphan> all = find_orphans(project, warehouse, catalog, all_models(project), kind);
+  const auto table_of = [&](const Orphan& each) { return warehouse.relation_of(each.model); };
+  for (Orphan& orphan : find_orphans(project, warehouse, catalog, {}, kind)) {
+    if (!std::ranges::contains(all, table_of(orphan), table_of)) all.push_back(std::move(orphan));
+  }
+  return all;
+}
+
+std::string shaping_keys_of(const Project& project, const Model& model) {
+  std::string text = likeness_of(project, model);
+  if (const auto& versioning = model.versioning) text += versioning->updated_at + ' ' + join(versioning->compared, ",");
+  if (const auto& batching = model.batching) {
+    text += formatted(" {} {}", batching->begin.time_since_epoch().count(),
+                      batching->end.value_or(Instant{}).time_since_epoch().count());
+  }
+  for (const auto* hooks : {&model.pre_hooks, &model.post_hooks})
+    text += '\n' + join(*hooks, ";", [](const SqlTemplate& hook) {
+              return join(code_words(hook, {.name = "this"}, true, true), " ");
+            });
+  return digest(text);
 }
 
 std::string likeness_of(const Project& project, const Model& model) {

@@ -18,7 +18,13 @@ Model stand_in_for(const Model& neighbour, const std::string& table, TableKind k
 std::vector<Orphan> find_orphans(const Project& project, const Warehouse& warehouse, Catalog& catalog,
                                  const std::vector<std::size_t>& neighbours, TableKind kind);
 
+/// Looks in the connection's schema and in each model's.
+std::vector<Orphan> find_all_orphans(const Project& project, const Warehouse& warehouse, Catalog& catalog,
+                                     TableKind kind);
+
 /// A digest of what an edit seldom changes of a model: its kind, its keys and what it reads.
 std::string likeness_of(const Project& project, const Model& model);
+/// As in LastOutcome.
+std::string shaping_keys_of(const Project& project, const Model& model);
 
 }  // namespace sluice

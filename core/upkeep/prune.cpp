@@ -20,12 +20,7 @@ void drop_orphan(WriteContext& run, const Orphan& orphan) {
 std::vector<Orphan> all_orphans(const Project& project, const Warehouse& warehouse, Catalog& catalog) {
   std::vector<Orphan> all;
   for (const TableKind kind : {TableKind::view, TableKind::table}) {
-    for (const std::vector<std::size_t>& neighbours : {std::vector<std::size_t>{}, all_models(project)}) {
-      for (Orphan& orphan : find_orphans(project, warehouse, catalog, neighbours, kind)) {
-        const auto table_of = [&](const Orphan& each) { return warehouse.relation_of(each.model); };
-        if (!std::ranges::contains(all, table_of(orphan), table_of)) all.push_back(std::move(orphan));
-      }
-    }
+    std::ranges::move(find_all_orphans(project, warehouse, catalog, kind), std::back_inserter(all));
   }
   return all;
 }

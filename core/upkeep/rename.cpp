@@ -25,9 +25,26 @@ CallOptions options_for(const WriteContext& run, const Model& model) {
   return call_options_for(run.project, model, run.owner.invocation_id);
 }
 
+void check_keeps_versions(const Warehouse& warehouse, Catalog& catalog, const Model& model, const Model& stored) {
+  if (model.versioning || !catalog.listed(warehouse.relation_of(stored)).exists() ||
+      !catalog.outcome(state_names(warehouse, stored)).value_or(LastOutcome{}).keeps_versions)
+    return;
+  throw ConfigError{model.where,
+                    formatted("the table of {0} has a history of its rows, which a {1} would lose; give it "
+                              "another `alias`, or erase that with `sluice run --full-refresh --select {0}`",
+                              model.name, model.kind())};
+}
+
 // The history moves first. Until the table follows, every run finds the rename still to do.
 void move_table(WriteContext& run, const Model& model) {
   const Model former = stand_in_for(model, model.renamed_from);
+  if (const History& listed = listed_history(run.warehouse, run.catalog, former);
+      listed.definition.empty() && listed.live.empty()) {
+    throw ConfigError{model.where, formatted("`renamed_from` names {}, which Sluice has not built; rename that table "
+                                             "yourself, and run `sluice adopt --select {}`",
+                                             model.renamed_from, model.name)};
+  }
+  check_keeps_versions(run.warehouse, run.catalog, model, former);
   ClaimedTable from{run, former, options_for(run, former)};
   ClaimedTable to{run, model, options_for(run, model)};
   const ModelFacts old = from.claim({.claim = Claim::everything(), .gives_up_swap = true});
@@ -72,30 +89,40 @@ bool apply_renames(const Project& project, const std::vector<std::size_t>& selec
   return !run.ledgers.writers().empty();
 }
 
-void check_not_renamed(const Project& project, const std::vector<std::size_t>& selected, const Warehouse& warehouse,
-                       Catalog& catalog) {
+void check_history_is_kept(const Project& project, const std::vector<std::size_t>& selected, const Warehouse& warehouse,
+                           Catalog& catalog) {
+  for (const std::size_t index : selected)
+    check_keeps_versions(warehouse, catalog, project.models[index], project.models[index]);
   std::vector<std::size_t> newcomers = selected;
   std::erase_if(newcomers, [&](std::size_t index) {
     const Model& model = project.models[index];
     return !model.is_incremental() || catalog.listed(warehouse.relation_of(model)).exists();
   });
   if (newcomers.empty()) return;
-  for (const Orphan& orphan : find_orphans(project, warehouse, catalog, newcomers, TableKind::table)) {
+  for (const Orphan& orphan : find_all_orphans(project, warehouse, catalog, TableKind::table)) {
     const History& history = catalog.history(state_names(warehouse, orphan.model));
     if (history.written_whole || history.populated.empty()) continue;
     const std::string stored = history.live.empty() ? history.definition : history.live.within().back().load.definition;
     for (const std::size_t index : newcomers) {
       const Model& model = project.models[index];
       const bool is_alike = stored.starts_with(model.definition) || model.has_definition(stored) ||
+                            orphan.model.name == model.name || orphan.model.name == model.renamed_from ||
                             (orphan.outcome && orphan.outcome->likeness == likeness_of(project, model));
-      if (!is_alike || model.relation.schema != orphan.model.relation.schema) continue;
+      if (!is_alike) continue;
+      const Relation old = warehouse.relation_of(orphan.model);
+      const Relation own = warehouse.relation_of(model);
+      const std::string keeping =
+          folded_name(old.schema) == folded_name(own.schema)
+              ? formatted("give {} the key renamed_from = \"{}\", which moves that table and its history", model.name,
+                          old.name)
+              : formatted("move that table to {} yourself, and run `sluice adopt --select {}`", to_string(own),
+                          model.name);
       throw ConfigError{
           model.where,
-          formatted("{0} has no table yet, and looks like {1}, whose table {2} has history and no model. Choose:\n"
-                    "  give {0} the key renamed_from = \"{3}\", which moves that table and its history\n"
-                    "  `sluice run --full-refresh --select +{0}` starts it anew, and leaves the old table",
-                    model.name, orphan.model.name, to_string(warehouse.relation_of(orphan.model)),
-                    orphan.model.relation.name)};
+          formatted("{0} has no table yet, and looks like {1}, whose table {2} has history and no model. "
+                    "Choose:\n  {3}\n  `sluice run --full-refresh --select {0}` starts it anew, and leaves "
+                    "the old table",
+                    model.name, orphan.model.name, to_string(old), keeping)};
     }
   }
 }

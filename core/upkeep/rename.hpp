@@ -13,8 +13,9 @@ bool awaits_rename(const Warehouse& warehouse, Catalog& catalog, const Model& mo
 bool apply_renames(const Project& project, const std::vector<std::size_t>& selected, const Request& request,
                    Warehouse& warehouse, Catalog& catalog, const std::stop_source& stop);
 
-/// Throws ConfigError if a model that has no table yet looks like one whose table is left over with its history.
-void check_not_renamed(const Project& project, const std::vector<std::size_t>& selected, const Warehouse& warehouse,
-                       Catalog& catalog);
+/// Throws ConfigError if a model that has no table yet looks like one whose table is left over with its history, or if
+/// a model would replace a history of rows.
+void check_history_is_kept(const Project& project, const std::vector<std::size_t>& selected, const Warehouse& warehouse,
+                           Catalog& catalog);
 
 }  // namespace sluice

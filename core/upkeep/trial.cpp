@@ -124,7 +124,7 @@ bool is_modified(const Project& project, const Warehouse& warehouse, Catalog& ca
   if (catalog.listed(warehouse.relation_of(production)).kind != (is_view ? TableKind::view : TableKind::table))
     return true;
   const std::optional<LastOutcome> outcome = catalog.outcome(state_names(warehouse, production));
-  if (outcome && outcome->succeeded && outcome->likeness != likeness_of(project, production)) return true;
+  if (outcome && outcome->succeeded && outcome->settings != shaping_keys_of(project, production)) return true;
   const std::string built = latest_definition(listed_history(warehouse, catalog, production));
   return !production.has_definition(is_view && outcome ? outcome->definition : built);
 }

@@ -3,6 +3,8 @@
 #include "core/plan/columns.hpp"
 #include "core/plan/old_loads.hpp"
 #include "core/plan/undo.hpp"
+#include "core/rows/keys.hpp"
+#include "core/run/journal.hpp"
 #include "core/state/unfinished.hpp"
 #include "core/time/spelling.hpp"
 #include "core/write/row_saver.hpp"
@@ -59,6 +61,17 @@ std::string choose_request(const Saves& all, const std::string& wanted) {
   return std::ranges::max_element(requests, {}, [](const auto& each) { return each.second; })->first;
 }
 
+/// Otherwise an `undo` that is typed twice would go further back than was meant.
+void check_is_last(const std::string& request, const std::vector<RunNote>& runs) {
+  const auto own = std::ranges::find(runs, request, &RunNote::request);
+  const auto later = std::ranges::find_if(runs.begin(), own, [](const RunNote& run) { return run.rows > 0; });
+  if (own == runs.end() || later == own) return;
+  throw ConfigError{
+      formatted("no rows are kept of the last request, {}: it has been undone, or had no undo_for. To undo "
+                "an earlier one, run `sluice undo --request {}`",
+                later->request.substr(0, 8), request.substr(0, 8))};
+}
+
 UndoneModel judge(const Model& model, History history, const std::vector<Save>& saves, const std::string& request,
                   const Zone& zone) {
   UndoneModel verdict{&model};
@@ -107,7 +120,8 @@ class Restorer {
     };
     const Table target = describe(table_.names().target());
     const std::vector<Column> saved = describe(source).columns;
-    if (save.rows.scope == Scope::table && (target.kind != TableKind::table || !has_types_of(saved, target.columns))) {
+    // A swap spares the rows that refer to these by a foreign key. It would lose the indexes that dbt has made.
+    if (save.rows.scope == Scope::table && (table_.model().delegate == nullptr || saved != target.columns)) {
       replace_table(source, commit);
     } else if (save.rows.scope == Scope::no_table && target.kind != TableKind::table) {
       table_.publish(table_.call_options(), {commit});
@@ -118,11 +132,20 @@ class Restorer {
   }
 
  private:
-  static bool has_types_of(const std::vector<Column>& saved, const std::vector<Column>& stored) {
-    return std::ranges::equal(saved, stored, [](const Column& one, const Column& other) {
-      return one.name == other.name && one.kind == other.kind && one.length == other.length &&
-             one.scale == other.scale && (one.kind != TypeKind::other || one.type == other.type);
-    });
+  /// A DELETE of the keys that the load has added, and of all NULL keys.
+  [[nodiscard]] std::string removal_of_new_keys(Session& session, const Save& save) const {
+    const std::vector<std::string>& key = save.rows.key;
+    const std::string target = session.relation_sql(table_.names().target());
+    const auto each_column = [&](std::string_view separator, std::string_view pattern) {
+      return join(key, separator, [&](const std::string& column) {
+        const std::string name = session.relation_sql({.name = quoted_name(column)});
+        return vformatted(pattern, std::make_format_args(target, name));
+      });
+    };
+    const std::string added = rows_without_keys_in(session, session.select_sql({keys_of(save.name.table)}),
+                                                   session.select_sql({save.name.table}), key);
+    return formatted("DELETE FROM {} WHERE {} OR EXISTS (SELECT 1 FROM ({}) sluice_added WHERE {})", target,
+                     each_column(" OR ", "{0}.{1} IS NULL"), added, each_column(" AND ", "{0}.{1} = sluice_added.{1}"));
   }
 
   // A swap may use up the build, and the saved rows must outlast a kill.
@@ -148,6 +171,13 @@ class Restorer {
     if (rows.scope == Scope::no_table) return publish;
     for (const Column& column : saved) {
       if (find_column(stored, column.name) != nullptr) publish.columns.push_back(column.name);
+    }
+    if (rows.were_updated) {
+      publish.update = true;
+      publish.stages = {save.name.table};
+      publish.staged_rows = rows.rows;
+      publish.hooks = {table_.call([&](Session& session) { return removal_of_new_keys(session, save); })};
+      return publish;
     }
     publish.query = table_.call([&](Session& session) {
       return join(
@@ -192,6 +222,8 @@ class UndoRun {
     ClaimedTable& table = tables_.at(&model);
     History& history = histories_.at(&model);
     Restorer restorer{table, run_.project.zone};
+    // It may hold the rows that are about to go.
+    if (const auto rebuild = std::exchange(history.rebuild, std::nullopt)) table.abandon(*rebuild);
     for (Save save : saves_.at(&model)) {
       if (save.rows.request != run_.request.id) continue;
       // Each run of a copy replaces these, so they are left to the latest.
@@ -224,6 +256,7 @@ Undoing undo_request(const Project& project, Warehouse& warehouse, const UndoReq
   const Saves saves = read_saves(project, warehouse, catalog);
   Undoing undoing{choose_request(saves, asked.id)};
   const std::string& id = undoing.request;
+  if (asked.id.empty()) check_is_last(id, recent_runs(project, warehouse, catalog));
   for (const Model& model : project.models) {
     const auto own = saves.find(&model);
     if (own != saves.end() &&

@@ -85,8 +85,10 @@ void RowSaver::save_where(const std::string& condition) {
 }
 
 void RowSaver::save_keys(const Publish& publish, const IntervalSet& windows, const CallOptions& call_options) {
-  const SavedRows saved{
-      .scope = SavedRows::Scope::keys, .windows = windows.empty() ? whole_time() : windows, .key = publish.key};
+  const SavedRows saved{.scope = SavedRows::Scope::keys,
+                        .windows = windows.empty() ? whole_time() : windows,
+                        .key = publish.key,
+                        .were_updated = publish.update};
   save(saved, call_options, [&](Session& session, const auto&, const Relation& keys) {
     const std::string all = session.select_sql({table_.names().target()});
     // A join would miss these, so they are all saved, and all put back.

@@ -150,7 +150,7 @@ TEST_CASE("names, SQL and messages stay text in the report") {
       injected: all("img, main script").length,
       ran: "ran" in window,
       title: document.title,
-      names: texts("h3, .node .badge span, tbody th"),
+      names: texts("h3, .node .badge span, #models tbody th"),
       message: texts(".message")[0],
       statement: texts(".statement")[0],
     };)js");
@@ -158,7 +158,7 @@ TEST_CASE("names, SQL and messages stay text in the report") {
   CHECK(page.at("ran") == false);
   CHECK(page.at("title") == "</title>" + name + ": Sluice report");
   CHECK(page.at("tip") == name + " 20240101");
-  CHECK(page.at("names") == json{"✕" + name, name, name, "__proto__", name, "__proto__"});
+  CHECK(page.at("names") == json{"✕" + name, "■__proto__: overdue", name, name, "__proto__", name, "__proto__"});
   CHECK_THAT(page.at("message").get<std::string>(), ContainsSubstring(markup));
   CHECK_THAT(page.at("statement").get<std::string>(), ContainsSubstring(markup));
 }

@@ -51,7 +51,7 @@ TEST_CASE("merge replaces rows by key, NULL included, and refuses a key that com
   const Outcome outcome = events.sluice("run");
   CHECK(outcome.exit == 1);
   CHECK(outcome.says("unique_key(id, ts) failed"));
-  CHECK(outcome.says("such as: 99, NULL"));
+  CHECK(outcome.says("such as: id=99, ts=NULL"));
   CHECK(events.versions() == "1,7 2,4");
   CHECK(events.scratch_tables().empty());
 }

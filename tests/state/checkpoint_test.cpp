@@ -1,5 +1,6 @@
 // What a run reads of the ledger grows neither with the project's age nor with its other models.
 
+#include "core/ledger/journal.hpp"
 #include "tests/support/events.hpp"
 
 namespace sluice::testing {
@@ -35,8 +36,11 @@ TEST_CASE("a run reads the entries of its own models and their parents, and no o
     const std::string sql = row.back().value_or("");
     if (sql.starts_with("SELECT") && sql.contains("sluice_ledger")) asked.push_back(sql.substr(sql.find(" WHERE ")));
   }
-  CHECK(asked == std::vector<std::string>{" WHERE model_name IN ('child', 'grandchild', 'sluice_requests')",
-                                          " WHERE model_name IN ('sluice_requests', 'grandchild')"});
+  const std::string place = "test\nanalytics";
+  CHECK(asked == std::vector<std::string>{
+                     formatted(" WHERE model_name IN ('child', 'grandchild', '{}', '{}', 'sluice_requests', '{}')",
+                               outcome_key("grandchild"), reminders_key(place), runs_key(place)),
+                     " WHERE model_name IN ('sluice_requests', 'grandchild')"});
 }
 
 }  // namespace

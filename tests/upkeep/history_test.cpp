@@ -52,6 +52,28 @@ TEST_CASE("a history goes by an update time, or by some columns") {
         (by_time ? "1,2024-01-01,2024-01-20 2,2024-01-20,NULL" : "1,2024-02-01,2024-02-02 2,2024-02-02,NULL"));
 }
 
+TEST_CASE("no change of keys loses a history unasked") {
+  Orders shop{"duckdb"};
+  const std::string history = "materialized='incremental', incremental_strategy='history', unique_key='id'";
+  shop.configure("[defaults]\nfull_refresh = true\n");
+  shop.define("versions", history, "select * from [raw]");
+  shop.run();
+  shop.sql("UPDATE raw.orders SET amount = 2");
+  shop.run();
+  for (const std::string& config :
+       {std::string{Orders::whole}, history + ", schema='other'", history + ", alias='other'"}) {
+    shop.define("versions", config, "select * from [raw]");
+    CHECK(shop.sluice("run").exit == 2);
+  }
+  shop.define("versions", history + ", alias='other', renamed_from='versions'", "select * from [raw]");
+  shop.run();
+  shop.sql("CREATE TABLE analytics.by_hand AS SELECT 1 AS n");
+  shop.define("thief", formatted("materialized='table', renamed_from='{}'", GENERATE("other", "by_hand")),
+              "select 2 as n");
+  CHECK(shop.sluice("run").exit == 2);
+  CHECK(shop.read("SELECT count(*) FROM analytics.other, analytics.by_hand") == "80");
+}
+
 TEST_CASE("a history refuses a key that comes twice, and its retry adds each version once") {
   Orders shop{real_warehouse()};
   keep_history(shop, false, "");

@@ -49,7 +49,9 @@ TEST_CASE("a trial that could write production is refused") {
   shop.define("base", Orders::whole, "select * from [raw]");
   shop.define("child", Orders::whole, "select * from [base]");
   shop.run();
-  shop.define("child", GENERATE("schema='analytics'", "post_hook='delete from {{ ref(\"base\") }}'"),
+  shop.define("child",
+              GENERATE("schema='analytics'", "post_hook='delete from analytics.base'",
+                       "post_hook='delete from {{ ref(\"base\") }}'"),
               "select id from [base]");
   const Outcome refused = shop.sluice(formatted("run{}--select state:modified", against_main));
   CHECK(refused.exit == 2);

@@ -83,16 +83,45 @@ TEST_CASE("undo brings back columns, moved keys, and the state before a first lo
               "select * from [raw] {% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}");
   shop.run();
   const std::string good = shop.rows("days");
+  const std::string first = shop.request();
   shop.sql("UPDATE raw.orders SET ts = '2024-01-10 01:00' WHERE id = 5");
   shop.define("days", config, GENERATE("select * from [raw]", "select id, ts from [raw]"));
   shop.run(GENERATE("", "--full-refresh"));
   CHECK(shop.rows("days") != good);
   shop.succeed("undo");
   CHECK(shop.rows("days") == good);
-  shop.succeed("undo");
+  CHECK(shop.sluice("undo").says("sluice undo --request " + first.substr(0, 8)));
+  shop.succeed("undo --request " + first);
   CHECK(shop.rows("days") + shop.rows("newer") == "");
   shop.run();
   CHECK(shop.read("SELECT count(*) FROM analytics.days JOIN analytics.newer USING (id)") == "40");
+}
+
+TEST_CASE("a reader does not take the undoing of an input's oldest rows for a purge") {
+  Orders shop{"duckdb"};
+  shop.sql("DELETE FROM raw.orders WHERE id < 8");
+  shop.define("days", Orders::by_day + std::string{", undo_for='1 day'"}, "select * from [raw]");
+  shop.define("child", Orders::by_day, "select * from [days]");
+  shop.run();
+  shop.sql("INSERT INTO raw.orders VALUES (0, '2024-01-01 06:00', 999)");
+  shop.run("--event-time-end 2024-01-02");
+  shop.sql("DELETE FROM raw.orders WHERE id = 0");
+  shop.succeed("undo");
+  shop.run();
+  CHECK(shop.rows("child") == shop.rows("raw.orders"));
+}
+
+TEST_CASE("undoing a merge spares the rows that refer to it") {
+  Orders shop{"postgres", keeps_a_week};
+  shop.define("keyed", Orders::by_key, "select * from [raw]");
+  shop.run();
+  shop.sql("ALTER TABLE analytics.keyed ADD PRIMARY KEY (id)");
+  shop.sql(
+      "CREATE TABLE raw.notes (id int REFERENCES analytics.keyed ON DELETE CASCADE); INSERT INTO raw.notes VALUES (1)");
+  shop.sql("UPDATE raw.orders SET amount = 2, id = CASE id WHEN 5 THEN 500 ELSE id END");
+  shop.run();
+  shop.succeed("undo");
+  CHECK(shop.read("SELECT sum(amount), (SELECT count(*) FROM raw.notes) FROM analytics.keyed") == "40,1");
 }
 
 TEST_CASE("undo reverts a table that was reloaded in part") {

@@ -47,7 +47,7 @@ Counts count_second_run(const std::vector<std::string>& kinds, int chains = 1, i
 
 TEST_CASE("snowflake: each kind of model costs a known number of statements, and no login") {
   const auto [kind, alone, more] = GENERATE(table<std::string, std::size_t, std::size_t>(
-      {{"view", 6, 1}, {"table", 28, 2}, {"microbatch", 37, 11}, {"merge", 41, 15}}));
+      {{"view", 7, 1}, {"table", 28, 2}, {"microbatch", 37, 11}, {"merge", 41, 15}}));
   CAPTURE(kind);
   const Counts one = count_second_run({kind});
   const Counts two = count_second_run({kind, kind});
