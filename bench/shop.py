@@ -48,7 +48,8 @@ CHANGE_EVERYTHING = """
 
 def orders(first: int, end: int, in_a_year: int) -> str:
     return f"""
-        SELECT cast(n AS int) AS id, timestamp '2023-01-01' + n * interval '{365 * 86_400_000_000 // in_a_year} microseconds' AS ts,
+        SELECT cast(n AS int) AS id,
+          timestamp '2023-01-01' + n * interval '{365 * 86_400_000_000 // in_a_year} microseconds' AS ts,
           n * cast(7919 AS bigint) % 50000 AS customer, cast(n % 2000 AS int) AS product, cast(n % 97 AS int) AS amount,
           n % 11 = 0 AS is_returned
         FROM generate_series({first}, {end - 1}) numbers (n)"""

@@ -83,8 +83,8 @@ std::string Windows::why_too_many() const {
 }
 
 std::string Windows::text() const {
-  const std::string count = formatted("{} of {}", with_commas(static_cast<std::int64_t>(changed_among_held())),
-                                      counted(std::ssize(held), width == 0 ? "day" : "range"));
+  std::string count = formatted("{} of {}", with_commas(static_cast<std::int64_t>(changed_among_held())),
+                                counted(std::ssize(held), width == 0 ? "day" : "range"));
   if (width != 0) return count;
   constexpr std::size_t most_shown = 4;
   std::vector<std::string> shown;

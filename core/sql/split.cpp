@@ -306,6 +306,7 @@ class Prover {
 
   void keep_apart(std::span<const Expression> keys, Sight& sight, Obstacle obstacle) {
     std::vector<Value> values;
+    values.reserve(keys.size());
     for (const Expression& key : keys) values.push_back(evaluate(key, sight));
     const bool had_time = has_time(sight.columns);
     if (had_time) {

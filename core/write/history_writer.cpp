@@ -14,7 +14,7 @@ namespace {
 class VersionSql {
  public:
   VersionSql(Session& session, const Model& model, const JobDestination& table, const std::vector<Column>& validity,
-             std::string staged)
+             const std::string& staged)
       : session_{session},
         model_{model},
         table_{table},
@@ -23,7 +23,7 @@ class VersionSql {
         from_{name(validity.front())},
         to_{name(validity.back())},
         old_{session.relation_sql(table.relation) + " sluice_o"},
-        new_{formatted("(\n{}\n) sluice_n", std::move(staged))} {}
+        new_{formatted("(\n{}\n) sluice_n", staged)} {}
 
   /// Each key that changes, and when. That is never before its last change, whatever the clocks say.
   [[nodiscard]] std::string changes(Instant now, const Zone& zone) const {

@@ -109,7 +109,7 @@ std::vector<Column> columns_in(const std::string& text) {
   std::vector<Column> columns;
   const auto parts = split(text, '/');
   for (std::size_t at = 0; at + 1 < parts.size(); at += 2) {
-    const std::string type{parts[at + 1]};
+    const std::string& type{parts[at + 1]};
     columns.push_back(to_column(replace_all(replace_all(std::string{parts[at]}, "~1", "/"), "~0", "~"), {type, type}));
   }
   return columns;

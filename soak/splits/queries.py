@@ -113,8 +113,10 @@ def with_itself(rng: random.Random, rows: Rows) -> Rows:
     forms = [
         "select * from y where v >= (select sum(v) % 5 from y)",
         "select * from y where cast(t as date) > (select cast(max(t) as date) - 200 from y)",
-        "select y.id, y.t, y.u, y.k, n as v from y join (select k, cast(sum(v) % 7 as int) n from y group by k) z using (k)",
-        "select id, y.t, u, k, n as v from y join (select t, cast(sum(v) % 7 as int) n from y group by t) z on z.t = y.t",
+        "select y.id, y.t, y.u, y.k, n as v from y "
+        "join (select k, cast(sum(v) % 7 as int) n from y group by k) z using (k)",
+        "select id, y.t, u, k, n as v from y "
+        "join (select t, cast(sum(v) % 7 as int) n from y group by t) z on z.t = y.t",
         "select * from y where not exists (select 1 from y z where z.id = y.id + 4 and z.v = y.v)",
     ]
     return Rows(f"with y as ({rows.sql}) {rng.choice(forms)}", rows.size)

@@ -92,7 +92,7 @@ TEST_CASE("undo brings back columns, moved keys, and the state before a first lo
   CHECK(shop.rows("days") == good);
   CHECK(shop.sluice("undo").says("sluice undo --request " + first.substr(0, 8)));
   shop.succeed("undo --request " + first);
-  CHECK(shop.rows("days") + shop.rows("newer") == "");
+  CHECK((shop.rows("days") + shop.rows("newer")).empty());
   shop.run();
   CHECK(shop.read("SELECT count(*) FROM analytics.days JOIN analytics.newer USING (id)") == "40");
 }

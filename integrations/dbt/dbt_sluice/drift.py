@@ -133,9 +133,8 @@ class Drift:
                 found.missing += int(missing)
                 found.extra += int(extra)
         if found.differs:
-            days = query(
-                f"select distinct on_day from {self._faults()} and on_day is not null order by 1 limit {MOST_DAYS_SHOWN}"
-            )
+            dated = f"{self._faults()} and on_day is not null"
+            days = query(f"select distinct on_day from {dated} order by 1 limit {MOST_DAYS_SHOWN}")
             found.days = [str(day)[:10] for (day,) in days]
         if "changed" in found.keys:
             found.changed_by_column = self._changed_columns()

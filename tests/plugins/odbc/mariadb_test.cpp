@@ -160,4 +160,29 @@ TEST_CASE("a password reaches MariaDB's driver whole, and no error repeats it") 
   CHECK_THAT(error_of([&] { open_session("odbc", login); }).what(), ContainsSubstring("x-*****-x"));
 }
 
+TEST_CASE("mariadb: a history sees a change of letter case, and undo and a rename keep every row") {
+  OnMariaDb project;
+  project.configure("[defaults]\nundo_for = '1 day'\n");
+  const auto define = [&](const std::string& name, const std::string& config) {
+    project.model(name, formatted("{{{{ config({}) }}}} select * from {{{{ source('raw', 'events') }}}}", config));
+  };
+  const std::string keyed = "materialized='incremental', unique_key='id', incremental_strategy=";
+  define("versions", keyed + "'history'");
+  define("merged", keyed + "'merge'");
+  define("plain", "materialized='table'");
+  const auto kinds = [&](const std::string& table) {
+    return project.read(formatted("SELECT kind FROM analytics.{} WHERE id = 0 ORDER BY BINARY kind", table));
+  };
+  project.succeed("run");
+  project.sql("UPDATE raw.events SET kind = 'Kit' WHERE id = 0");
+  project.succeed("run");
+  CHECK(kinds("versions") == "Kit kit");
+  project.succeed("undo");
+  CHECK(kinds("versions") + kinds("merged") + kinds("plain") == "kitkitkit");
+  std::filesystem::remove(project.folder().path() / "models/versions.sql");
+  define("renamed", keyed + "'history', renamed_from='versions'");
+  project.succeed("run");
+  CHECK(kinds("renamed") == "Kit kit");
+}
+
 }  // namespace sluice::testing
