@@ -10,11 +10,17 @@ function graphNodes(data) {
   const removed = [...results.keys()]
     .filter((name) => !names.has(name))
     .map((name) => ({ name, kind: "removed", inputs: [] }));
+  // With no run to show, the warehouse says how each model's last one ended.
+  const failed = new Set(data.problems.filter(({ kind }) => kind === "failed").map(({ name }) => name));
+  const recorded = (name) => {
+    if (data.run || data.recentRuns.length === 0) return "idle";
+    return failed.has(name) ? "error" : ledgers.get(name)?.exists ? "success" : "idle";
+  };
   const nodes = [
     ...data.sources.map((name) => ({ name, status: "source", inputs: [] })),
     ...[...data.models, ...removed].map((model) => {
       const result = results.get(model.name);
-      return { ...model, result, ledger: ledgers.get(model.name), status: result?.status ?? "idle" };
+      return { ...model, result, ledger: ledgers.get(model.name), status: result?.status ?? recorded(model.name) };
     }),
   ];
   for (const node of nodes) node.children = [];

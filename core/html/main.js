@@ -14,7 +14,7 @@ function drawPage(data) {
     recentRunsSection(data.recentRuns),
     graphSection(nodes),
     modelsSection(nodes),
-    adviceSection(data),
+    (run || data.runProblem) && adviceSection(data),
     html("footer", { class: "quiet" }, "Sluice report", run?.id && ` of run ${run.id}`),
   );
   // These need the page's width.

@@ -219,7 +219,9 @@ void LedgerWriter::keep_private_flags(HeldLease& gate, const std::set<std::strin
   for (const std::string& id : unfinished) std::erase(unused, tables_.private_flags(id));
   warehouse_.drop_scratch(gate.call_options(), unused);
   const Relation own = tables_.private_flags(request_.id);
-  if (request_.private_flags.empty() || std::ranges::contains(private_flags_, own)) return;
+  if (request_.private_flags.empty() || (request_.resuming && std::ranges::contains(private_flags_, own))) return;
+  // A run that has overtaken this one at the gate may have dropped the table of its last turn.
+  if (std::erase(private_flags_, own) > 0) warehouse_.drop_scratch(gate.call_options(), {own});
   store_private_flags(warehouse_, gate.call_options(), own, request_.private_flags);
   private_flags_.push_back(own);
 }

@@ -4,15 +4,18 @@
 #include "core/state/ownership.hpp"
 #include "core/state/unfinished.hpp"
 #include "core/template/sql_words.hpp"
+#include "core/time/spelling.hpp"
 
 namespace sluice {
 namespace {
 
-std::set<Relation> owned_tables(const Project& project, const Warehouse& warehouse) {
+std::set<Relation> owned_tables(const Project& project, const Warehouse& warehouse, TableKind kind) {
   std::set<Relation> owned;
   for (const Model& model : project.models) {
     const Relation table = warehouse.relation_of(model);
-    for (const std::string& name : {table.name, model.renamed_from})
+    // Only a table moves with a rename.
+    const bool moves = kind == TableKind::table && model.materialized != Materialization::view;
+    for (const std::string& name : {table.name, moves ? model.renamed_from : table.name})
       owned.insert({"", folded_name(table.schema), folded_name(name)});
   }
   return owned;
@@ -40,7 +43,7 @@ std::vector<Orphan> find_orphans(const Project& project, const Warehouse& wareho
     const Model& model = project.models[index];
     if (model.refusal.empty()) schemas.emplace(warehouse.relation_of(model).sibling(""), &model);
   }
-  const std::set<Relation> owned = owned_tables(project, warehouse);
+  const std::set<Relation> owned = owned_tables(project, warehouse, kind);
   std::vector<Orphan> found;
   for (const auto& [schema, neighbour] : schemas) {
     for (const Table& table : catalog.tables_beside(schema)) {
@@ -93,7 +96,8 @@ std::string shaping_keys_of(const Project& project, const Model& model) {
 }
 
 std::string likeness_of(const Project& project, const Model& model) {
-  return digest(formatted("{} {} {} {} {}", model.kind(), join(model.unique_key, ","), join(model.partition_key, ","),
+  return digest(formatted("{} {} {} {} {} {}", model.kind(), model.batching ? to_string(model.batching->size) : "",
+                          join(model.unique_key, ","), join(model.partition_key, ","),
                           model.event_time ? model.event_time->column : "",
                           join(model.inputs, ",", [&](const Input& input) { return project.node(input).name; })));
 }

@@ -105,8 +105,8 @@ void check_history_is_kept(const Project& project, const std::vector<std::size_t
     const std::string stored = history.live.empty() ? history.definition : history.live.within().back().load.definition;
     for (const std::size_t index : newcomers) {
       const Model& model = project.models[index];
-      const bool is_alike = stored.starts_with(model.definition) || model.has_definition(stored) ||
-                            orphan.model.name == model.name || orphan.model.name == model.renamed_from ||
+      const bool is_alike = model.has_definition(stored) || orphan.model.name == model.name ||
+                            orphan.model.name == model.renamed_from ||
                             (orphan.outcome && orphan.outcome->likeness == likeness_of(project, model));
       if (!is_alike) continue;
       const Relation old = warehouse.relation_of(orphan.model);

@@ -63,6 +63,7 @@ TEST_CASE("a view that is left over blocks no load") {
   shop.define("old_view", "", "select * from [base]");
   shop.run();
   shop.remove("old_view");
+  shop.define("new_view", GENERATE("", "renamed_from='old_view'"), "select * from [base]");
   shop.define("base", Orders::whole, "select id, ts from [raw]");
   shop.run();
   CHECK(shop.read("SELECT * FROM analytics.base WHERE id = 0") == "0,2024-01-01 00:00:00");
