@@ -152,7 +152,7 @@ class DueWindows {
   /// The windows that are loaded again to see whether they differ.
   [[nodiscard]] IntervalSet reloaded(const Request& request) const {
     IntervalSet time;
-    if (facts_.model.delegate == nullptr && request.partitions.empty())
+    if (facts_.model.delegate == nullptr && (request.partitions.empty() || facts_.model.read_key().empty()))
       time = windows_in_doubt(facts_, request.now).time;
     const auto found = request.reloads.find(facts_.model.name);
     if (found == request.reloads.end()) return in_bounds(time);

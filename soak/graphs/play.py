@@ -35,7 +35,9 @@ FAULTS = {
     "outage": 2,
 }
 # What a run names when it stops for an edit, a doubt, or a view that is not the project's.
-CURE = re.compile(r"(?:Choose:\s+|redo them with |make it first, with |load all of it with )`sluice (run [^`]*)`")
+CURE = re.compile(
+    r"(?:Choose:\s+|redo them with |make it first, with |load all of it with |were loaded; )`sluice (run [^`]*)`"
+)
 SHARD_CURE = re.compile(r"run `sluice (run [^`]*)` before the shards, and give them (--exclude \w+)")
 
 

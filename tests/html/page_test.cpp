@@ -223,7 +223,7 @@ TEST_CASE("a report without the last run still shows the ledger and the graph") 
       inspect(events, R"js(return texts("main > .notice, #emulated, #timeline, .counts, .node small");)js");
   const std::string run = formatted("sluice run --project-dir {}{}", events.folder().path().string(), events.now);
   CHECK(page == json{"The last run is not shown. target/run_results.json: does not exist; " + run + " writes it",
-                     "1 done, 1 open", "source", "not run · microbatch"});
+                     "1 done, 1 open", "source", "succeeded · microbatch"});
 }
 
 TEST_CASE("a report without the warehouse says so, and still shows the run") {
