@@ -67,10 +67,15 @@ class Auditor {
     const Rows example = session_.fetch(session_.select_sql({.query = offenders, .shape = Shape::first_row}));
     if (example.empty()) return;
     constexpr std::size_t shown = 40;
-    const std::vector<Column> columns = session_.describe_query(offenders);
+    // A query cannot be described over dbt's connections.
+    const std::vector<Column> columns =
+        model_.delegate == nullptr ? session_.describe_query(offenders) : std::vector<Column>(example.front().size());
     const std::string values = join(std::views::zip(columns, example.front()), ", ", [&](const auto& each) {
       const auto& [column, cell] = each;
-      return formatted("{}={}", column.name, !cell ? "NULL" : cell->size() > shown ? "(a long value)" : *cell);
+      return formatted("{}{}{}", column.name, column.name.empty() ? "" : "=",
+                       !cell                  ? "NULL"
+                       : cell->size() > shown ? "(a long value)"
+                                              : *cell);
     });
     std::string message = formatted("{} failed, {}; offending {}: {}\n  such as: {}", title,
                                     only_warns_ ? "and only warns" : "so nothing was published", what,

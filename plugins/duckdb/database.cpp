@@ -28,6 +28,8 @@ Options settings_of(const Options& options) {
   settings.entries.push_back(no_downloads());
   // By default DuckDB compresses five groups of rows at once, and the source of a copy waits meanwhile.
   if (!settings.find("write_buffer_row_group_count")) settings.set("write_buffer_row_group_count", "1");
+  // With several threads, DuckDB 1.5 sometimes pushes a join's filter below a LIMIT, and so gives other rows.
+  if (!settings.find("disabled_optimizers")) settings.set("disabled_optimizers", "join_filter_pushdown");
   return settings;
 }
 

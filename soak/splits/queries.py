@@ -30,7 +30,7 @@ def other_day(rng: random.Random, column: str) -> str:
     forms = [
         "{} + interval '3 hours'",
         "cast({} as date) + 5",
-        "cast({} as timestamp(0))",
+        "cast(cast({} as timestamp) as timestamp(0))",
         "cast({} as timestamptz)",
         "cast({} as timestamptz) at time zone 'Asia/Tokyo'",
         "coalesce({}, date '2018-12-05')",

@@ -113,6 +113,13 @@ TEST_CASE("a struct's field that takes a time's name, and a union's tag, are not
   year.run();
 }
 
+TEST_CASE("DuckDB is kept from pushing a join's filter below a LIMIT") {
+  Year year{"duckdb"};
+  year.model("setting", "{{ config(materialized='table') }} select current_setting('disabled_optimizers') as names");
+  year.succeed("run");
+  CHECK(year.read("SELECT names FROM analytics.setting") == "join_filter_pushdown");
+}
+
 TEST_CASE("a restated day reaches the later days of a week that is summed") {
   Year year{"duckdb"};
   const std::string daily =
