@@ -59,8 +59,9 @@ def test_the_statements_of_a_days_run(stand_in, tmp_path):
     twins.model("m")
     sent, logins = second_runs(stand_in, twins)
     assert {target: len(each) for target, each in sent.items()} == {"plain": 17, "sluice": 30}, sent["sluice"]
-    # dbt logs in once or twice, by whether a new thread gets the id of one that has ended. Sluice adds at most two.
-    assert logins["sluice"] <= 4
+    # dbt logs in once or twice, by whether a new thread gets the id of one that has ended. Sluice adds two, or
+    # three if it has had to close a session that it needs again, to stay within `threads` plus one.
+    assert logins["sluice"] <= 5
     for name in ("second", "third"):
         twins.model(name)
     more, _ = second_runs(stand_in, twins)
