@@ -419,6 +419,7 @@ class Prover {
       field.table = item.alias.empty() && !item.name.empty() ? item.name.back() : item.alias;
 
     std::vector<std::pair<Value, Value>> pairs;
+    pairs.reserve(item.using_columns.size());
     for (const std::string& name : item.using_columns)
       pairs.emplace_back(sight.columns.find("", name).value_or(Value{}), own.find("", name).value_or(Value{}));
     const std::size_t earlier = sight.columns.known.size();
